@@ -26,7 +26,7 @@ Workload read(std::string_view table, const TableDefaults& defaults = {}) {
 
 /// The problems that the table gives, or the message that refuses it.
 std::string outcome(std::string_view table, const TableDefaults& defaults = {}) try {
-  return join(read(table, defaults), " | ", [](const WorkloadEntry& entry) { return to_string(entry.problem); });
+  return join(read(table, defaults), " | ", [](const WorkloadEntry& entry) { return to_string(entry); });
 } catch (const InputError& error) {
   return error.what();
 }
@@ -39,7 +39,14 @@ TEST(ShapeTable, ReadsEveryColumn) {
   EXPECT_THAT(read("name,class,m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count\n"
                    "qkv,decode,1,2,3,NT,4,5,6,2,f16,7\n"),
               testing::ElementsAre(testing::FieldsAre(Problem{1, 2, 3, {false, true}, 4, 5, 6, 2, Accumulate::f16},
-                                                      "qkv", "decode", 7)));
+                                                      "qkv", "decode", 7, 0)));
+}
+
+TEST(ShapeTable, TakesARangeOfMAlone) {
+  EXPECT_EQ(outcome("m,n,k\n1..64,2,3\n1 .. 64,2,3\n64..64,2,3\n"), "1..64x2x3:nn | 64x2x3:nn");
+  EXPECT_THAT(outcome("m,n,k\n64..1,2,3\n"), refused(2, "write 1..64"));
+  EXPECT_THAT(outcome("m,n,k\n0..64,2,3\n"), refused(2, "in column m"));
+  EXPECT_THAT(outcome("m,n,k\n1,2..64,3\n"), refused(2, "only M"));
 }
 
 TEST(ShapeTable, BlankCellsAndMissingColumnsTakeTheDefaults) {

@@ -31,37 +31,58 @@ std::optional<int> read_arch(const CommandLine& line) {
 Workload read_workload(const CommandLine& line) {
   const TableDefaults defaults{parse_layout(line.layout), parse_accumulate(line.accumulate.value_or("f32"))};
   Workload workload;
-  for (const std::string& shape : line.shapes) {
-    Problem problem = parse_shape(shape, defaults.layout);
-    problem.accumulate = defaults.accumulate;
-    workload.push_back({problem, "", ""});
-  }
+  for (const std::string& shape : line.shapes) workload.push_back(parse_entry(shape, defaults));
   for (const std::string& file : line.shape_files)
     std::ranges::move(read_shape_table(file, defaults), std::back_inserter(workload));
   return merge_repeats(workload);
 }
 
+Problem only_problem(const Workload& workload, std::string_view taker) {
+  if (workload.size() != 1) throw InputError(concat(taker, " takes one shape, as in --shape 16x4096x4096:nt"));
+  const WorkloadEntry& entry = workload.front();
+  if (entry.is_range())
+    throw InputError(concat(taker, " takes one value of M, not a range; try --shape ", to_string(entry.problem)));
+  return entry.problem;
+}
+
 Selection::Selection(const CommandLine& line) : workload_(read_workload(line)), arch_(read_arch(line)) {
-  for (const WorkloadEntry& entry : workload_) positions_.emplace(entry.problem, positions_.size());
+  for (std::size_t position = 0; position < workload_.size(); ++position) {
+    if (workload_[position].is_range()) {
+      ranges_.push_back(position);
+    } else {
+      singles_.emplace(workload_[position].problem, position);
+    }
+  }
   if (line.accumulate) accumulate_ = parse_accumulate(*line.accumulate);
   for (const std::string& name : line.families) families_.emplace_back(family_named(name).name());
 }
 
+std::optional<std::size_t> Selection::position_of(const Problem& problem) const {
+  if (const auto single = singles_.find(problem); single != singles_.end()) return single->second;
+  const auto range = std::ranges::find_if(ranges_, [&](std::size_t at) { return workload_[at].includes(problem); });
+  return range == ranges_.end() ? std::nullopt : std::optional(*range);
+}
+
 bool Selection::includes(const Key& key, const Config& config) const {
-  return (workload_.empty() || positions_.contains(key.problem)) && (!arch_ || key.target.arch == *arch_) &&
+  return (workload_.empty() || position_of(key.problem)) && (!arch_ || key.target.arch == *arch_) &&
          (!accumulate_ || key.problem.accumulate == *accumulate_) &&
          (families_.empty() || std::ranges::count(families_, config.family) > 0);
 }
 
 WorkloadEntry Selection::entry_for(const Problem& problem) const {
-  return positions_.contains(problem) ? workload_[positions_.at(problem)] : WorkloadEntry{problem, "", ""};
+  const auto position = position_of(problem);
+  if (!position) return {problem, "", ""};
+  const WorkloadEntry& entry = workload_[*position];
+  return {problem, entry.name, entry.group, entry.count};
 }
 
 std::vector<Winner> Selection::winners(const Database& database) const {
   std::vector<Winner> all = database.winners();
   std::erase_if(all, [this](const Winner& winner) { return !includes(winner.key, winner.trial.config); });
   if (!workload_.empty())
-    std::ranges::stable_sort(all, {}, [this](const Winner& winner) { return positions_.at(winner.key.problem); });
+    std::ranges::stable_sort(all, {}, [this](const Winner& winner) {
+      return std::pair(position_of(winner.key.problem), winner.key.problem.m);
+    });
   return all;
 }
 

@@ -16,7 +16,11 @@ std::optional<int> read_arch(const CommandLine& line);
 /// The problems of `--shape` and `--shapes`; empty if there is neither.
 Workload read_workload(const CommandLine& line);
 
-/// Which stored results `--arch`, `--family`, `--accumulate` and the shapes let through.
+/// For a command or flag that takes one problem. Throws an InputError, in its name, for none, several or a range.
+Problem only_problem(const Workload& workload, std::string_view taker);
+
+/// Which stored results `--arch`, `--family`, `--accumulate` and the shapes let through. A range lets through every
+/// problem inside it.
 class Selection {
  public:
   explicit Selection(const CommandLine& line);
@@ -24,15 +28,19 @@ class Selection {
   [[nodiscard]] const Workload& workload() const { return workload_; }
   [[nodiscard]] bool includes(const Key& key, const Config& config) const;
 
-  /// The workload's entry for the problem; a nameless one if it has none.
+  /// The problem alone, with the labels of the entry that includes it, if one does.
   [[nodiscard]] WorkloadEntry entry_for(const Problem& problem) const;
 
   /// In the order in which the shapes were given, if any were.
   [[nodiscard]] std::vector<Winner> winners(const Database& database) const;
 
  private:
+  /// Where the workload names the problem, else where the first range that includes it is.
+  [[nodiscard]] std::optional<std::size_t> position_of(const Problem& problem) const;
+
   Workload workload_;
-  std::map<Problem, std::size_t> positions_;
+  std::map<Problem, std::size_t> singles_;
+  std::vector<std::size_t> ranges_;
   std::optional<int> arch_;
   std::optional<Accumulate> accumulate_;
   std::vector<std::string> families_;

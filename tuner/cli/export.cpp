@@ -18,8 +18,7 @@ namespace {
 void check_usage(const CommandLine& line, const Selection& selection) {
   if (line.defines && line.with_kernels) throw InputError("choose one of --defines and --with-kernels");
   if (line.defines && line.name_space) throw InputError("--defines writes macros, which have no --namespace");
-  if (line.defines && selection.workload().size() != 1)
-    throw InputError("--defines takes one shape, as in --shape 16x4096x4096:nt");
+  if (line.defines) only_problem(selection.workload(), "--defines");
   if (line.name_space) validate_namespace(*line.name_space);
   if (line.output.empty()) throw InputError("-o needs a file name");
   std::error_code either_is_missing;
@@ -71,7 +70,9 @@ void report_gaps(const CommandLine& line, const Selection& selection, const std:
   }
   std::vector<std::string> missing;
   for (const WorkloadEntry& entry : selection.workload()) {
-    if (!covered.contains(entry.problem)) missing.push_back(to_string(entry.problem));
+    const auto is_inside = [&entry](const Problem& problem) { return entry.includes(problem); };
+    if (entry.is_range() ? std::ranges::none_of(covered, is_inside) : !covered.contains(entry.problem))
+      missing.push_back(to_string(entry));
   }
   report(missing, "there is no winner for", "`gemmtune search` adds one");
   report(estimated, "there is only an estimate for", "a search on such a GPU measures it");

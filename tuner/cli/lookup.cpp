@@ -38,9 +38,7 @@ Winner as_winner(const Pick& pick, const Problem& problem, int arch) {
 }  // namespace
 
 int run_lookup(const CommandLine& line) {
-  const Workload workload = read_workload(line);
-  if (workload.size() != 1) throw InputError("lookup takes one shape, as in --shape 16x4096x4096:nt");
-  const Problem& problem = workload.front().problem;
+  const Problem problem = only_problem(read_workload(line), "lookup");
   const std::optional<int> arch = read_arch(line);
   Sources sources({line.db ? std::optional(database_path(line)) : std::nullopt, line.never_compile, line.nvrtc});
   Machine machine;

@@ -36,7 +36,7 @@ Header::Header(const Row& names, char separator) : width_(names.size()), separat
 
 WorkloadEntry Header::read(const Row& row, const TableDefaults& defaults) const {
   check_width(row);
-  const std::int64_t m = size(row, "m");
+  const auto [first_m, m] = ends_of_m(row);
   const std::int64_t n = size(row, "n");
   const std::int64_t k = size(row, "k");
   const std::string_view layout = text(row, "layout");
@@ -50,8 +50,22 @@ WorkloadEntry Header::read(const Row& row, const TableDefaults& defaults) const 
   problem.accumulate = accumulate.empty() ? defaults.accumulate : parse_accumulate(accumulate);
   validate(problem);
 
-  return {problem, without_control_characters(text(row, "name")), without_control_characters(text(row, "class")),
-          number(row, "count", Tally::kLargestCount).value_or(1)};
+  WorkloadEntry entry{problem, without_control_characters(text(row, "name")),
+                      without_control_characters(text(row, "class")),
+                      number(row, "count", Tally::kLargestCount).value_or(1)};
+  entry.start_at(first_m);
+  return entry;
+}
+
+std::pair<std::int64_t, std::int64_t> Header::ends_of_m(const Row& row) const {
+  const std::string_view cell = text(row, "m");
+  const std::size_t mark = cell.find(kRangeMark);
+  if (mark == std::string_view::npos) {
+    const std::int64_t m = size(row, "m");
+    return {m, m};
+  }
+  return {whole_number(trim(cell.substr(0, mark)), "m"),
+          whole_number(trim(cell.substr(mark + kRangeMark.size())), "m")};
 }
 
 // One separator too few or too many moves sizes into the wrong columns, where they would still look like sizes.
@@ -72,9 +86,13 @@ std::string_view Header::text(const Row& row, std::string_view column) const {
   return found == places_.end() ? std::string_view() : row[found->second];
 }
 
-std::optional<std::int64_t> Header::number(const Row& row, std::string_view column, std::int64_t largest) const try {
+std::optional<std::int64_t> Header::number(const Row& row, std::string_view column, std::int64_t largest) const {
   const std::string_view cell = text(row, column);
-  if (cell.empty()) return std::nullopt;
+  return cell.empty() ? std::nullopt : std::optional(whole_number(cell, column, largest));
+}
+
+std::int64_t Header::whole_number(std::string_view cell, std::string_view column, std::int64_t largest) const try {
+  if (cell.find(kRangeMark) != std::string_view::npos) throw InputError("only M can be a range, as in 1..4096");
   // Spreadsheets separate with semicolons in the countries where the comma is the decimal point.
   return parse_whole_number(cell, largest, separator_ == ';');
 } catch (const InputError& error) {

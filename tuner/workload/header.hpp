@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "tuner/workload/row_reader.hpp"
 #include "tuner/workload/workload.hpp"
@@ -33,6 +34,11 @@ class Header {
   [[nodiscard]] std::optional<std::int64_t> number(const Row& row, std::string_view column,
                                                    std::int64_t largest = kLargestSize) const;
   [[nodiscard]] std::int64_t size(const Row& row, std::string_view column) const;
+  [[nodiscard]] std::int64_t whole_number(std::string_view cell, std::string_view column,
+                                          std::int64_t largest = kLargestSize) const;
+
+  /// The first and the last M of a range; for a single problem, its M twice.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> ends_of_m(const Row& row) const;
 
   std::map<std::string_view, std::size_t> places_;
   std::size_t width_;

@@ -17,7 +17,7 @@ class Tally {
   static constexpr std::int64_t kLargestCount = std::numeric_limits<std::int64_t>::max();
 
   void add(WorkloadEntry entry) {
-    const auto [place, is_new] = places_.try_emplace(entry.problem, entries_.size());
+    const auto [place, is_new] = places_.try_emplace({entry.problem, entry.first_m}, entries_.size());
     if (is_new) {
       entries_.push_back(std::move(entry));
     } else {
@@ -32,7 +32,7 @@ class Tally {
 
  private:
   Workload entries_;
-  std::map<Problem, std::size_t> places_;
+  std::map<std::pair<Problem, std::int64_t>, std::size_t> places_;
 };
 
 }  // namespace gemmtune

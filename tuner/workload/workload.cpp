@@ -1,11 +1,64 @@
-// Workloads that come from no file.
+// Ranges of M, and workloads that come from no file.
 #include "tuner/workload/workload.hpp"
 
 #include <utility>
 
+#include "support/error.hpp"
+#include "support/text.hpp"
 #include "tuner/workload/tally.hpp"
 
 namespace gemmtune {
+namespace {
+
+std::int64_t parse_end(std::string_view digits) {
+  if (const auto value = parse_integer(trim(digits))) return *value;
+  throw InputError(concat(quote(digits), " is not a whole number; write a range as in 1..4096x6144x4096:nt"));
+}
+
+WorkloadEntry parse_range(std::string_view text, Layout default_layout) try {
+  const std::string_view rows = text.substr(0, text.find_first_of("xX"));
+  if (text.find(kRangeMark, rows.size()) != std::string_view::npos)
+    throw InputError("only M can be a range, as in 1..4096x6144x4096:nt");
+  const std::size_t mark = rows.find(kRangeMark);
+  const std::int64_t first = parse_end(rows.substr(0, mark));
+  const std::int64_t last = parse_end(rows.substr(mark + kRangeMark.size()));
+  WorkloadEntry entry{parse_shape(concat(last, text.substr(rows.size())), default_layout), "", ""};
+  entry.start_at(first);
+  return entry;
+} catch (const InputError& error) {
+  throw InputError(concat("bad range ", quote(text), ": ", error.what()));
+}
+
+}  // namespace
+
+Problem WorkloadEntry::at(std::int64_t m) const {
+  Problem other = problem;
+  other.m = m;
+  if (problem.layout.trans_a && problem.lda == problem.m) other.lda = m;
+  return other;
+}
+
+bool WorkloadEntry::includes(const Problem& other) const {
+  return is_range() ? other.m >= first_m && other.m <= problem.m && other == at(other.m) : other == problem;
+}
+
+void WorkloadEntry::start_at(std::int64_t m) {
+  if (m < 1) throw InputError(concat("M starts at ", m, ", but must be at least 1"));
+  if (m > problem.m) throw InputError(concat("M runs backwards; write ", problem.m, kRangeMark, m));
+  first_m = m == problem.m ? 0 : m;
+}
+
+std::string to_string(const WorkloadEntry& entry) {
+  return concat(entry.is_range() ? concat(entry.first_m, kRangeMark) : "", to_string(entry.problem));
+}
+
+WorkloadEntry parse_entry(std::string_view text, const TableDefaults& defaults) {
+  WorkloadEntry entry = text.find(kRangeMark) == std::string_view::npos
+                            ? WorkloadEntry{parse_shape(text, defaults.layout), "", ""}
+                            : parse_range(text, defaults.layout);
+  entry.problem.accumulate = defaults.accumulate;
+  return entry;
+}
 
 Workload merge_repeats(const Workload& workload) {
   Tally tally;

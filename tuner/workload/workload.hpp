@@ -4,18 +4,35 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernel_templates/problem.hpp"
 
 namespace gemmtune {
 
+/// One problem, or a range of problems that differ only in M.
 struct WorkloadEntry {
-  Problem problem;
-  std::string name;        ///< may be empty
-  std::string group;       ///< the table's `class`; may be empty
-  std::int64_t count = 1;  ///< how often it is called
+  Problem problem;           ///< of a range, the one with the largest M
+  std::string name;          ///< may be empty
+  std::string group;         ///< the table's `class`; may be empty
+  std::int64_t count = 1;    ///< how often it is called
+  std::int64_t first_m = 0;  ///< the smallest M of a range; 0 for a single problem
+
+  [[nodiscard]] bool is_range() const { return first_m != 0; }
+
+  /// The same problem with another M. A transposed A without padding stays so, and a padded one keeps its stride.
+  [[nodiscard]] Problem at(std::int64_t m) const;
+
+  /// Whether that is its problem, or one of its range.
+  [[nodiscard]] bool includes(const Problem& other) const;
+
+  /// Makes it the range from `m` to its own M. Throws an InputError if that runs backwards or starts below 1.
+  void start_at(std::int64_t m);
 };
+
+/// As its problem is written, with `1..4096` for the M of a range.
+std::string to_string(const WorkloadEntry& entry);
 
 using Workload = std::vector<WorkloadEntry>;
 
@@ -25,10 +42,17 @@ struct TableDefaults {
   Accumulate accumulate = Accumulate::f32;
 };
 
+/// What stands between the ends of a range.
+inline constexpr std::string_view kRangeMark = "..";
+
+/// Reads `MxNxK[:layout]`, where M may be a range `FIRST..LAST`. Throws an InputError that names the cause.
+WorkloadEntry parse_entry(std::string_view text, const TableDefaults& defaults = {});
+
 /// Reads a table of shapes; `-` is standard input. Throws an InputError that names the file, the line and the cause.
 Workload read_shape_table(const std::filesystem::path& path, const TableDefaults& defaults);
 
-/// Entries for the same problem become one, in the place and with the name of the first, and their counts add up.
+/// Entries for the same problem or range become one, in the place and with the name of the first, and their counts add
+/// up.
 Workload merge_repeats(const Workload& workload);
 
 /// What `search` tunes when it is given no shape: a large square, and a language model's prefill and decode.
