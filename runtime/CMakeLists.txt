@@ -3,7 +3,8 @@ target_link_libraries(gemmtune_compile PUBLIC gemmtune_db PRIVATE gemmtune_cuda_
 set_source_files_properties(compile/nvrtc.cpp PROPERTIES
   COMPILE_DEFINITIONS GEMMTUNE_BUILT_WITH_NVRTC="${GEMMTUNE_NVRTC_LIBRARY}")
 
-add_library(gemmtune_lookup STATIC lookup/catalog.cpp lookup/defaults.cpp lookup/slot.cpp lookup/sources.cpp)
+add_library(gemmtune_lookup STATIC
+  lookup/catalog.cpp lookup/defaults.cpp lookup/nearest.cpp lookup/slot.cpp lookup/sources.cpp)
 target_link_libraries(gemmtune_lookup PUBLIC gemmtune_compile)
 
 add_library(gemmtune_api STATIC library/api.cpp library/engine.cpp library/recorder.cpp)

@@ -20,16 +20,16 @@ target_link_libraries(gemmtune_measure
   PRIVATE gemmtune_cuda_headers fmt::fmt nlohmann_json::nlohmann_json)
 
 add_library(gemmtune_search STATIC
-  search/builder.cpp search/contest.cpp search/explorer.cpp search/options.cpp search/search.cpp)
+  search/builder.cpp search/contest.cpp search/explorer.cpp search/options.cpp search/range.cpp search/search.cpp)
 target_compile_definitions(gemmtune_search PUBLIC GEMMTUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gemmtune_search PUBLIC gemmtune_measure gemmtune_workload PRIVATE fmt::fmt)
+target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure gemmtune_workload PRIVATE fmt::fmt)
 
 add_library(gemmtune_commands STATIC
-  cli/bench.cpp cli/common.cpp cli/console.cpp cli/export.cpp cli/lookup.cpp cli/output.cpp cli/results.cpp
-  cli/search.cpp cli/show.cpp cli/verify.cpp)
+  cli/bench.cpp cli/chooser.cpp cli/common.cpp cli/comparison.cpp cli/console.cpp cli/export.cpp cli/lookup.cpp
+  cli/output.cpp cli/results.cpp cli/search.cpp cli/show.cpp cli/verify.cpp)
 target_link_libraries(gemmtune_commands
   PUBLIC gemmtune_search
-  PRIVATE gemmtune_export gemmtune_lookup fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
+  PRIVATE gemmtune_export fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
 
 add_executable(gemmtune_cli cli/main.cpp)
 set_target_properties(gemmtune_cli PROPERTIES OUTPUT_NAME gemmtune EXPORT_NAME cli)

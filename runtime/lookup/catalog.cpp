@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "kernel_templates/space.hpp"
 #include "runtime/lookup/defaults.hpp"
@@ -17,6 +16,9 @@ constexpr std::size_t kMostRemembered = 65536;
 constexpr std::size_t kMostRepresentatives = 4096;
 constexpr std::size_t kMostDefaults = 1024;
 
+/// A default stalls its first call and was never timed, so it must promise to be this much faster than what is stored.
+constexpr double kWorthACompile = 1.04;
+
 /// A thread's own copy of its last choices, since even a shared lock makes cores pass a cache line to and fro.
 struct Recent {
   std::uint64_t catalog = 0;
@@ -29,6 +31,13 @@ std::atomic<std::uint64_t> catalogs_made = 0;
 
 /// A matrix of one line has no use for its leading dimension, and callers pass all sorts.
 std::int64_t stride_that_matters(const MatrixShape& shape) { return shape.lines == 1 ? shape.width : shape.ld; }
+
+Problem without_idle_strides(Problem problem) {
+  problem.lda = stride_that_matters(problem.a());
+  problem.ldb = stride_that_matters(problem.b());
+  problem.ldc = stride_that_matters(problem.c());
+  return problem;
+}
 
 auto essence(const Problem& p) {
   return std::tuple(p.m, p.n, p.k, stride_that_matters(p.a()), stride_that_matters(p.b()), stride_that_matters(p.c()),
@@ -79,11 +88,11 @@ Catalog::Catalog(Sources& sources, Gpu gpu, int driver)
   }
 
   // Of other GPUs, the one closest in size is likeliest to have the same winner.
-  const auto distance = [this](const Pick& pick) {
+  const auto remoteness = [this](const Pick& pick) {
     return std::pair(pick.match, std::abs(pick.winner->key.target.sm_count - gpu_.sm_count));
   };
   for (auto& [problem, picks] : tuned_) {
-    if (picks.size() > 1) std::ranges::stable_sort(picks, {}, distance);
+    if (picks.size() > 1) std::ranges::stable_sort(picks, {}, remoteness);
   }
 }
 
@@ -105,11 +114,7 @@ Pick Catalog::recall_untuned(const Problem& problem) {
     if (const auto found = untuned_.find(problem); found != untuned_.end() && found->second.slot->usable())
       return found->second;
   }
-  Problem plain = problem;
-  plain.lda = stride_that_matters(problem.a());
-  plain.ldb = stride_that_matters(problem.b());
-  plain.ldc = stride_that_matters(problem.c());
-  const Pick pick = choose_untuned(plain);
+  const Pick pick = choose_untuned(without_idle_strides(problem));
   const std::scoped_lock lock(mutex_);
   if (untuned_.size() >= kMostRemembered) untuned_.clear();
   untuned_.insert_or_assign(problem, pick);
@@ -124,63 +129,89 @@ const Launcher& Catalog::launcher_for(const Problem& problem) {
 
 const Launcher& Catalog::any_launcher_for(const Problem& problem) {
   const Kind kind{problem.layout, problem.accumulate};
-  const std::vector<Option>& stored = stored_options(kind);
+  const std::vector<Slot*>& stored = shelf_for(kind).options.slots;
   {
     const std::shared_lock lock(mutex_);
-    for (const Option& option : stored) {
-      if (const Launcher* launcher = option.slot->loaded()) return *launcher;
+    for (Slot* slot : stored) {
+      if (const Launcher* launcher = slot->loaded()) return *launcher;
     }
     for (const auto& [key, slot] : defaults_) {
       if (const Launcher* launcher = slot.loaded(); launcher != nullptr && key.first == kind) return *launcher;
     }
   }
-  for (const Option& option : stored) {
-    if (const Launcher* launcher = option.slot->usable() ? option.slot->launcher() : nullptr) return *launcher;
+  for (Slot* slot : stored) {
+    if (const Launcher* launcher = slot->usable() ? slot->launcher() : nullptr) return *launcher;
   }
   return launcher_for(problem);
 }
 
-Pick Catalog::choose_untuned(const Problem& problem) {
-  const Task task = make_task(problem, gpu_);
-  std::vector<std::pair<double, Slot*>> ranking;
-  const auto rank = [&](const Option& option) {
-    ranking.emplace_back(
-        option.candidate ? option.candidate->predicted_us(task) : std::numeric_limits<double>::infinity(), option.slot);
-  };
-  std::ranges::for_each(stored_options({problem.layout, problem.accumulate}), rank);
-  const std::optional<std::string> why_not_compile = sources_.why_not_compile(task.arch(), driver_);
-  if (!why_not_compile) std::ranges::for_each(default_options(problem), rank);
+Evidence Catalog::evidence_for(const Problem& problem) {
+  const std::vector<Landmark>& landmarks = shelf_for({problem.layout, problem.accumulate}).landmarks;
+  std::optional<Bracket> bracket = bracket_of(problem, landmarks);
+  if (bracket && !(slot_of(*bracket->below).usable() && slot_of(*bracket->above).usable())) bracket.reset();
+  return {bracket, Neighbourhood(make_task(without_idle_strides(problem), gpu_), landmarks)};
+}
 
-  std::ranges::stable_sort(ranking, {}, &std::pair<double, Slot*>::first);
-  for (const auto& [predicted, slot] : ranking) {
-    if (slot->usable()) return {slot, slot->is_stored() ? Match::nearest : Match::model_default, nullptr};
-  }
+Pick Catalog::choose_untuned(const Problem& problem) {
+  const Evidence evidence = evidence_for(problem);
+  // The model can't weigh an older version's config. But the winner above has tiles enough for fewer rows.
+  if (evidence.bracket && !evidence.bracket->above->candidate)
+    return {&slot_of(*evidence.bracket->above), Match::nearest, nullptr};
+
+  const auto fastest_of = [&evidence](const Options& options) {
+    return evidence.neighbourhood.fastest(options.candidates,
+                                          [&](std::size_t i) { return options.slots[i]->usable(); });
+  };
+  const Options& stored = shelf_for({problem.layout, problem.accumulate}).options;
+  const auto nearest = fastest_of(stored);
+  // Whoever tuned a range is serving from it, and must not wait for a compiler.
+  if (nearest && evidence.bracket) return {stored.slots[nearest->option], Match::nearest, nullptr};
+
+  const std::optional<std::string> why_not_compile = sources_.why_not_compile(arch_of(gpu_.arch), driver_);
+  const Options defaults = why_not_compile ? Options{} : default_options(problem);
+  const auto fresh = fastest_of(defaults);
+  if (fresh && (!nearest || fresh->expected_us * kWorthACompile < nearest->expected_us))
+    return {defaults.slots[fresh->option], Match::model_default, nullptr};
+  if (nearest) return {stored.slots[nearest->option], Match::nearest, nullptr};
+
+  const std::vector<Slot*>& refused = stored.slots.empty() ? defaults.slots : stored.slots;
   throw NoKernel(concat("no kernel can run ", to_string(problem), " on ", arch_name(gpu_.arch), ": ",
-                        ranking.empty() ? concat("none is stored in ", sources_.database_path().string(),
+                        refused.empty() ? concat("none is stored in ", sources_.database_path().string(),
                                                  " (`gemmtune search` stores some)")
-                                        : ranking.front().second->why_unusable(),
+                                        : refused.front()->why_unusable(),
                         why_not_compile ? ", and none can be compiled: " + *why_not_compile : ""));
 }
 
-const std::vector<Catalog::Option>& Catalog::stored_options(const Kind& kind) {
+const Catalog::Shelf& Catalog::shelf_for(const Kind& kind) {
   const std::scoped_lock lock(mutex_);
-  const auto [found, is_new] = stored_options_.try_emplace(kind);
-  if (is_new && stored_by_kind_.contains(kind)) {
-    const Task task = make_task({.layout = kind.first, .accumulate = kind.second}, gpu_);
-    std::map<const Family*, Space> spaces;
-    for (const Family* family : families()) spaces.emplace(family, Space(*family, task).without_advice());
-    for (Slot* slot : stored_by_kind_.at(kind)) {
-      std::optional<Candidate> candidate = find_candidate(slot->config());
-      if (candidate && !spaces.at(candidate->family).contains(*candidate)) candidate.reset();
-      // Whatever an older version's general kernel was called, it is about as fast as today's.
-      if (!candidate && general_slots_.contains(slot)) candidate = general_candidate();
-      found->second.push_back({slot, candidate});
-    }
-  }
-  return found->second;
+  const auto found = shelves_.find(kind);
+  return found != shelves_.end() ? found->second : shelves_.emplace(kind, fill_shelf(kind)).first->second;
 }
 
-std::vector<Catalog::Option> Catalog::default_options(const Problem& problem) {
+Catalog::Shelf Catalog::fill_shelf(const Kind& kind) {
+  Shelf shelf;
+  if (!stored_by_kind_.contains(kind)) return shelf;
+  const Task task = make_task({.layout = kind.first, .accumulate = kind.second}, gpu_);
+  std::map<const Family*, Space> spaces;
+  for (const Family* family : families()) spaces.emplace(family, Space(*family, task).without_advice());
+
+  std::unordered_map<const Slot*, std::optional<Candidate>> candidates;
+  for (Slot* slot : stored_by_kind_.at(kind)) {
+    std::optional<Candidate> candidate = find_candidate(slot->config());
+    if (candidate && !spaces.at(candidate->family).contains(*candidate)) candidate.reset();
+    // Whatever an older version's general kernel was called, it is about as fast as today's.
+    if (!candidate && general_slots_.contains(slot)) candidate = general_candidate();
+    shelf.options.add(slot, candidate);
+    candidates.emplace(slot, candidate);
+  }
+  for (const auto& [problem, picks] : tuned_) {
+    if (Kind(problem.layout, problem.accumulate) != kind) continue;
+    shelf.landmarks.emplace_back(*picks.front().winner, candidates[picks.front().slot], gpu_);
+  }
+  return shelf;
+}
+
+Catalog::Options Catalog::default_options(const Problem& problem) {
   const Task task = make_task(representative(problem), gpu_);
   const Kind kind{problem.layout, problem.accumulate};
   {
@@ -190,14 +221,14 @@ std::vector<Catalog::Option> Catalog::default_options(const Problem& problem) {
   const std::vector<Candidate> choices = model_choices(task);
 
   const std::scoped_lock lock(mutex_);
-  std::vector<Option> options;
+  Options options;
   for (const Candidate& candidate : choices) {
     if (defaults_.size() >= kMostDefaults && candidate != choices.back()) continue;
-    options.push_back({&defaults_.try_emplace({kind, candidate}, sources_, candidate, task).first->second, candidate});
+    options.add(&defaults_.try_emplace({kind, candidate}, sources_, candidate, task).first->second, candidate);
   }
-  if (options.size() < choices.size()) {
+  if (options.slots.size() < choices.size()) {
     for (auto& [key, slot] : defaults_) {
-      if (key.first == kind) options.push_back({&slot, key.second});
+      if (key.first == kind) options.add(&slot, key.second);
     }
     return options;
   }

@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "runtime/lookup/nearest.hpp"
 #include "runtime/lookup/slot.hpp"
 #include "support/error.hpp"
 
@@ -23,6 +24,12 @@ struct Pick {
 
   /// Two configs can compile to one cubin, and then share a slot.
   [[nodiscard]] const Config& config() const { return winner != nullptr ? winner->trial.config : slot->config(); }
+};
+
+/// What the choice for an untuned problem goes by.
+struct Evidence {
+  std::optional<Bracket> bracket;  ///< if it lies in a tuned range, whose kernels can run here
+  Neighbourhood neighbourhood;
 };
 
 class NoKernel : public Error {
@@ -63,17 +70,34 @@ class Catalog {
   /// For a call that only scales C, which any kernel does alike: one that is loaded already, else one that is stored.
   const Launcher& any_launcher_for(const Problem& problem);
 
+  /// For a problem that has no winner. It is valid as long as the catalog.
+  Evidence evidence_for(const Problem& problem);
+
  private:
-  struct Option {
-    Slot* slot;
-    std::optional<Candidate> candidate;  ///< empty if today's model doesn't know its config
+  /// Kernels to choose among.
+  struct Options {
+    std::vector<Slot*> slots;
+    std::vector<std::optional<Candidate>> candidates;  ///< one for each slot; empty if today's model doesn't know it
+
+    void add(Slot* slot, const std::optional<Candidate>& candidate) {
+      slots.push_back(slot);
+      candidates.push_back(candidate);
+    }
+  };
+
+  /// What is stored for one layout and type.
+  struct Shelf {
+    Options options;
+    std::vector<Landmark> landmarks;
   };
   using Kind = std::pair<Layout, Accumulate>;
 
   Pick recall_untuned(const Problem& problem);
   Pick choose_untuned(const Problem& problem);
-  const std::vector<Option>& stored_options(const Kind& kind);
-  std::vector<Option> default_options(const Problem& problem);
+  Slot& slot_of(const Landmark& landmark) { return stored_.at(landmark.winner->kernel_hash); }
+  const Shelf& shelf_for(const Kind& kind);
+  Shelf fill_shelf(const Kind& kind);
+  Options default_options(const Problem& problem);
 
   Sources& sources_;
   Gpu gpu_;
@@ -87,9 +111,9 @@ class Catalog {
   std::set<const Slot*> general_slots_;
 
   std::shared_mutex mutex_;
-  std::map<Kind, std::vector<Option>> stored_options_;
+  std::map<Kind, Shelf> shelves_;
   std::map<std::pair<Kind, Candidate>, Slot> defaults_;
-  ProblemMap<std::vector<Option>> default_options_;
+  ProblemMap<Options> default_options_;
   ProblemMap<Pick> untuned_;
 };
 

@@ -64,6 +64,11 @@ bool Slot::fetch() {
   return true;
 }
 
+Kernel Slot::kernel() const {
+  const std::scoped_lock lock(mutex_);
+  return {image_, write_recipe(recipe_)};
+}
+
 const Launcher* Slot::load() {
   if (!fetch()) return nullptr;
   const std::scoped_lock lock(mutex_);

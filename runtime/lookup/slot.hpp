@@ -35,6 +35,9 @@ class Slot {
   /// Reads its cubin and checks it, or compiles it; no GPU is needed. False if it turns out to be unusable.
   bool fetch();
 
+  /// Once it is fetched: a copy, to run in another process.
+  [[nodiscard]] Kernel kernel() const;
+
   /// Null unless it is loaded already.
   [[nodiscard]] const Launcher* loaded() const { return ready_.load(std::memory_order_acquire); }
 

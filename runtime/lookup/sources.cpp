@@ -12,7 +12,7 @@ namespace gemmtune {
 Sources::Sources(Options options)
     : options_(std::move(options)), path_(options_.database.value_or(default_database_path())) {
   std::error_code unreachable;
-  if (!options_.database && !std::filesystem::exists(path_, unreachable)) return;
+  if ((options_.may_be_missing || !options_.database) && !std::filesystem::exists(path_, unreachable)) return;
   database_ = Database::open_to_read(path_);
   winners_ = database_->winners();
   general_kernels_ = database_->general_kernels();

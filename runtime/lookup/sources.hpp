@@ -17,6 +17,7 @@ class Sources {
     std::optional<std::filesystem::path> database;  ///< empty: the default one, if it exists
     bool never_compile = false;
     std::optional<std::string> nvrtc;
+    bool may_be_missing = false;  ///< even a database that was named
   };
 
   explicit Sources(Options options);

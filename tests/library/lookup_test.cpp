@@ -7,6 +7,15 @@ namespace {
 
 using Lookup = Mocked;
 
+Candidate slowest_candidate(const Task& task) {
+  Candidate slowest = general_candidate();
+  Space(*slowest.family, task, {{"SPLIT_K", {"1"}}}).enumerate(Space::Breadth::starts, [&](const Candidate& each) {
+    if (each.predicted_us(task) > slowest.predicted_us(task)) slowest = each;
+    return true;
+  });
+  return slowest;
+}
+
 TEST_F(Lookup, PrefersThisGpuThenItsArchitectureThenAnEstimateThenTheNearest) {
   const auto expect = [&](const char* kernel, gemmtune_match match) {
     const Handle handle = open();
@@ -100,6 +109,29 @@ TEST_F(Lookup, ALoneWinnerForOneRowNeverServesAHugeSquare) {
   EXPECT_EQ(kernel_for(open(), dense_problem(8192, 8192, 8192)), "general");
   edit("UPDATE winners SET family = 'retired'");
   EXPECT_EQ(kernel_for(open(), dense_problem(8192, 8192, 8192)), "general");
+}
+
+TEST_F(Lookup, NeverCompilesInsideATunedRangeHoweverPoorItsKernels) {
+  const Candidate poor = slowest_candidate(make_task(dense_problem(4096, 4096, 4096), arch_of(86).typical_gpu()));
+  for (const int m : {2048, 4096}) store(dense_problem(m, 4096, 4096), {.name = "poor", .candidate = poor}, kEstimate);
+  const Handle handle = open(Handle::Compile::when_needed);
+  EXPECT_EQ(handle.lookup(Shape(3000, 4096, 4096)).match, GEMMTUNE_MATCH_NEAREST);
+  EXPECT_EQ(handle.lookup(Shape(4097, 4096, 4096)).match, GEMMTUNE_MATCH_DEFAULT);
+  EXPECT_EQ(handle.lookup(Shape(3000, 4096, 4104)).match, GEMMTUNE_MATCH_DEFAULT);
+}
+
+TEST_F(Lookup, ARangeFromOlderTemplatesServesWithTheWinnerAbove) {
+  store_general();
+  store(dense_problem(64, 128, 4096), {"below"});
+  store(dense_problem(128, 128, 4096), {"above"});
+  edit("UPDATE winners SET family = 'retired'");
+  EXPECT_EQ(kernel_for(open(), dense_problem(65, 128, 4096)), "above");
+}
+
+TEST_F(Lookup, ARangeThatIsTooNewForTheDriverGivesWayToADefault) {
+  for (const int m : {64, 128}) store(dense_problem(m, 128, 4096), {.name = "too new", .oldest_driver = 91020});
+  store_general();
+  EXPECT_EQ(open(Handle::Compile::when_needed).lookup(Shape(65, 128, 4096)).match, GEMMTUNE_MATCH_DEFAULT);
 }
 
 TEST_F(Lookup, SkipsACubinThatIsNewerThanTheDriver) {

@@ -58,6 +58,22 @@ TEST_F(Program, EstimatesWithoutAGpuAndSaysSo) {
   }
 }
 
+TEST_F(Program, ARangeSelectsTheWinnersInsideItAndLookupNamesIt) {
+  const std::string shapes = " --shape 128x64x64 --shape 64x64x64 --shape 8x64x64 --shape 64x64x128";
+  ASSERT_EQ(gemmtune("search --arch sm_86" + shapes + kSmallSpace).exit_code, 0);
+  std::vector<int> shown;
+  for (const Json& winner : Json::parse(gemmtune("show --json --shape 9..128x64x64").out))
+    shown.push_back(winner.at("m"));
+  EXPECT_THAT(shown, ::testing::ElementsAre(64, 128));
+  EXPECT_THAT(gemmtune("export --shape 9..128x64x64 --shape 9..63x64x64").err,
+              HasSubstr("no winner for 9..63x64x64:nn;"));
+
+  const Json choice = Json::parse(gemmtune("lookup --json --arch sm_86 --shape 100x64x64").out);
+  EXPECT_EQ(choice.at("match"), "nearest");
+  EXPECT_EQ(choice.at("range"), "64..128");
+  EXPECT_EQ(choice.at("near"), Json::array());
+}
+
 TEST_F(Program, RecordsRolledLoopsAsLocalMemoryAndCrownsNone) {
   const Ran search = gemmtune(std::string("search --arch sm_86 --shape 64x64x64 --set UNROLL=1") + kSmallSpace);
   EXPECT_EQ(search.exit_code, 1);
@@ -87,6 +103,10 @@ TEST_F(Program, RefusesBadInputInOneLineAndChangesNothing) {
       {"search --arch sm_70", "choose from sm_75"},
       {"search --arch sm_86 --shape 64x64", "write MxNxK"},
       {"search --arch sm_86 --shape -64x64x64", "M is -64"},
+      {"search --arch sm_86 --shape 64..1x64x64", "write 1..64"},
+      {"lookup --arch sm_86 --shape 1..64x64x64", "not a range"},
+      {"export --defines --shape 1..64x64x64", "not a range"},
+      {"bench --shape 64x64x64 --against missing.db", "missing.db"},
       {"search --arch sm_86 --shapes missing.csv", "missing.csv"},
       {"search --arch sm_86 --family tensor", "choose from simt, mma, wgmma"},
       {"search --arch sm_86 --family wgmma", "sm_90 alone"},

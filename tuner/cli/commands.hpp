@@ -38,6 +38,7 @@ struct CommandLine {
   // bench
   int rounds = 24;
   bool back_to_back = false;
+  std::optional<std::string> against;
 
   // verify
   std::optional<int> samples;

@@ -65,8 +65,11 @@ std::optional<std::size_t> Selection::position_of(const Problem& problem) const 
 
 bool Selection::includes(const Key& key, const Config& config) const {
   return (workload_.empty() || position_of(key.problem)) && (!arch_ || key.target.arch == *arch_) &&
-         (!accumulate_ || key.problem.accumulate == *accumulate_) &&
-         (families_.empty() || std::ranges::count(families_, config.family) > 0);
+         (!accumulate_ || key.problem.accumulate == *accumulate_) && admits(config);
+}
+
+bool Selection::admits(const Config& config) const {
+  return families_.empty() || std::ranges::count(families_, config.family) > 0;
 }
 
 WorkloadEntry Selection::entry_for(const Problem& problem) const {

@@ -28,6 +28,9 @@ class Selection {
   [[nodiscard]] const Workload& workload() const { return workload_; }
   [[nodiscard]] bool includes(const Key& key, const Config& config) const;
 
+  /// Whether `--family` lets it through.
+  [[nodiscard]] bool admits(const Config& config) const;
+
   /// The problem alone, with the labels of the entry that includes it, if one does.
   [[nodiscard]] WorkloadEntry entry_for(const Problem& problem) const;
 

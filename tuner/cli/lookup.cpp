@@ -3,6 +3,7 @@
 
 #include "runtime/lookup/catalog.hpp"
 #include "support/text.hpp"
+#include "tuner/cli/chooser.hpp"
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/results.hpp"
@@ -19,20 +20,36 @@ std::string explanation(const Pick& pick) {
     case Match::estimated:
       return "chosen for this problem by a search without a GPU, and never timed";
     case Match::nearest:
-      return "this problem isn't tuned; the cost model expects this stored kernel to be fastest";
+      return "this problem isn't tuned; of the stored kernels, this one is expected to be fastest";
     case Match::model_default:
       break;
   }
   return "this problem isn't tuned; this is the cost model's own choice, compiled on first use";
 }
 
-/// Only the problem's own winner has a time that says anything about it.
-Winner as_winner(const Pick& pick, const Problem& problem, int arch) {
-  Winner winner{
-      {{arch, "", 0}, problem, ""}, {.config = pick.slot->config(), .registers = pick.slot->registers()}, {}, ""};
-  if (pick.winner != nullptr) winner = *pick.winner;
-  winner.key.problem = problem;
-  return winner;
+std::string tuned_range(const Bracket& bracket) {
+  return concat(bracket.below->problem().m, kRangeMark, bracket.above->problem().m);
+}
+
+void add_evidence(Table& table, const Evidence& evidence) {
+  if (evidence.bracket)
+    table.add({"range", concat("M is inside ", tuned_range(*evidence.bracket), ", so nothing is compiled")});
+  for (const Neighbourhood::Neighbour& near : evidence.neighbourhood.neighbours()) {
+    const Winner& winner = *near.landmark->winner;
+    table.add({"going by", fmt::format("{:.0f}% {} on {}, won by {}", 100 * near.share, to_string(winner.key.problem),
+                                       winner.key.target.gpu, to_string(winner.trial.config))});
+  }
+  if (evidence.neighbourhood.neighbours().empty())
+    table.add({"going by", "the cost model alone; no measured winner is near"});
+}
+
+void add_evidence(Record& record, const std::optional<Evidence>& evidence) {
+  std::vector<std::string> shapes;
+  if (evidence) {
+    for (const auto& near : evidence->neighbourhood.neighbours()) shapes.push_back(to_string(near.landmark->problem()));
+  }
+  record.add("near", shapes);
+  record.add("range", evidence && evidence->bracket ? std::optional(tuned_range(*evidence->bracket)) : std::nullopt);
 }
 
 }  // namespace
@@ -57,6 +74,7 @@ int run_lookup(const CommandLine& line) {
   const Plan plan(recipe, {problem.m, problem.n, problem.k, 1, pointer, problem.lda, pointer, problem.ldb, 0, pointer,
                            problem.ldc});
   const std::int64_t blocks = plan.clusters(multiply) * multiply.cluster;
+  const auto evidence = pick.winner == nullptr ? std::optional(catalog.evidence_for(problem)) : std::nullopt;
 
   if (line.json) {
     Record record = winner_record(winner);
@@ -64,6 +82,7 @@ int run_lookup(const CommandLine& line) {
         .add("blocks", blocks)
         .add("threads", multiply.threads)
         .add("cluster", multiply.cluster);
+    add_evidence(record, evidence);
     record.add("shared_bytes", multiply.shared_bytes).add("persistent", multiply.persistent != 0);
     print(record.add("scratch_bytes", static_cast<std::int64_t>(plan.scratch_bytes())).json() + '\n');
     return 0;
@@ -82,6 +101,7 @@ int run_lookup(const CommandLine& line) {
                            winner.cublas_ratio ? concat(", ", fixed(winner.cublas_ratio, 3), " times as fast as cuBLAS")
                                                : "")});
   }
+  if (evidence) add_evidence(table, *evidence);
   print(table.text());
   return 0;
 }

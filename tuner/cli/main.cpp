@@ -48,7 +48,8 @@ class Subcommand {
   void takes_no_json() { command_->remove_option(command_->get_option("--json")); }
 
   void takes_shapes() {
-    option("--shape", line_.shapes, "MxNxK[:LAYOUT]", "A row-major problem, as in 16x4096x4096:nt; may be repeated");
+    option("--shape", line_.shapes, "MxNxK[:LAYOUT]",
+           "A row-major problem, as in 16x4096x4096:nt, or a range of M, as in 1..4096x6144x4096:nt; may be repeated");
     option("--shapes", line_.shape_files, "FILE", "A CSV table with m, n and k columns, or - for standard input");
     option("--layout", line_.layout, "nn|nt|tn|tt", "For shapes that name none [nn]");
     option("--accumulate", line_.accumulate, "f32|f16", "The type of the sums [f32]");
@@ -82,6 +83,7 @@ class Subcommand {
 void declare_commands(CLI::App& app, CommandLine& line, int& exit_code) {
   Subcommand search(app, line, "search", "Find and store the fastest kernel for each shape",
                     "  gemmtune search --shape 4096x4096x4096 --shape 16x4096x4096:nt\n"
+                    "  gemmtune search --shape 1..4096x6144x4096:nt\n"
                     "  gemmtune search --arch sm_86 --shapes shapes.csv\n"
                     "  gemmtune search --family mma --set BM=64,128 --set SMEM=pad,swizzle\n\n" +
                         parameters_help());
@@ -115,14 +117,16 @@ void declare_commands(CLI::App& app, CommandLine& line, int& exit_code) {
   lookup.flag("--never-compile", line.never_compile, "As for a handle that uses stored kernels alone");
   lookup.runs(run_lookup, exit_code);
 
-  Subcommand bench(app, line, "bench", "Race the stored winners against cuBLAS and the best of cuBLASLt",
-                   "  gemmtune bench\n  gemmtune bench --shapes benchmarks/suite.csv --back-to-back");
+  Subcommand bench(app, line, "bench", "Race the library's kernels, tuned or not, against cuBLAS or another database's",
+                   "  gemmtune bench\n  gemmtune bench --shapes benchmarks/suite.csv --back-to-back\n"
+                   "  gemmtune bench --shape 1000x6144x4096:nt --db range.db --against exact.db");
   bench.takes_shapes();
   bench.takes_arch("Use a GPU of this architecture");
   bench.takes_device();
   bench.takes_families();
   bench.option("--rounds", line.rounds, "N", "Turns that each contender gets [24]")->check(CLI::Range(2, 1000));
   bench.flag("--back-to-back", line.back_to_back, "Leave out the empty kernel that runs before each call");
+  bench.option("--against", line.against, "FILE", "Race this database's kernels too, in place of the best of cuBLASLt");
   bench.runs(run_bench, exit_code);
 
   Subcommand verify(app, line, "verify", "Check stored or random kernels on awkward problems",

@@ -14,7 +14,7 @@ namespace gemmtune {
 /// One JSON object, its fields in order.
 class Record {
  public:
-  using Value = std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, Config>;
+  using Value = std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, std::vector<std::string>, Config>;
 
   Record& add(std::string name, Value value) {
     fields_.emplace_back(std::move(name), std::move(value));

@@ -1,0 +1,87 @@
+// Which kernel is likely fastest on a problem that nobody tuned: the cost model's view, corrected by near winners.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "db/records.hpp"
+#include "kernel_templates/family.hpp"
+
+namespace gemmtune {
+
+/// Tensor cores take this many rows at once, so any fewer cost much the same.
+inline constexpr std::int64_t kFewestRows = 16;
+
+/// How unlike two problems are, in doublings of M. A doubling of N counts for less, and one of K for less again.
+/// Another layout adds 2, and another alignment or type of sums 3. Beyond 4, a winner says nothing of the other
+/// problem.
+double distance(const Problem& a, const Problem& b);
+
+/// A problem's coordinates, so that measuring against thousands of others takes no logarithms.
+using Position = std::array<double, 6>;
+
+/// A tuned problem, to go by at others. The winner must outlive it.
+struct Landmark {
+  Landmark(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu);
+
+  const Winner* winner;
+  std::optional<Candidate> candidate;  ///< empty if today's model doesn't know its config
+  double trust;                        ///< 1 if it won on this GPU, less on another, 0 for an estimate
+  Position position;
+
+  [[nodiscard]] const Problem& problem() const { return winner->key.problem; }
+};
+
+/// The tuned values of M on either side of a problem.
+struct Bracket {
+  const Landmark* below;
+  const Landmark* above;
+};
+
+/// Empty unless the problem lies in a tuned range: between two landmarks of its N and K, the one's M at most twice the
+/// other's. The landmarks are all of its layout and type.
+std::optional<Bracket> bracket_of(const Problem& problem, std::span<const Landmark> landmarks);
+
+/// The winners near one problem, and what they say of the model.
+///
+/// A winner beat everything on its own problem. So where the model has another config faster there, it overrates that
+/// config by at least as much, and probably does so nearby too. Times aren't used: those of separate runs don't
+/// compare.
+class Neighbourhood {
+ public:
+  struct Neighbour {
+    const Landmark* landmark;
+    double share;  ///< of the say; what all of them leave is the uncorrected model's
+    Task task;
+    double predicted_us;  ///< for its winner
+  };
+
+  struct Choice {
+    std::size_t option;
+    double expected_us;
+  };
+
+  Neighbourhood(const Task& task, std::span<const Landmark> landmarks);
+
+  /// The few that count, the weightiest first.
+  [[nodiscard]] const std::vector<Neighbour>& neighbours() const { return neighbours_; }
+
+  /// The corrected prediction, which is never below the model's own. It serves to compare configs, and is no time.
+  [[nodiscard]] double expected_us(const Candidate& candidate) const;
+
+  /// Options that the model doesn't know come last. `usable` is asked only about one that would take the lead.
+  [[nodiscard]] std::optional<Choice> fastest(
+      std::span<const std::optional<Candidate>> options,
+      const std::function<bool(std::size_t)>& usable = [](std::size_t) { return true; }) const;
+
+ private:
+  [[nodiscard]] double correction(const Candidate& candidate) const;
+
+  Task task_;
+  std::vector<Neighbour> neighbours_;
+};
+
+}  // namespace gemmtune

@@ -1,0 +1,33 @@
+// What `gemmtune bench` times, apart from finding a GPU and printing.
+#pragma once
+
+#include "tuner/cli/common.hpp"
+#include "tuner/cli/comparison.hpp"
+
+namespace gemmtune {
+
+class Bench {
+ public:
+  /// Reads the shapes and opens the databases, so that a typing error needn't wait for the driver. `line` must outlive
+  /// it.
+  explicit Bench(const CommandLine& line);
+
+  /// Times what the library would run for each shape. One that fails is logged, and the others are still timed.
+  std::vector<Comparison> run(const Site& site, Builder& builder);
+
+  /// Whether none failed.
+  [[nodiscard]] bool is_complete() const { return complete_; }
+
+ private:
+  /// The named shapes, a range standing for its stored points; or, if none is named, every stored one.
+  Workload problems(const Target& target);
+  void fail(const std::string& message);
+
+  const CommandLine& line_;
+  Selection selection_;
+  Sources ours_;
+  std::optional<Sources> theirs_;
+  bool complete_ = true;
+};
+
+}  // namespace gemmtune
