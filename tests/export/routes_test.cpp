@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <map>
 #include <vector>
 
 #include "tuner/export/embedded/routes.hpp"
@@ -78,6 +79,18 @@ TEST_F(Routing, BorrowsAWinnerOnlyFromANearM) {
   EXPECT_EQ(choose({8193, 4096, 4096}), general);
   EXPECT_EQ(choose({1024, 4096, 4095}), general);
   EXPECT_EQ(choose({1024, 4096, 0}), general);
+}
+
+TEST_F(Routing, TakesTheWinnerAboveBetweenTwoThatAreAtMostADoublingApart) {
+  std::map<std::int64_t, std::size_t> tuned;
+  for (const std::int64_t m : {1, 8, 16, 32, 1024, 2048, 4097}) tuned[m] = add(kH100, {m, 4096, 4096});
+  EXPECT_EQ(choose({2, 4096, 4096}), tuned[8]);
+  EXPECT_EQ(choose({9, 4096, 4096}), tuned[16]);
+  EXPECT_EQ(choose({17, 4096, 4096}), tuned[32]);
+  EXPECT_EQ(choose({1025, 4096, 4096}), tuned[2048]);
+  EXPECT_EQ(choose({.m = 1024, .n = 4096, .k = 4096, .lda = 5000}), tuned[1024]);
+  EXPECT_EQ(choose({2049, 4096, 4096}), tuned[2048]);
+  EXPECT_EQ(choose({4000, 4096, 4096}), tuned[4097]);
 }
 
 TEST_F(Routing, NeverCrossesArchitecturesLayoutsOrTypes) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -68,21 +69,36 @@ class Router {
            first_from(tables_.routes, tables_.route_count, Place(gpu_, {m, n, k, kind.layout, kind.accumulate}));
   }
 
+  [[nodiscard]] static std::int64_t rows(std::int64_t m) { return m < kFewestRows ? kFewestRows : m; }
+
+  /// A kernel's time is a staircase in M, and a winner's last wave is often just full. So inside a tuned range the
+  /// winner above is the safe one: fewer rows never cost it more, while one more row can cost the winner below a whole
+  /// wave.
   [[nodiscard]] const Route* with_near_m(const Problem& problem) const {
-    const auto rows = [](std::int64_t m) { return m < kFewestRows ? kFewestRows : m; };
     const std::int64_t wanted = rows(problem.m);
-    const auto distance = [&](const Route& route) {
-      const Problem& tuned = route.problem;
-      const double ratio = static_cast<double>(rows(tuned.m)) / static_cast<double>(wanted);
-      return std::make_tuple(std::max(ratio, 1 / ratio), tuned.aligned != problem.aligned, remoteness(route.gpu, gpu_));
-    };
     const std::int64_t least = wanted <= kFewestRows * kReach ? 1 : (wanted + kReach - 1) / kReach;
-    const Route* end = from(problem, wanted * kReach + 1, problem.n, problem.k);
+    const Route* middle = from(problem, problem.m, problem.n, problem.k);
+    const Route* below = nearest(from(problem, least, problem.n, problem.k), middle, problem);
+    const Route* above = nearest(middle, from(problem, wanted * kReach + 1, problem.n, problem.k), problem);
+    if (below == nullptr || above == nullptr) return below != nullptr ? below : above;
+    const bool is_in_range = above->problem.m <= 2 * rows(below->problem.m);
+    return is_in_range || !(distance(*below, problem) < distance(*above, problem)) ? above : below;
+  }
+
+  [[nodiscard]] const Route* nearest(const Route* begin, const Route* end, const Problem& problem) const {
     const Route* best = nullptr;
-    for (const Route* route = from(problem, least, problem.n, problem.k); route != end; ++route) {
-      if (loads(*route) && (best == nullptr || distance(*route) < distance(*best))) best = route;
+    for (const Route* route = begin; route != end; ++route) {
+      if (loads(*route) && (best == nullptr || distance(*route, problem) < distance(*best, problem))) best = route;
     }
     return best;
+  }
+
+  [[nodiscard]] std::tuple<double, bool, std::int64_t, std::int64_t> distance(const Route& route,
+                                                                              const Problem& problem) const {
+    const Problem& tuned = route.problem;
+    const double ratio = static_cast<double>(rows(tuned.m)) / static_cast<double>(rows(problem.m));
+    return {std::max(ratio, 1 / ratio), tuned.aligned != problem.aligned, remoteness(route.gpu, gpu_),
+            std::abs(tuned.m - problem.m)};
   }
 
   /// The general kernel, which lies first among those of its kind; failing that, any other of them.
