@@ -129,7 +129,8 @@ TEST_F(Lookup, ARangeFromOlderTemplatesServesWithTheWinnerAbove) {
 }
 
 TEST_F(Lookup, ARangeThatIsTooNewForTheDriverGivesWayToADefault) {
-  for (const int m : {64, 128}) store(dense_problem(m, 128, 4096), {.name = "too new", .oldest_driver = 91020});
+  for (const int m : {64, 128})
+    store(dense_problem(m, 128, 4096), {.name = "too new", .oldest_driver = 91020}, kEstimate);
   store_general();
   EXPECT_EQ(open(Handle::Compile::when_needed).lookup(Shape(65, 128, 4096)).match, GEMMTUNE_MATCH_DEFAULT);
 }
