@@ -48,7 +48,12 @@ class ScriptedGpu final : public GpuService {
  public:
   ScriptedGpu(Script script, std::filesystem::path folder) : script_(std::move(script)), folder_(std::move(folder)) {}
 
-  Inventory inventory() override { return {}; }
+  Inventory inventory() override {
+    Gpu gpu = arch_of(90).typical_gpu();
+    gpu.name = "Scripted GPU";
+    return {{gpu}, 99000, ""};
+  }
+  void warm_up(int /*device*/) override {}
   void open(int /*device*/, const std::string& /*probes*/) override { note("open"); }
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override {
@@ -81,6 +86,8 @@ class ScriptedGpu final : public GpuService {
     }
     return samples;
   }
+
+  bool is_shared() override { return script_.action_for("the GPU") == "shared"; }
 
  private:
   void note(const std::string& line) const { std::ofstream(folder_ / "journal", std::ios::app) << line << '\n'; }

@@ -58,11 +58,11 @@ void Cublas::call(const char* name, Arguments... arguments) const {
   if (const int status = attempt(name, arguments...)) throw Error(concat(name, " failed with status ", status));
 }
 
-std::unique_ptr<Cublas> Cublas::load(const std::filesystem::path& folder, const Device& device) {
+void* Cublas::open_library(const std::filesystem::path& folder) {
   for (int major = cuda::Library::get().version() / 1000; major >= cuda::kOldestDriver / 1000; --major) {
     const std::filesystem::path name = concat("libcublas.so.", major);
     for (const auto& path : {folder / name, name}) {
-      if (void* library = dlopen(path.c_str(), RTLD_NOW)) return std::make_unique<Cublas>(library, device);
+      if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
     }
   }
   return nullptr;
@@ -134,7 +134,7 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem) const {
 Contender Cublas::autotuned(Track& track) const {
   const std::vector<Contender> contenders = suggestions(track.problem());
   if (contenders.empty()) return {};
-  const std::vector<Samples> samples = track.race(contenders, {.rounds = 3, .turn_ms = 1});
+  const std::vector<Samples> samples = track.race(contenders, {}, {.rounds = 3, .turn_ms = 1});
   const auto fastest =
       std::ranges::min_element(samples, {}, [](const Samples& three) { return three[0] + three[1] + three[2]; });
   return contenders[static_cast<std::size_t>(fastest - samples.begin())];

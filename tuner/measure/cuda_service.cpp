@@ -1,6 +1,7 @@
 #include "tuner/measure/cuda_service.hpp"
 
 #include <algorithm>
+#include <list>
 #include <optional>
 
 #include "runtime/gpu.hpp"
@@ -12,7 +13,7 @@
 namespace gemmtune {
 namespace {
 
-/// Keeps the last fixture and track, since requests come in long runs for one problem.
+/// Keeps its latest fixtures, since a few problems take turns and every winner faces the same awkward ones.
 class CudaService final : public GpuService {
  public:
   explicit CudaService(std::filesystem::path toolkit_libraries) : toolkit_libraries_(std::move(toolkit_libraries)) {}
@@ -28,6 +29,11 @@ class CudaService final : public GpuService {
       found.why_none = error.what();
     }
     return found;
+  }
+
+  void warm_up(int device) override {
+    enter_context(device);
+    Cublas::open_library(toolkit_libraries_);
   }
 
   void open(int device, const std::string& probes) override { device_ = std::make_unique<Device>(device, probes); }
@@ -47,53 +53,53 @@ class CudaService final : public GpuService {
   }
 
   RaceSamples race(const Race& race) override {
-    Track& track = track_for(race.problem);
-    std::vector<Contender> contenders = contenders_for(race.kernels, track);
+    Track track = making_room([&] { return Track(*device_, grounds_, race.problem); });
+    const std::vector<Contender> contenders = making_room([&] { return contenders_for(race.kernels, track); }, false);
     RaceSamples result;
-    result.kernels.resize(contenders.size());
+    std::vector<Contender> yardsticks;
     std::vector<Samples*> owners;
-    owners.reserve(contenders.size());
-    for (Samples& samples : result.kernels) owners.push_back(&samples);
-
-    const auto enter = [&](Contender contender, Samples& samples) {
-      if (!contender) return;
-      contenders.push_back(std::move(contender));
+    const auto enter = [&](Contender yardstick, Samples& samples) {
+      if (!yardstick) return;
+      yardsticks.push_back(std::move(yardstick));
       owners.push_back(&samples);
     };
     if (race.rules.with_cublas && cublas() != nullptr) enter(cublas()->standard(track), result.cublas);
     if (race.rules.with_cublas_lt && cublas() != nullptr) enter(cublas()->autotuned(track), result.cublas_lt);
 
-    std::vector<Samples> samples = track.race(contenders, race.rules);
-    for (std::size_t i = 0; i < samples.size(); ++i) *owners[i] = std::move(samples[i]);
+    result.kernels = track.race(contenders, yardsticks, race.rules);
+    for (std::size_t i = 0; i < owners.size(); ++i) *owners[i] = std::move(result.kernels[contenders.size() + i]);
+    result.kernels.resize(contenders.size());
     return result;
   }
 
+  bool is_shared() override { return device_->is_shared(); }
+
  private:
-  /// A large problem's fixture and track may each fit, but not both.
-  template <class T, class Other>
-  std::unique_ptr<T> make_or_evict(std::unique_ptr<Other>& other, const auto&... arguments) {
+  /// A large problem may fit only once all that is kept for others has gone.
+  template <class Make>
+  std::invoke_result_t<Make> making_room(const Make& make, bool grounds_too = true) {
     try {
-      return std::make_unique<T>(*device_, arguments...);
+      return make();
     } catch (const OutOfGpuMemory&) {
-      other.reset();
-      return std::make_unique<T>(*device_, arguments...);
+      fixtures_.clear();
+      if (grounds_too) grounds_ = {};
+      return make();
     }
   }
 
   Fixture& fixture_for(const Check& check) {
-    if (track_ && track_->problem() != check.problem) track_.reset();
-    if (!fixture_ || !fixture_->suits(check)) {
-      fixture_.reset();
-      fixture_ = make_or_evict<Fixture>(track_, check.problem, check.inputs);
+    constexpr std::int64_t kMostBytes = std::int64_t{4} << 30;
+    constexpr std::size_t kMostFixtures = 64;
+    const auto kept = std::ranges::find_if(fixtures_, [&](const Fixture& fixture) { return fixture.suits(check); });
+    if (kept != fixtures_.end()) {
+      fixtures_.splice(fixtures_.begin(), fixtures_, kept);
+      return fixtures_.front();
     }
-    return *fixture_;
-  }
-
-  Track& track_for(const Problem& problem) {
-    if (track_ && track_->problem() == problem) return *track_;
-    track_.reset();
-    track_ = make_or_evict<Track>(fixture_, problem);
-    return *track_;
+    std::int64_t bytes = 0;
+    std::size_t count = 0;
+    fixtures_.remove_if(
+        [&](const Fixture& old) { return (bytes += old.bytes()) > kMostBytes || ++count >= kMostFixtures; });
+    return making_room([&]() -> Fixture& { return fixtures_.emplace_front(*device_, check.problem, check.inputs); });
   }
 
   std::vector<Contender> contenders_for(const std::vector<Kernel>& kernels, const Track& track) {
@@ -114,15 +120,16 @@ class CudaService final : public GpuService {
   }
 
   const Cublas* cublas() {
-    if (!cublas_) cublas_ = Cublas::load(toolkit_libraries_, *device_);
-    return cublas_->get();
+    if (void* library = cublas_ ? nullptr : Cublas::open_library(toolkit_libraries_))
+      cublas_.emplace(library, *device_);
+    return cublas_ ? &*cublas_ : nullptr;
   }
 
   std::filesystem::path toolkit_libraries_;
   std::unique_ptr<Device> device_;
-  std::optional<std::unique_ptr<Cublas>> cublas_;
-  std::unique_ptr<Fixture> fixture_;
-  std::unique_ptr<Track> track_;
+  std::optional<Cublas> cublas_;
+  std::list<Fixture> fixtures_;  ///< the latest first
+  Grounds grounds_;
 };
 
 }  // namespace

@@ -10,11 +10,8 @@
 namespace gemmtune {
 namespace {
 
-/// The primary context is the one that cuBLAS works in.
 CUstream open_stream(int device) {
-  cuda::Handle context = nullptr;
-  cuda::driver().retain_primary_context(&context, device);
-  cuda::driver().set_context(context);
+  enter_context(device);
   CUstream stream = nullptr;
   measuring_driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
   return stream;
@@ -25,6 +22,12 @@ CUstream open_stream(int device) {
 const MeasuringDriver& measuring_driver() {
   static const MeasuringDriver functions;
   return functions;
+}
+
+void enter_context(int device) {
+  cuda::Handle context = nullptr;
+  cuda::driver().retain_primary_context(&context, device);
+  cuda::driver().set_context(context);
 }
 
 void* allocate_bytes(double bytes) {
@@ -60,7 +63,7 @@ const Launcher& Device::load(const Kernel& kernel) {
 }
 
 void Device::forget_old_kernels() {
-  constexpr std::size_t kMany = 256;
+  constexpr std::size_t kMany = 1024;
   if (kernels_.size() > kMany) kernels_.clear();
 }
 
@@ -73,6 +76,17 @@ void* Device::scratch(std::size_t bytes) {
     scratch_bytes_ = bytes;
   }
   return scratch_.get();
+}
+
+bool Device::is_shared() const {
+  constexpr u64 kWatchNs = 5'000'000;
+  constexpr u64 kShortestTurnNs = 100'000;
+  const DeviceMemory<u64> result = allocate<u64>(1);
+  probe("watch_clock", 1, result.get(), kWatchNs);
+  u64 longest_jump_ns = 0;
+  measuring_driver().copy(&longest_jump_ns, result.get(), sizeof longest_jump_ns, stream_);
+  synchronize();
+  return longest_jump_ns > kShortestTurnNs;
 }
 
 Event Device::record_event() const {

@@ -56,6 +56,9 @@ DeviceMemory<T> allocate(std::int64_t count) {
   return DeviceMemory<T>(static_cast<T*>(allocate_bytes(static_cast<double>(count) * sizeof(T))));
 }
 
+/// Makes the device's primary context current: the one that cuBLAS works in.
+void enter_context(int device);
+
 /// Lives as long as the worker. Everything runs on its one stream.
 class Device {
  public:
@@ -79,6 +82,10 @@ class Device {
 
   /// One buffer that grows, and moves when it does.
   void* scratch(std::size_t bytes);
+
+  /// Processes take turns on a GPU, a millisecond or two each. This notices those turns, even from a container that
+  /// can't see the other process. Under MPS there are none.
+  [[nodiscard]] bool is_shared() const;
 
   [[nodiscard]] Event record_event() const;
   [[nodiscard]] Graph capture(const std::function<void()>& work) const;

@@ -36,6 +36,10 @@ Fixture::Fixture(Device& device, const Problem& problem, Inputs inputs)
                 b_.data, trans_b ? problem.ldb : 1, trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k);
 }
 
+std::int64_t Fixture::bytes() const {
+  return (extent(problem_.a()) + extent(problem_.b()) + 3 * extent(problem_.c())) * kHalfBytes;
+}
+
 Fixture::Operand Fixture::make_operand(const MatrixShape& shape, std::int64_t guard) const {
   const std::int64_t before = guard + (problem_.alignment == kChunkBytes ? 0 : 1);
   Operand operand{allocate<Half>(before + extent(shape)), nullptr};

@@ -12,6 +12,9 @@ class Fixture {
 
   [[nodiscard]] bool suits(const Check& check) const { return check.problem == problem_ && check.inputs == inputs_; }
 
+  /// About how much of the GPU's memory it holds.
+  [[nodiscard]] std::int64_t bytes() const;
+
   /// After a wrong result the fixture is not to be trusted: the kernel may have written anywhere.
   Verdict check(const Launcher& launcher, const Check& check);
 

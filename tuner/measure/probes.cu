@@ -114,6 +114,22 @@ extern "C" __global__ void compare(Findings* findings, const Half* c, const floa
 /// Stands for whatever a program does between two GEMMs.
 extern "C" __global__ void separator() {}
 
+/// Watches the GPU's wall clock for a while. A jump means that it ran another process's work meanwhile.
+extern "C" __global__ void watch_clock(u64* longest_jump_ns, u64 duration_ns) {
+  const auto now = [] {
+    u64 nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+  };
+  u64 longest = 0;
+  for (u64 start = now(), last = start; last - start < duration_ns;) {
+    const u64 time = now();
+    longest = larger(longest, time - last);
+    last = time;
+  }
+  *longest_jump_ns = longest;
+}
+
 /// Pushes everything else out of the L2 by reading zeros. Writing would leave lines for the next kernel to write back.
 extern "C" __global__ void evict_l2(Words<4>* zeros, i64 count) {
   for (i64 i = first_index(); i < count; i += index_step()) {

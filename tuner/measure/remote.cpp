@@ -14,7 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, m, n, k, layout, lda, ldb, ldc, alig
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt, rounds_per_stage,
+                                   tie)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Race, problem, kernels, rules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceSamples, kernels, cublas, cublas_lt)
 // NOLINTEND(misc-use-internal-linkage)
@@ -46,7 +47,9 @@ Json answer(GpuService& service, const std::string& verb, const Json& request) {
   if (verb == "inventory") return service.inventory();
   if (verb == "check") return service.check(request.at(0), request.at(1));
   if (verb == "race") return service.race(request);
-  service.open(request.at(0), request.at(1));
+  if (verb == "is shared") return service.is_shared();
+  if (verb == "warm up") service.warm_up(request);
+  if (verb == "open") service.open(request.at(0), request.at(1));
   return nullptr;
 }
 
@@ -61,6 +64,8 @@ std::string RemoteGpu::ask(const std::string& verb, const std::string& request, 
 }
 
 Inventory RemoteGpu::inventory() { return unpack(ask("inventory", pack(nullptr), kStartUp)); }
+
+void RemoteGpu::warm_up(int device) { ask("warm up", pack(device), kStartUp); }
 
 void RemoteGpu::open(int device, const std::string& probes) {
   ask("open", pack(Json::array({device, probes})), kStartUp);
@@ -77,6 +82,8 @@ RaceSamples RemoteGpu::race(const Race& race) {
   const Seconds patience = patience_ + turns * (slowest_call(race.problem) / 10 + Seconds(race.rules.turn_ms / 100));
   return unpack(ask("race", pack(race), patience + (race.rules.with_cublas ? kStartUp : Seconds(0))));
 }
+
+bool RemoteGpu::is_shared() { return unpack(ask("is shared", pack(nullptr), kStartUp)); }
 
 void serve_gpu(GpuService& service) {
   serve([&](const Message& request) -> Message {

@@ -14,9 +14,11 @@ class RemoteGpu final : public GpuService {
   RemoteGpu(Command worker, Seconds patience) : worker_(std::move(worker)), patience_(patience) {}
 
   Inventory inventory() override;
+  void warm_up(int device) override;
   void open(int device, const std::string& probes) override;
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override;
   RaceSamples race(const Race& race) override;
+  bool is_shared() override;
 
   void stop() { worker_.stop(); }
 

@@ -35,11 +35,16 @@ struct Verdict {
 
 /// In each round every contender has one turn, in shuffled order.
 struct RaceRules {
-  int rounds = 0;
+  int rounds = 0;  ///< at most
   double turn_ms = 0;
   bool separated = true;  ///< an empty kernel runs before every call, and its time counts
   bool with_cublas = false;
   bool with_cublas_lt = false;
+
+  // After each stage, kernels that are told apart from the leader drop out. The race ends early once the rest are
+  // known to be within `tie` of it.
+  int rounds_per_stage = 0;  ///< 0: everyone runs every round
+  double tie = 0;
 };
 
 struct Race {
@@ -48,7 +53,7 @@ struct Race {
   RaceRules rules;
 };
 
-/// Microseconds a call, in each round.
+/// Microseconds a call, in each round until the contender dropped out.
 using Samples = std::vector<double>;
 
 struct RaceSamples {
@@ -73,6 +78,9 @@ class GpuService {
 
   virtual Inventory inventory() = 0;
 
+  /// Does the slow parts of `open` and of a first race that need no kernel, so that they overlap with compiling.
+  virtual void warm_up(int device) = 0;
+
   /// Comes before any check or race. `probes` is probes.cu, compiled for the device.
   virtual void open(int device, const std::string& probes) = 0;
 
@@ -80,6 +88,9 @@ class GpuService {
   virtual Verdict check(const Kernel& kernel, const std::vector<Check>& checks) = 0;
 
   virtual RaceSamples race(const Race& race) = 0;
+
+  /// Whether another process is getting turns on the GPU just now.
+  virtual bool is_shared() = 0;
 };
 
 }  // namespace gemmtune

@@ -7,10 +7,41 @@
 #include <numeric>
 
 namespace gemmtune {
+namespace {
+
+bool are_times(const Samples& samples) {
+  return !samples.empty() && std::ranges::all_of(samples, [](double us) { return std::isfinite(us) && us > 0; });
+}
+
+/// Those that have run every round so far.
+std::vector<std::size_t> stayers(std::span<const Samples> field) {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < field.size(); ++i) {
+    if (!are_times(field[i])) continue;
+    if (!found.empty() && field[i].size() > field[found.front()].size()) found.clear();
+    if (found.empty() || field[i].size() == field[found.front()].size()) found.push_back(i);
+  }
+  return found;
+}
+
+/// How slow each round was: the mean logarithm of these contenders' times in it.
+std::vector<double> pace_of_rounds(std::span<const Samples> field, const std::vector<std::size_t>& contenders) {
+  std::vector<double> pace(contenders.empty() ? 0 : field[contenders.front()].size());
+  for (const std::size_t i : contenders) {
+    for (std::size_t round = 0; round < pace.size(); ++round)
+      pace[round] += std::log(field[i][round]) / static_cast<double>(contenders.size());
+  }
+  return pace;
+}
+
+double mean_of(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+}  // namespace
 
 std::optional<Timing> summarise(Samples samples, const RaceRules& rules) {
-  const auto is_time = [](double sample) { return std::isfinite(sample) && sample > 0; };
-  if (samples.empty() || !std::ranges::all_of(samples, is_time)) return std::nullopt;
+  if (!are_times(samples)) return std::nullopt;
 
   std::ranges::sort(samples);
   const std::ptrdiff_t count = std::ssize(samples);
@@ -26,9 +57,44 @@ std::optional<Timing> summarise(Samples samples, const RaceRules& rules) {
   const double freedom = std::max(kept - 1, 1.0);
   const double student_t = 1.96 + 3 / freedom;  // near enough, from three degrees of freedom on
   const double spread = student_t * std::sqrt(squares / (kept * freedom)) / mean;
-  return Timing{mean, std::max(spread, kResolution), static_cast<int>(count),
-                fmt::format("{}, {} turns of {:g} ms", rules.separated ? "separated" : "back to back", rules.rounds,
-                            rules.turn_ms)};
+  return Timing{
+      mean, std::max(spread, kResolution), static_cast<int>(count),
+      fmt::format("{}, {} turns of {:g} ms", rules.separated ? "separated" : "back to back", count, rules.turn_ms)};
+}
+
+std::vector<std::optional<Timing>> summarise_race(const std::vector<Samples>& field, const RaceRules& rules) {
+  const std::vector<double> pace = pace_of_rounds(field, stayers(field));
+  std::vector<std::optional<Timing>> timings;
+  for (const Samples& samples : field) {
+    std::optional<Timing>& timing = timings.emplace_back(summarise(samples, rules));
+    if (timing) timing->microseconds *= std::exp(mean_of(pace) - mean_of(std::span(pace).first(samples.size())));
+  }
+  return timings;
+}
+
+std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie) {
+  std::vector<std::size_t> racing = stayers(field);
+  if (racing.size() < 2) return {};
+  const std::vector<double> pace = pace_of_rounds(field, racing);
+
+  // A time is a contender's own level, plus the round's pace, plus noise. The few rounds of one contender say little
+  // about its noise, so all are pooled.
+  std::vector<double> levels(field.size());
+  double squares = 0;
+  for (const std::size_t i : racing) {
+    std::vector<double> beside_pace(pace.size());
+    std::ranges::transform(field[i], pace, beside_pace.begin(), [](double us, double p) { return std::log(us) - p; });
+    levels[i] = mean_of(beside_pace);
+    for (const double value : beside_pace) squares += std::pow(value - levels[i], 2);
+  }
+  const auto freedom = static_cast<double>((racing.size() - 1) * (pace.size() - 1));
+  if (freedom == 0) return racing;
+  const double student_t = 2.5 + 6 / freedom;  // about 99%, since the question is asked after every stage
+  const double doubt = student_t * std::sqrt(2 * squares / freedom / static_cast<double>(pace.size()));
+
+  const double lead = levels[std::ranges::min(racing, {}, [&](std::size_t i) { return levels[i]; })];
+  std::erase_if(racing, [&](std::size_t i) { return levels[i] - lead > doubt; });
+  return racing.size() < 2 || doubt <= tie ? std::vector<std::size_t>{} : racing;
 }
 
 }  // namespace gemmtune

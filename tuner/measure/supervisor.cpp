@@ -71,10 +71,11 @@ RaceResult Supervisor::race(const Race& race) {
     }
   }
 
-  auto next = samples.kernels.begin();
+  const std::vector<std::optional<Timing>> timings = summarise_race(samples.kernels, race.rules);
+  auto next = timings.begin();
   for (Lap& lap : result.laps) {
     if (!lap.verdict.ok()) continue;
-    lap.timing = summarise(*next++, race.rules);
+    lap.timing = *next++;
     if (!lap.timing) lap.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};
   }
   result.cublas = summarise(samples.cublas, race.rules);

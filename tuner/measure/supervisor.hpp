@@ -28,6 +28,7 @@ class Supervisor {
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks);
   RaceResult race(const Race& race);
+  bool gpu_is_shared() { return gpu_.is_shared(); }
 
  private:
   void start_worker();

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "tuner/measure/statistics.hpp"
+
 namespace gemmtune {
 namespace {
 
@@ -28,28 +30,38 @@ double microseconds_between(const Event& start, const Event& stop) {
 
 std::int64_t times_into(double whole, double part) { return std::max(1L, std::lround(whole / std::max(part, 1.0))); }
 
+/// Returns whether the memory is new.
+bool grow(Grounds::Field& field, std::int64_t elements) {
+  if (elements <= field.elements) return false;
+  field = {};
+  field = {allocate<Half>(elements), elements};
+  return true;
+}
+
 }  // namespace
 
-Track::Track(const Device& device, const Problem& problem)
+Track::Track(const Device& device, Grounds& grounds, const Problem& problem)
     : device_(device),
+      grounds_(grounds),
       problem_(problem),
       offset_of_b_(room_for(problem.a())),
-      offset_of_c_(offset_of_b_ + room_for(problem.b())),
-      set_elements_(offset_of_c_ + room_for(problem.c())),
-      sets_(count_sets(set_elements_ * kHalfBytes, device.gpu())),
-      operands_(allocate<Half>(sets_ * set_elements_)),
-      zero_chunks_(3 * 1024L * device.gpu().l2_kib / kChunkBytes),
-      zeros_(allocate<Words<4>>(zero_chunks_)) {
+      input_elements_(offset_of_b_ + room_for(problem.b())),
+      output_elements_(room_for(problem.c())),
+      sets_(count_sets((input_elements_ + output_elements_) * kHalfBytes, device.gpu())) {
   // The data must be random: zeros draw less power, and so run faster than anything real.
-  const std::int64_t count = sets_ * set_elements_;
-  device.probe("fill_operand", count, operands_.get(), count, count, count, Inputs::normal, true, true, count);
-  measuring_driver().fill_bytes(zeros_.get(), 0, static_cast<std::size_t>(zero_chunks_ * kChunkBytes), device.stream());
+  if (const std::int64_t count = sets_ * input_elements_; grow(grounds.inputs, count))
+    device.probe("fill_operand", count, grounds.inputs.memory.get(), count, count, count, Inputs::normal, true, true,
+                 count);
+  grow(grounds.outputs, sets_ * output_elements_);
+  if (const std::int64_t bytes = 3 * 1024L * device.gpu().l2_kib; grow(grounds.zeros, bytes / kHalfBytes))
+    measuring_driver().fill_bytes(grounds.zeros.memory.get(), 0, static_cast<std::size_t>(bytes), device.stream());
 }
 
 Call Track::call(std::int64_t set) const {
-  Half* a = operands_.get() + set * set_elements_ + (problem_.alignment == kChunkBytes ? 0 : 1);
-  return {problem_.m,   problem_.n, problem_.k,       1,           a, problem_.lda, a + offset_of_b_,
-          problem_.ldb, 0,          a + offset_of_c_, problem_.ldc};
+  const int shift = problem_.alignment == kChunkBytes ? 0 : 1;
+  Half* a = grounds_.inputs.memory.get() + set * input_elements_ + shift;
+  Half* c = grounds_.outputs.memory.get() + set * output_elements_ + shift;
+  return {problem_.m, problem_.n, problem_.k, 1, a, problem_.lda, a + offset_of_b_, problem_.ldb, 0, c, problem_.ldc};
 }
 
 double Track::rough_microseconds(const Contender& contender) const {
@@ -61,53 +73,84 @@ double Track::rough_microseconds(const Contender& contender) const {
   return microseconds_between(start, stop);
 }
 
-std::vector<Samples> Track::race(std::span<const Contender> contenders, const RaceRules& rules) {
-  std::vector<double> rough(contenders.size());
-  std::ranges::transform(contenders, rough.begin(), [this](const Contender& one) { return rough_microseconds(one); });
-
-  // A turn replays a graph that calls each set once, after an untimed lap that clears what the last turn left. Where
-  // even one such lap would outlast the turn, the graph takes fewer sets, and the L2 is emptied before it.
+/// A graph calls each set once, or as many as fit in a turn. Rivals must face the same sets, so only one that is far
+/// behind gets fewer than the fastest.
+std::vector<Track::Runner> Track::line_up(const std::vector<Contender>& field, const RaceRules& rules) const {
+  std::vector<double> rough(field.size());
+  std::ranges::transform(field, rough.begin(), [this](const Contender& one) { return rough_microseconds(one); });
+  const double fastest = std::ranges::min(rough);
   const double turn_us = 1e3 * rules.turn_ms;
-  const std::int64_t calls = std::min(sets_, std::max(times_into(turn_us, std::ranges::min(rough)), 2L));
-  std::vector<Graph> graphs;
-  for (const Contender& contender : contenders) {
-    graphs.push_back(device_.capture([&] {
+  const double far_behind = 2 * fastest + 100;
+
+  std::vector<Runner> runners;
+  for (std::size_t i = 0; i < field.size(); ++i) {
+    // A rough time can be the host's hiccup, so it takes two.
+    const bool hopeless =
+        rules.rounds_per_stage > 0 && rough[i] > far_behind && rough_microseconds(field[i]) > far_behind;
+    const std::int64_t calls =
+        std::min(sets_, hopeless ? times_into(turn_us, rough[i]) : std::max(times_into(turn_us, fastest), 2L));
+    Graph graph = device_.capture([&] {
       for (std::int64_t set = 0; set < calls; ++set) {
         if (rules.separated) device_.probe("separator", 1);
-        contender(call(set));
+        field[i](call(set));
       }
-    }));
+    });
+    runners.push_back(
+        {std::move(graph), calls, calls < sets_ ? 1 : times_into(turn_us, rough[i] * static_cast<double>(calls))});
   }
+  return runners;
+}
 
-  // All turns are queued before any is awaited, so that the GPU never rests. Round -1 brings it to its working clock.
+/// An untimed lap pushes out of the L2 what the last turn left there, unless the lap is too short for that.
+void Track::clear_the_track(const Runner& runner) const {
+  if (runner.calls == sets_) return measuring_driver().launch_graph(runner.graph.get(), device_.stream());
+  const std::int64_t chunks = grounds_.zeros.elements / kChunk;
+  device_.probe("evict_l2", chunks, grounds_.zeros.memory.get(), chunks);
+}
+
+/// All turns are queued before any is awaited, so that the GPU never rests within a stage.
+void Track::run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
+                      std::vector<Samples>& samples) {
   struct Turn {
-    std::size_t contender;
-    std::int64_t calls;
+    std::size_t runner;
     Event start;
     Event stop;
   };
+  const auto run_lap = [&](std::size_t i) {
+    measuring_driver().launch_graph(runners[i].graph.get(), device_.stream());
+  };
+
+  // These laps bring the GPU to its working clock, and give the host a head start.
+  std::ranges::for_each(order, run_lap);
   std::vector<Turn> turns;
-  std::vector<std::size_t> order(contenders.size());
-  std::iota(order.begin(), order.end(), 0);
-  for (int round = -1; round < rules.rounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     std::ranges::shuffle(order, random_);
     for (const std::size_t i : order) {
-      const std::int64_t laps = calls < sets_ ? 1 : times_into(turn_us, rough[i] * static_cast<double>(calls));
-      if (calls < sets_) {
-        device_.probe("evict_l2", zero_chunks_, zeros_.get(), zero_chunks_);
-      } else {
-        measuring_driver().launch_graph(graphs[i].get(), device_.stream());
-      }
+      clear_the_track(runners[i]);
       Event start = device_.record_event();
-      for (std::int64_t lap = 0; lap < laps; ++lap) measuring_driver().launch_graph(graphs[i].get(), device_.stream());
-      if (round >= 0) turns.push_back({i, laps * calls, std::move(start), device_.record_event()});
+      for (std::int64_t lap = 0; lap < runners[i].laps; ++lap) run_lap(i);
+      turns.push_back({i, std::move(start), device_.record_event()});
     }
   }
   device_.synchronize();
+  for (const auto& [i, start, stop] : turns)
+    samples[i].push_back(microseconds_between(start, stop) / static_cast<double>(runners[i].calls * runners[i].laps));
+}
 
-  std::vector<Samples> samples(contenders.size());
-  for (const Turn& turn : turns) {
-    samples[turn.contender].push_back(microseconds_between(turn.start, turn.stop) / static_cast<double>(turn.calls));
+std::vector<Samples> Track::race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
+                                 const RaceRules& rules) {
+  std::vector<Contender> field(contenders.begin(), contenders.end());
+  field.insert(field.end(), yardsticks.begin(), yardsticks.end());
+  const std::vector<Runner> runners = line_up(field, rules);
+
+  std::vector<Samples> samples(field.size());
+  std::vector<std::size_t> racing(contenders.size());
+  std::iota(racing.begin(), racing.end(), 0);
+  const int stage = rules.rounds_per_stage > 0 ? rules.rounds_per_stage : rules.rounds;
+  for (int done = 0; done < rules.rounds && !racing.empty(); done += stage) {
+    for (std::size_t i = contenders.size(); i < field.size(); ++i) racing.push_back(i);
+    run_stage(runners, racing, stage, samples);
+    racing = still_racing(std::span(samples).first(contenders.size()), rules.tie);
   }
   return samples;
 }

@@ -14,28 +14,52 @@ namespace gemmtune {
 /// Queues a call on the device's stream.
 using Contender = std::function<void(const Call&)>;
 
+/// The memory on which tracks are laid, one at a time. It only grows, so that going from one problem to another
+/// costs nothing.
+struct Grounds {
+  struct Field {
+    DeviceMemory<Half> memory;
+    std::int64_t elements = 0;
+  };
+
+  Field inputs;
+  Field outputs;
+  Field zeros;
+};
+
 class Track {
  public:
-  Track(const Device& device, const Problem& problem);
+  Track(const Device& device, Grounds& grounds, const Problem& problem);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] Call call(std::int64_t set) const;
 
-  std::vector<Samples> race(std::span<const Contender> contenders, const RaceRules& rules);
+  /// The samples of the contenders, then of the yardsticks, which run every round and decide nothing.
+  std::vector<Samples> race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
+                            const RaceRules& rules);
 
  private:
+  /// A turn replays a graph of `calls` calls, each on another set, `laps` times.
+  struct Runner {
+    Graph graph;
+    std::int64_t calls;
+    std::int64_t laps;
+  };
+
   [[nodiscard]] double rough_microseconds(const Contender& contender) const;
+  [[nodiscard]] std::vector<Runner> line_up(const std::vector<Contender>& field, const RaceRules& rules) const;
+  void clear_the_track(const Runner& runner) const;
+  void run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
+                 std::vector<Samples>& samples);
 
   const Device& device_;
+  Grounds& grounds_;
   Problem problem_;
   std::int64_t offset_of_b_;
-  std::int64_t offset_of_c_;
-  std::int64_t set_elements_;
+  std::int64_t input_elements_;  ///< of a set
+  std::int64_t output_elements_;
   std::int64_t sets_;
-  DeviceMemory<Half> operands_;
-  std::int64_t zero_chunks_;
-  DeviceMemory<Words<4>> zeros_;
-  std::mt19937 random_{1};  // NOLINT(cert-msc*): the order must be shuffled, not secret
+  std::mt19937 random_{std::random_device{}()};
 };
 
 }  // namespace gemmtune
