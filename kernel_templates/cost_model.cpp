@@ -143,4 +143,12 @@ double predict_microseconds(const KernelProfile& kernel, const Problem& problem,
          (kLaunchUs + repack_microseconds(kernel, problem, gpu) + ends / gpu.clock_mhz + working + reducing);
 }
 
+double ideal_microseconds(const Problem& problem, const Gpu& gpu) {
+  double bytes = 0;
+  for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()})
+    bytes += static_cast<double>(shape.lines) * static_cast<double>(shape.width) * kHalfBytes;
+  const double flops_per_us = 2.0 * arch_of(gpu.arch).rates.mma_f32 * gpu.sm_count * gpu.clock_mhz;
+  return kLaunchUs + std::max(problem.flops() / flops_per_us, dram_microseconds(bytes, gpu));
+}
+
 }  // namespace gemmtune

@@ -42,4 +42,7 @@ int blocks_per_sm(const KernelProfile& kernel, const Arch& arch);
 
 double predict_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu);
 
+/// About what a good kernel takes, with none in mind: a launch, and the longer of multiplying and moving the data.
+double ideal_microseconds(const Problem& problem, const Gpu& gpu);
+
 }  // namespace gemmtune

@@ -20,7 +20,9 @@ target_link_libraries(gemmtune_measure
   PRIVATE gemmtune_cuda_headers fmt::fmt nlohmann_json::nlohmann_json)
 
 add_library(gemmtune_search STATIC
-  search/builder.cpp search/contest.cpp search/explorer.cpp search/options.cpp search/range.cpp search/search.cpp)
+  search/agenda.cpp search/belief.cpp search/budget.cpp search/builder.cpp search/commons.cpp search/contest.cpp
+  search/explorer.cpp search/final.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
+  search/search.cpp search/standings.cpp search/venue.cpp)
 target_compile_definitions(gemmtune_search PUBLIC GEMMTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure gemmtune_workload PRIVATE fmt::fmt)
 

@@ -26,9 +26,9 @@ void log_outcome(const Outcome& outcome) {
   const std::string shape = to_string(outcome.entry.problem);
   if (!outcome.winner) return log_error(fmt::format("{} has no winner: {}", shape, outcome.remark));
   const Trial& best = outcome.winner->trial;
-  log_info(fmt::format("{}: {}, {}, of {} tried", shape, best.config.family,
+  log_info(fmt::format("{}: {}, {}, of {} {}", shape, best.config.family,
                        best.timing ? fmt::format("{:.2f} us", best.timing->microseconds) : "estimated",
-                       outcome.funnel.compiled));
+                       outcome.funnel.compiled, outcome.retimed ? "earlier leaders" : "tried"));
   if (!outcome.remark.empty()) log_info("  " + outcome.remark);
 }
 
@@ -56,6 +56,16 @@ void print_summary(const std::vector<Outcome>& outcomes, bool json) {
   const auto skipped = std::ranges::count(outcomes, false, &Outcome::searched);
   if (skipped > 0)
     log_info(fmt::format("{} of {} shapes were tuned already; --retune tunes them anew", skipped, outcomes.size()));
+  if (const auto retimed = std::ranges::count(outcomes, true, &Outcome::retimed); retimed > 0) {
+    log_info(
+        fmt::format("{} of {} shapes were tuned with another driver, compiler or template, so only their leaders were "
+                    "timed again; --retune tunes them anew",
+                    retimed, outcomes.size()));
+  }
+  if (const auto hurried = std::ranges::count(outcomes, true, &Outcome::cut_short); hurried > 0) {
+    log_info(fmt::format("the budget cut {} of {} shapes short; a longer one, or none, goes on from here", hurried,
+                         outcomes.size()));
+  }
 
   std::string text = skipped < std::ssize(outcomes) ? funnel_text(funnel) : "";
   if (!json) return print(text + (text.empty() || winners.empty() ? "" : "\n") + winners_text(winners));

@@ -1,20 +1,17 @@
 #include "tuner/process/compile_pool.hpp"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 
 #include "tuner/process/interrupt.hpp"
 
 namespace gemmtune {
-namespace {
 
-/// The cores that this process may run on, which under a batch scheduler are fewer than the machine's.
 int usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
-
-}  // namespace
 
 CompilePool::CompilePool(const Command& worker, CubinCache& cache, Seconds patience)
     : cache_(cache), patience_(patience) {
@@ -78,6 +75,9 @@ CompileResult CompilePool::compile(Worker& worker, const CompileJob& job) {
 
 void serve_compiles(const Nvrtc& nvrtc) {
   setpriority(PRIO_PROCESS, 0, 10);  // the process that feeds the GPU comes first
+  // Each compile would hand its memory back to the system, and the next would fault it all in again.
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
   serve([&](const Message& request) -> Message {
     try {
       const Compiled compiled = nvrtc.compile({request.at(0), request.at(1)});

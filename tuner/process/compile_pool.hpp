@@ -19,6 +19,9 @@ struct CompileResult {
   bool timed_out = false;  ///< if so, the log says after how long
 };
 
+/// The cores that this process may run on, which under a batch scheduler are fewer than the machine's.
+int usable_cores();
+
 class CompilePool {
  public:
   using Future = std::shared_future<CompileResult>;

@@ -1,7 +1,6 @@
 #include "tuner/search/builder.hpp"
 
 #include "runtime/compile/screen.hpp"
-#include "tuner/measure/probes.hpp"
 
 namespace gemmtune {
 
@@ -28,7 +27,7 @@ Builder::Builder(Nvrtc nvrtc, const Command& compile_worker)
     : nvrtc_(std::move(nvrtc)), cache_(nvrtc_.identity()), pool_(compile_worker, cache_) {}
 
 PendingEntrant Builder::start(const Candidate& candidate, const Task& task, const CompileJob& job) {
-  Entrant entrant;
+  Entrant entrant{{}, {}, candidate};
   entrant.trial.config = candidate.config();
   entrant.trial.source_hash = job.hash();
   entrant.trial.compiler = nvrtc_.name();
@@ -47,12 +46,6 @@ PendingEntrant Builder::build_ptx(const Candidate& candidate, const Task& task) 
 
 PendingEntrant Builder::build_general(const Gpu& gpu, Layout layout, Accumulate accumulate) {
   return build(general_candidate(), make_task({.layout = layout, .accumulate = accumulate}, gpu));
-}
-
-std::string Builder::probes(const Gpu& gpu) {
-  const Compiled compiled = pool_.submit(probes_job(gpu.arch)).get().compiled;
-  if (compiled.image.empty()) throw Error("the probe kernels don't compile: " + screen(compiled).reason);
-  return compiled.image;
 }
 
 bool has_current_source(const Key& key, const Trial& trial) {

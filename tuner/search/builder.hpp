@@ -2,6 +2,7 @@
 #pragma once
 
 #include "db/records.hpp"
+#include "tuner/measure/probes.hpp"
 #include "tuner/process/compile_pool.hpp"
 
 namespace gemmtune {
@@ -10,6 +11,7 @@ namespace gemmtune {
 struct Entrant {
   Trial trial;
   Kernel kernel;
+  Candidate candidate;  ///< without a family if it came from the database
 };
 
 /// An entrant that is still being compiled.
@@ -41,8 +43,8 @@ class Builder {
   /// The general kernel (see `general_candidate`).
   PendingEntrant build_general(const Gpu& gpu, Layout layout, Accumulate accumulate);
 
-  /// The cubin of the probe kernels.
-  std::string probes(const Gpu& gpu);
+  /// The probe kernels.
+  CompilePool::Future build_probes(const Gpu& gpu) { return pool_.submit(probes_job(gpu.arch)); }
 
  private:
   PendingEntrant start(const Candidate& candidate, const Task& task, const CompileJob& job);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <queue>
 
 #include "support/error.hpp"
@@ -11,16 +10,15 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::size_t kKeptPerTile = 32;
+constexpr std::size_t kKeptPerTile = 48;
+constexpr std::size_t kFirstProspects = 1500;
+constexpr std::size_t kLeadersWithNeighbours = 3;
 
-/// How much slower a config is taken to be, because one like it is tried already.
-double likeness_penalty(const Candidate& a, const Candidate& b) {
-  if (a.family != b.family) return 0;
-  int differences = 0;
-  for (std::size_t id = 0; id < a.values.size(); ++id) differences += a.values[id] == b.values[id] ? 0 : 1;
-  const bool same_tile = a.values[BM] == b.values[BM] && a.values[BN] == b.values[BN];
-  return 0.01 + (same_tile ? 0.01 : 0) + std::ldexp(0.12, -differences);
-}
+/// A config that is predicted to be this much slower than the model's best isn't worth a thought.
+constexpr double kNoChance = 1.35;
+
+/// A lead that grows by less than this is no reason to go on.
+constexpr double kGain = 0.01;
 
 }  // namespace
 
@@ -30,13 +28,19 @@ Explorer::Explorer(Task task, const SearchOptions& options)
     if (!family->refusal(task_.arch(), task_.problem.accumulate)) spaces_.emplace_back(*family, task_, narrowing_);
   }
   survey();
-  if (prospects_.empty()) {
+  if (by_model_.empty()) {
     for (Space& space : spaces_) space = space.without_advice();
     survey();
   }
-}
+  std::sort(by_model_.rbegin(), by_model_.rend());
+  if (!by_model_.empty()) best_predicted_us_ = by_model_.back().first;
+  if (strategy_ == Strategy::exhaustive) return;
 
-double Explorer::score(const Candidate& candidate) const { return std::log(candidate.predicted_us(task_)); }
+  if (by_model_.size() > kFirstProspects) by_model_.erase(by_model_.begin(), by_model_.end() - kFirstProspects);
+  for (auto next = by_model_.rbegin(); next != by_model_.rend(); ++next) add_prospect(next->second);
+  // The survey leaves out many values, and the model's own best may lie a step away.
+  if (!by_model_.empty()) suggest_neighbours(by_model_.back().second, false);
+}
 
 std::vector<int> Explorer::narrowed_values(const Candidate& candidate) const {
   std::vector<int> values;
@@ -45,17 +49,22 @@ std::vector<int> Explorer::narrowed_values(const Candidate& candidate) const {
   return values;
 }
 
-/// A guided search keeps only the best few configs of each tile, which bounds its memory.
+const Space* Explorer::space_of(const Candidate& candidate) const {
+  const auto found = std::ranges::find_if(spaces_, [&](const Space& space) { return space.contains(candidate); });
+  return found == spaces_.end() ? nullptr : &*found;
+}
+
+/// A guided search keeps only the best few configs of each tile, which bounds its memory and keeps them varied.
 void Explorer::survey() {
   const bool guided = strategy_ == Strategy::guided;
   census_ = {};
   std::int64_t count = 0;
   for (const Space& space : spaces_) {
-    std::map<std::tuple<int, int, std::vector<int>>, std::priority_queue<Prospect>> by_tile;
+    std::map<std::tuple<int, int, std::vector<int>>, std::priority_queue<Ranked>> by_tile;
     const auto consider = [&](const Candidate& candidate) {
       auto& best = by_tile[{candidate.values[BM], candidate.values[BN], narrowed_values(candidate)}];
-      const Prospect prospect{score(candidate), candidate};
-      if (!guided || best.size() < kKeptPerTile || prospect < best.top()) best.push(prospect);
+      const Ranked ranked{candidate.predicted_us(task_), candidate};
+      if (!guided || best.size() < kKeptPerTile || ranked < best.top()) best.push(ranked);
       if (guided && best.size() > kKeptPerTile) best.pop();
       return guided || ++count <= kMostExhaustive;
     };
@@ -64,7 +73,7 @@ void Explorer::survey() {
     if (by_tile.empty() && guided) census = space.enumerate(Space::Breadth::all, consider);
     census_ += census;
     for (auto& [tile, best] : by_tile) {
-      for (; !best.empty(); best.pop()) prospects_.push_back(best.top());
+      for (; !best.empty(); best.pop()) by_model_.push_back(best.top());
     }
   }
   if (count > kMostExhaustive) {
@@ -73,46 +82,82 @@ void Explorer::survey() {
   }
 }
 
+std::size_t Explorer::add_prospect(const Candidate& candidate) {
+  const auto [found, is_new] = prospects_.try_emplace(candidate, belief_.size());
+  if (is_new) open_.insert(belief_.add(candidate, std::log(candidate.predicted_us(task_))));
+  return found->second;
+}
+
+bool Explorer::suggest(const Candidate& candidate) {
+  if (!allows(candidate) || candidate.predicted_us(task_) > kNoChance * best_predicted_us_) return false;
+  add_prospect(candidate);
+  return true;
+}
+
+void Explorer::suggest_neighbours(const Candidate& centre, bool is_leader) {
+  const Space* space = space_of(centre);
+  if (space == nullptr) return;
+  for (const Candidate& neighbour : space->neighbours(centre)) {
+    add_prospect(neighbour);
+    // Values that the user set are there to be compared, however slow they look.
+    if (is_leader && narrowed_values(neighbour) != narrowed_values(centre)) asked_for_.push_back(neighbour);
+  }
+}
+
+bool Explorer::insist(const Candidate& candidate) {
+  if (!allows(candidate)) return false;
+  const std::size_t number = add_prospect(candidate);
+  if (open_.erase(number) == 0) return false;
+  belief_.try_out(number);
+  chosen_.push_back(candidate);
+  return true;
+}
+
 std::vector<Candidate> Explorer::favourites(std::size_t count) {
   std::vector<Candidate> wave;
-  while (wave.size() < count && !prospects_.empty()) {
-    std::iter_swap(std::min_element(prospects_.begin(), prospects_.end()), prospects_.end() - 1);
-    const Candidate next = prospects_.back().candidate;
-    prospects_.pop_back();
-    if (!chosen_.insert(next).second) continue;
-    wave.push_back(next);
-    if (strategy_ == Strategy::exhaustive) continue;
-    for (Prospect& other : prospects_) other.score += likeness_penalty(next, other.candidate);
+  for (; wave.size() < count && !by_model_.empty(); by_model_.pop_back()) wave.push_back(by_model_.back().second);
+  return wave;
+}
+
+std::vector<Candidate> Explorer::most_promising(std::size_t count, const Filter& admits) {
+  const auto admitted = [&](const Candidate& candidate) { return !admits || admits(candidate); };
+  std::vector<Candidate> wave;
+  for (const Candidate& candidate : asked_for_) {
+    if (wave.size() < count && admitted(candidate) && insist(candidate)) wave.push_back(candidate);
+  }
+  std::vector<std::size_t> field;
+  std::ranges::copy_if(open_, std::back_inserter(field), [&](std::size_t i) { return admitted(belief_.candidate(i)); });
+  while (wave.size() < count && !field.empty()) {
+    const auto best = std::ranges::min_element(field, {}, [this](std::size_t i) { return belief_.hoped_for(i); });
+    wave.push_back(belief_.candidate(*best));
+    insist(wave.back());
+    field.erase(best);
   }
   return wave;
 }
 
-std::vector<Candidate> Explorer::neighbours(std::span<const Candidate> leaders, std::size_t count) {
-  constexpr double kPenaltyPerPlace = 0.03;
-  constexpr double kMostHopedFor = 0.02;  // the model was wrong about the leader, so its hopes near it count little
-  constexpr double kHopeless = 0.09;
-  constexpr double kAskedFor = -10;  // values that the user set are there to be compared
+void Explorer::learn(std::span<const Result> results) {
+  const std::vector<Candidate> before = leaders(1);
+  standings_.add_race(results);
+  if (strategy_ == Strategy::exhaustive) return;
 
-  std::vector<Prospect> nearby;
-  double place_penalty = 0;
-  for (const Candidate& leader : leaders) {
-    const auto space = std::ranges::find_if(spaces_, [&](const Space& one) { return one.contains(leader); });
-    if (space == spaces_.end()) continue;
-    for (const Candidate& neighbour : space->neighbours(leader)) {
-      const bool asked_for = place_penalty == 0 && narrowed_values(neighbour) != narrowed_values(leader);
-      const double change = std::max(score(neighbour) - score(leader), -kMostHopedFor);
-      if (asked_for || change < kHopeless)
-        nearby.push_back({change + (asked_for ? kAskedFor : place_penalty), neighbour});
-    }
-    place_penalty += kPenaltyPerPlace;
-  }
+  std::vector<std::optional<double>> levels;
+  for (const Candidate& candidate : chosen_) levels.push_back(standings_.level(candidate));
+  belief_.update(levels);
 
-  std::sort(nearby.begin(), nearby.end());
-  std::vector<Candidate> wave;
-  for (const Prospect& prospect : nearby) {
-    if (wave.size() < count && chosen_.insert(prospect.candidate).second) wave.push_back(prospect.candidate);
+  const std::vector<Candidate> now = leaders(kLeadersWithNeighbours);
+  for (const Candidate& leader : now) {
+    if (centres_.insert(leader).second || leader == now.front()) suggest_neighbours(leader, leader == now.front());
   }
-  return wave;
+  const auto old_lead = before.empty() ? std::nullopt : standings_.level(before.front());
+  const bool gained = !now.empty() && (!old_lead || *old_lead - kGain > standings_.level(now.front()));
+  races_without_gain_ = gained ? 0 : races_without_gain_ + 1;
+}
+
+bool Explorer::wants_more(std::size_t tries) const {
+  const bool still_asked =
+      std::ranges::any_of(asked_for_, [this](const Candidate& one) { return open_.contains(prospects_.at(one)); });
+  return tries < kUsualTries || (tries < kMostTries && (races_without_gain_ == 0 || still_asked));
 }
 
 }  // namespace gemmtune

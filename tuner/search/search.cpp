@@ -1,29 +1,36 @@
 #include "tuner/search/search.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <list>
 #include <set>
 
+#include "runtime/compile/screen.hpp"
 #include "runtime/launch/driver.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
-#include "tuner/measure/checks.hpp"
 #include "tuner/process/interrupt.hpp"
+#include "tuner/search/agenda.hpp"
 #include "tuner/search/contest.hpp"
+#include "tuner/search/general_kernels.hpp"
 
 namespace gemmtune {
 namespace {
 
-/// Contests take turns, a wave at a time, so that the cores compile for some while the GPU races for another.
-constexpr std::size_t kContestsAtOnce = 4;
+/// Contests take turns, a heat at a time. Enough of them run at once to keep the cores busy through another's final.
+constexpr std::size_t kCandidatesAhead = 56;
 
-/// Everything but the key that decides what a search finds.
-std::string fingerprint(const SearchOptions& options, const Site& site, const Nvrtc& nvrtc) {
+/// What the user asked of a search.
+std::string scope_of(const SearchOptions& options, const Gpu& gpu) {
   const auto assignment = [](const auto& set) { return concat(set.first, '=', join(set.second, ",")); };
-  return content_hash({GEMMTUNE_VERSION, CompileJob{}.hash(), nvrtc.identity(), to_text(site.driver),
-                       join(options.families, " ", &Family::name), join(options.narrowing, " ", assignment),
-                       to_text(make_task({}, site.gpu, options.shared_limit).shared_limit),
+  return content_hash({join(options.families, " ", &Family::name), join(options.narrowing, " ", assignment),
+                       to_text(make_task({}, gpu, options.shared_limit).shared_limit),
                        to_text(static_cast<int>(options.strategy))});
+}
+
+/// Everything but the key that decides what it finds.
+std::string fingerprint(const std::string& scope, const Site& site, const Nvrtc& nvrtc) {
+  return content_hash({scope, GEMMTUNE_VERSION, CompileJob{}.hash(), nvrtc.identity(), to_text(site.driver)});
 }
 
 std::string why_no_winner(const Funnel& funnel) {
@@ -34,121 +41,160 @@ std::string why_no_winner(const Funnel& funnel) {
 
 class Search {
  public:
-  Search(const SearchOptions& options, const Site& site, Builder& builder, Database& database,
+  Search(const Workload& workload, const SearchOptions& options, const Site& site, Builder& builder, Database& database,
          const SearchEvents& events)
-      : options_(options),
+      : venue_{database, builder, options, site.gpu, site.driver},
         site_(site),
-        builder_(builder),
-        database_(database),
         events_(events),
-        fingerprint_(fingerprint(options, site, builder.nvrtc())) {}
+        scope_(scope_of(options, site.gpu)),
+        fingerprint_(fingerprint(scope_, site, builder.nvrtc())),
+        agenda_(workload, options, site.gpu, [this](const Problem& problem) { return finished_winner(problem); }) {
+    for (const WorkloadEntry& entry : workload) types_.insert(entry.problem.accumulate);
+  }
 
-  std::vector<Outcome> run(const Workload& workload) {
-    std::vector<Outcome> outcomes;
-    for (const WorkloadEntry& entry : workload) {
-      const auto stored = options_.retune ? std::nullopt : database_.winner(key_of(entry));
-      if (stored) runnable_kernel(database_, *stored, site_.driver);
-      const bool finished = stored && database_.is_finished(key_of(entry), fingerprint_);
-      outcomes.push_back({entry, finished ? stored : std::nullopt, false, "", {}});
+  std::vector<Outcome> run() {
+    if (agenda_.waiting().empty()) return agenda_.outcomes();
+    if (venue_.measures()) {
+      for (const Winner& winner : venue_.database.winners()) {
+        if (winner.key == venue_.key_of(winner.key.problem)) commons_.add_winner(winner);
+      }
+      venue_.supervisor = &supervisor_.emplace(supervise(site_, venue_.builder, [this] { start_contests(); }));
     }
-    for (Outcome& outcome : outcomes) {
-      if (!outcome.winner) waiting_.push_back(&outcome);
-    }
-    if (waiting_.empty()) return outcomes;
-
-    if (site_.worker != nullptr) supervisor_.emplace(supervise(site_, builder_));
-    std::set<Accumulate> types;
-    for (const Outcome* outcome : waiting_) types.insert(outcome->entry.problem.accumulate);
-    for (const Accumulate accumulate : types) store_general_kernels(accumulate);
-    while (finished_ < waiting_.size()) take_turn();
-    return outcomes;
+    for (start_contests(); !running_.empty(); start_contests()) take_turn();
+    return agenda_.outcomes();
   }
 
  private:
-  [[nodiscard]] Key key_of(const WorkloadEntry& entry) const { return {target_of(site_.gpu), entry.problem, ""}; }
+  struct Running {
+    Outcome& outcome;
+    Contest contest;
+  };
 
-  /// What is left of the budget is shared evenly among the problems that are left.
-  [[nodiscard]] Contest::Deadline deadline() const {
-    if (!options_.budget) return std::nullopt;
-    const Seconds left = *options_.budget - (Clock::now() - started_);
-    const std::size_t unfinished = waiting_.size() - finished_;
-    return Clock::now() +
-           std::chrono::duration_cast<Clock::duration>(left * std::min(kContestsAtOnce, unfinished) / unfinished);
+  [[nodiscard]] std::optional<Winner> finished_winner(const Problem& problem) const {
+    const Key key = venue_.key_of(problem);
+    const auto stored = venue_.options.retune ? std::nullopt : venue_.database.winner(key);
+    if (stored) runnable_kernel(venue_.database, *stored, venue_.driver);
+    return stored && venue_.database.is_finished(key, fingerprint_) ? stored : std::nullopt;
+  }
+
+  /// How many more candidates the budget can pay for.
+  [[nodiscard]] double affordable() const {
+    if (!venue_.options.budget) return std::numeric_limits<double>::infinity();
+    double done = work_of_concluded_;
+    for (const auto& [outcome, contest] : running_) done += static_cast<double>(contest.raced());
+    return Budget(*venue_.options.budget, usable_cores()).affordable(Clock::now() - started_, done);
+  }
+
+  [[nodiscard]] std::size_t quota_of(const Running& asking) const {
+    if (!venue_.options.budget) return std::numeric_limits<std::size_t>::max();
+    const auto claim_of = [this](const Running& one) {
+      return Claim{agenda_.weight(one.outcome), one.contest.ordered(), one.contest.raced(), one.contest.most()};
+    };
+    std::vector<Claim> claims{claim_of(asking)};
+    for (const Running& other : running_) {
+      if (&other != &asking) claims.push_back(claim_of(other));
+    }
+    for (const Outcome* outcome : agenda_.waiting())
+      claims.push_back({agenda_.weight(*outcome), 0, 0, venue_.measures() ? kUsualTries : asking.contest.most()});
+    return share_out(claims, affordable()).front();
+  }
+
+  [[nodiscard]] std::size_t candidates_ahead() const {
+    std::size_t count = 0;
+    for (const auto& [outcome, contest] : running_)
+      count += std::max<std::size_t>(contest.ordered() - contest.raced(), 2);
+    return count;
+  }
+
+  void start_contests() {
+    while (!agenda_.waiting().empty() && candidates_ahead() < kCandidatesAhead) {
+      Outcome& outcome = agenda_.start_next();
+      const Problem& problem = outcome.entry.problem;
+      const bool retime = venue_.measures() && venue_.database.is_finished(venue_.key_of(problem), scope_);
+      Running& started = running_.emplace_back(Running{outcome, {venue_, commons_, problem, retime}});
+      started.contest.order_waves(quota_of(started));
+    }
   }
 
   void take_turn() {
-    const Venue venue{database_, builder_, supervisor_ ? &*supervisor_ : nullptr, site_.gpu, site_.driver, options_};
-    while (running_.size() < kContestsAtOnce && finished_ + running_.size() < waiting_.size()) {
-      Outcome* next = waiting_[finished_ + running_.size()];
-      running_.emplace_back(next, Contest(venue, next->entry.problem, deadline()));
-    }
-    auto done = static_cast<double>(finished_);
-    for (const auto& [outcome, contest] : running_) done += contest.share_done();
     auto& [outcome, contest] = running_.front();
-    events_.on_progress(outcome->entry, done / static_cast<double>(waiting_.size()));
-
+    report_progress();
     try {
-      if (contest.run_wave()) return running_.splice(running_.end(), running_, running_.begin());
-      if (contest.finish()) outcome->winner = database_.winner(key_of(outcome->entry));
-      outcome->remark = outcome->winner ? contest.remark() : why_no_winner(contest.funnel());
+      if (contest.has_waves()) {
+        contest.run_heat();
+        const std::size_t ordered = contest.ordered();
+        contest.order_waves(quota_of(running_.front()));
+        // They wait until a contest is drawing to its end, so as to fill cores that would be idle.
+        if (contest.ordered() == ordered && !general_kernels_) general_kernels_.emplace(venue_, types_);
+        if (contest.has_waves()) return running_.splice(running_.end(), running_, running_.begin());
+      }
+      warn_if_gpu_is_shared();
+      const Decision decision = contest.finish();
+      if (decision.has_winner) outcome.winner = venue_.database.winner(venue_.key_of(outcome.entry.problem));
+      outcome.remark = outcome.winner ? decision.remark : why_no_winner(contest.funnel());
     } catch (const OutOfGpuMemory& error) {
-      outcome->remark = concat("it is too large: ", error.what());
+      outcome.remark = concat("it is too large: ", error.what());
     } catch (const NoContest& error) {
-      outcome->remark = error.what();
+      outcome.remark = error.what();
     }
-    conclude(*outcome, contest);
+    conclude(outcome, contest);
     running_.pop_front();
-    ++finished_;
+  }
+
+  void report_progress() const {
+    auto done = static_cast<double>(concluded_);
+    for (const auto& [outcome, contest] : running_) done += contest.share_done();
+    const auto all = static_cast<double>(concluded_ + running_.size() + agenda_.to_come());
+    events_.on_progress(running_.front().outcome.entry, done / all);
+  }
+
+  void warn_if_gpu_is_shared() {
+    if (warned_of_sharing_ || !supervisor_ || !supervisor_->gpu_is_shared()) return;
+    warned_of_sharing_ = true;
+    events_.on_warning(
+        concat("another process is using GPU ", site_.device,
+               ", so times are too long and a winner may be chosen by luck; on an idle GPU, --retune mends that"));
   }
 
   void conclude(Outcome& outcome, const Contest& contest) {
-    if (outcome.winner && !contest.cut_short()) {
-      const InterruptsHeld held;
-      database_.mark_finished(key_of(outcome.entry), fingerprint_);
-    }
+    if (!general_kernels_) general_kernels_.emplace(venue_, types_);
+    std::ranges::for_each(general_kernels_->store(), events_.on_warning);
+
     outcome.searched = true;
     outcome.funnel = contest.funnel();
-    events_.on_outcome(outcome);
-  }
-
-  void store_general_kernels(Accumulate accumulate) {
-    std::vector<std::pair<Layout, PendingEntrant>> compiling;
-    for (const Layout layout : kLayouts)
-      compiling.emplace_back(layout, builder_.build_general(site_.gpu, layout, accumulate));
-    const std::vector<GeneralKernel> stored = database_.general_kernels();
-    for (const auto& [layout, pending] : compiling) {
-      const auto [trial, kernel] = pending.get();
-      const GeneralKernel general{site_.gpu.arch,    layout,          accumulate,   trial.config,
-                                  trial.source_hash, trial.registers, kernel.hash()};
-      if (std::ranges::count(stored, general) > 0) continue;
-      if (trial.status != Status::ok) {
-        events_.on_warning(concat("no general ", to_string(layout),
-                                  " kernel was stored, so untuned shapes need NVRTC: ", trial.reason));
-        continue;
-      }
-      const Verdict verdict = supervisor_ ? supervisor_->check(kernel, awkward_checks(layout, accumulate)) : Verdict{};
-      if (!verdict.ok()) throw Error(concat("the general ", to_string(layout), " kernel is unfit: ", verdict.reason));
+    outcome.cut_short = contest.cut_short();
+    outcome.retimed = contest.only_retimed();
+    if (outcome.winner) commons_.add_winner(*outcome.winner);
+    if (outcome.winner && !outcome.cut_short) {
       const InterruptsHeld held;
-      database_.store_general_kernel(general, kernel);
+      for (const std::string& mark : {scope_, fingerprint_}) venue_.database.mark_finished(outcome.winner->key, mark);
     }
+    events_.on_outcome(outcome);
+    agenda_.conclude(outcome, affordable() <= 0);
+    ++concluded_;
+    work_of_concluded_ += static_cast<double>(contest.raced()) + kContestOverhead;
   }
 
-  const SearchOptions& options_;
-  const Site& site_;
-  Builder& builder_;
-  Database& database_;
-  const SearchEvents& events_;
-  std::string fingerprint_;
   Clock::time_point started_ = Clock::now();
+  Venue venue_;
+  const Site& site_;
+  const SearchEvents& events_;
+  std::string scope_;
+  std::string fingerprint_;
+  Agenda agenda_;
+  std::set<Accumulate> types_;
+  Commons commons_;
   std::optional<Supervisor> supervisor_;
-  std::vector<Outcome*> waiting_;
-  std::list<std::pair<Outcome*, Contest>> running_;
-  std::size_t finished_ = 0;
+  std::optional<GeneralKernels> general_kernels_;
+  std::list<Running> running_;
+  std::size_t concluded_ = 0;
+  double work_of_concluded_ = 0;
+  bool warned_of_sharing_ = false;
 };
 
 }  // namespace
 
-Supervisor supervise(const Site& site, Builder& builder) {
+Supervisor supervise(const Site& site, Builder& builder, const std::function<void()>& meanwhile) {
   const Nvrtc& nvrtc = builder.nvrtc();
   if (nvrtc.oldest_driver() > site.driver) {
     throw Error(concat(nvrtc.name(), "'s kernels need a driver for CUDA ", cuda::version_text(nvrtc.oldest_driver()),
@@ -156,8 +202,12 @@ Supervisor supervise(const Site& site, Builder& builder) {
                        "; update it, or name an older NVRTC with --nvrtc"));
   }
   const PendingEntrant known_good = builder.build_general(site.gpu, {}, Accumulate::f32);
-  std::string probes = builder.probes(site.gpu);
-  return {*site.worker, site.device, std::move(probes), known_good.get().kernel};
+  const CompilePool::Future compiling_probes = builder.build_probes(site.gpu);
+  meanwhile();
+  site.worker->warm_up(site.device);
+  const Compiled& probes = compiling_probes.get().compiled;
+  if (probes.image.empty()) throw Error("the probe kernels don't compile: " + screen(probes).reason);
+  return {*site.worker, site.device, probes.image, known_good.get().kernel};
 }
 
 void vet_search(const Workload& workload, const SearchOptions& options, const Gpu& gpu) {
@@ -168,7 +218,7 @@ void vet_search(const Workload& workload, const SearchOptions& options, const Gp
 
 std::vector<Outcome> search(const Workload& workload, const SearchOptions& options, const Site& site, Builder& builder,
                             Database& database, const SearchEvents& events) {
-  return Search(options, site, builder, database, events).run(workload);
+  return Search(workload, options, site, builder, database, events).run();
 }
 
 }  // namespace gemmtune

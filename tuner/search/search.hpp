@@ -22,8 +22,9 @@ struct Site {
   int driver = 0;
 };
 
-/// Opens the site's GPU. Throws an Error if its driver can't load what the builder's compiler makes.
-Supervisor supervise(const Site& site, Builder& builder);
+/// Opens the site's GPU. Throws an Error if its driver can't load what the builder's compiler makes. `meanwhile` runs
+/// once the kernels that this needs are with the compiler, so that it can queue more behind them.
+Supervisor supervise(const Site& site, Builder& builder, const std::function<void()>& meanwhile = [] {});
 
 struct Outcome {
   WorkloadEntry entry;
@@ -31,6 +32,8 @@ struct Outcome {
   bool searched = false;         ///< false if an earlier run had finished it
   std::string remark;            ///< why it failed, or what else the user should know
   Funnel funnel;
+  bool cut_short = false;  ///< by the budget
+  bool retimed = false;    ///< only the leaders of an earlier search raced
 };
 
 struct SearchEvents {
@@ -42,7 +45,8 @@ struct SearchEvents {
 /// Throws an InputError if the search can't be done as asked, so that a caller can find out before it changes anything.
 void vet_search(const Workload& workload, const SearchOptions& options, const Gpu& gpu);
 
-/// Stores a winner for each problem, and the general kernels. Problems that the same search has finished are skipped.
+/// Stores a winner for each problem, and the general kernels. Problems that the same search has finished are skipped,
+/// or only re-timed if the driver, compiler or templates have changed since. A range has an outcome for each point.
 std::vector<Outcome> search(const Workload& workload, const SearchOptions& options, const Site& site, Builder& builder,
                             Database& database, const SearchEvents& events = {});
 

@@ -1,0 +1,30 @@
+// The end of a contest: its leaders against the stored winner, for the place in the database.
+#pragma once
+
+#include "tuner/search/funnel.hpp"
+#include "tuner/search/venue.hpp"
+
+namespace gemmtune {
+
+/// Ends one problem's contest, and no other's.
+class NoContest : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Throws an InputError if the winner's kernel is damaged, or too new for this program or `driver` (0: any).
+Kernel runnable_kernel(const Database& database, const Winner& winner, int driver);
+
+struct Decision {
+  bool has_winner = false;  ///< false if none of the leaders was fit to win
+  std::string remark;       ///< what the user should know of it, if anything
+};
+
+/// They race for at most `rounds`, until they are told apart or tied.
+Decision run_final(const Venue& venue, const Problem& problem, const std::vector<Entrant>& leaders, int rounds,
+                   Funnel& funnel);
+
+/// Without a GPU, the cost model decides.
+Decision crown_estimate(const Venue& venue, const Problem& problem, const Entrant& best);
+
+}  // namespace gemmtune

@@ -1,0 +1,29 @@
+// The kernels that take any call, which every search leaves in its database so that it serves without NVRTC.
+#pragma once
+
+#include <set>
+
+#include "tuner/search/venue.hpp"
+
+namespace gemmtune {
+
+class GeneralKernels {
+ public:
+  /// Starts compiling one for each layout and each of the types.
+  GeneralKernels(const Venue& venue, const std::set<Accumulate>& types);
+
+  /// Checks and stores those that the database lacks. Returns a warning for each that didn't pass the screen.
+  std::vector<std::string> store();
+
+ private:
+  struct Order {
+    Layout layout;
+    Accumulate accumulate;
+    PendingEntrant entrant;
+  };
+
+  const Venue& venue_;
+  std::vector<Order> orders_;
+};
+
+}  // namespace gemmtune

@@ -1,0 +1,64 @@
+#include "tuner/search/standings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace gemmtune {
+
+void Standings::add_race(std::span<const Result> results) {
+  double drift = 0;
+  double weight = 0;
+  for (const auto& [candidate, timing] : results) {
+    const auto before = level(candidate);
+    if (!timing || !before) continue;
+    drift += timing->samples * (std::log(timing->microseconds) - *before);
+    weight += timing->samples;
+  }
+  for (const auto& [candidate, timing] : results) {
+    if (!timing) {
+      records_.erase(candidate);
+      continue;
+    }
+    Record& record = records_[candidate];
+    const double now = std::log(timing->microseconds) - drift / std::max(weight, 1.0);
+    record.samples += timing->samples;
+    record.level += (now - record.level) * timing->samples / record.samples;
+  }
+}
+
+std::optional<double> Standings::level(const Candidate& candidate) const {
+  const auto found = records_.find(candidate);
+  return found == records_.end() ? std::nullopt : std::optional(found->second.level);
+}
+
+std::vector<Candidate> Standings::leaders(std::size_t count) const {
+  std::vector<std::pair<double, Candidate>> best;
+  for (const auto& [candidate, record] : records_) {
+    const std::pair entry(record.level, candidate);
+    best.insert(std::upper_bound(best.begin(), best.end(), entry), entry);
+    if (best.size() > count) best.pop_back();
+  }
+  std::vector<Candidate> found(best.size());
+  std::ranges::transform(best, found.begin(), &std::pair<double, Candidate>::second);
+  return found;
+}
+
+std::vector<std::size_t> final_order(std::span<const Finalist> finalists) {
+  if (finalists.empty()) return {};
+  constexpr double kWidestTie = 0.01;  // however noisy the race, a clearer lead than this is taken at its word
+  const Timing fastest =
+      std::ranges::min(finalists, {}, [](const Finalist& f) { return f.timing.microseconds; }).timing;
+  const auto rank = [&](std::size_t i) {
+    const auto& [timing, holds_title, predicted_us, config] = finalists[i];
+    const double doubt = std::min(std::max(timing.spread, fastest.spread), kWidestTie);
+    const bool ties = timing.microseconds * (1 - doubt) <= fastest.microseconds;
+    return std::tuple(ties ? 0 : timing.microseconds, !holds_title, predicted_us, config);
+  };
+  std::vector<std::size_t> order(finalists.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, rank);
+  return order;
+}
+
+}  // namespace gemmtune
