@@ -46,6 +46,12 @@ void warn_of_outsiders(const std::vector<Outcome>& outcomes, const SearchOptions
   }
 }
 
+void explain_overrun(Seconds budget, Seconds took) {
+  if (took < 1.25 * budget) return;
+  log_info(fmt::format("this took {:.1f} s, over the budget of {:g} s, since every shape is given a winner",
+                       took.count(), budget.count()));
+}
+
 void print_summary(const std::vector<Outcome>& outcomes, bool json) {
   Funnel funnel;
   std::vector<NamedWinner> winners;
@@ -78,6 +84,7 @@ void print_summary(const std::vector<Outcome>& outcomes, bool json) {
 }  // namespace
 
 int run_search(const CommandLine& line) {
+  const Clock::time_point started = Clock::now();
   Accumulate accumulate = parse_accumulate(line.accumulate.value_or("f32"));
   Workload workload = read_workload(line);
   if (workload.empty()) workload = builtin_workload(accumulate);
@@ -91,7 +98,7 @@ int run_search(const CommandLine& line) {
   Machine machine(builder.nvrtc().path().parent_path());
   const Site site = line.require_gpu ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
   builder.nvrtc().require(arch_of(site.gpu.arch));
-  const SearchOptions options = read_options(line, arch_of(site.gpu.arch), accumulate);
+  SearchOptions options = read_options(line, arch_of(site.gpu.arch), accumulate);
   vet_search(workload, options, site.gpu);
   Database database = Database::open_to_write(database_path(line));
 
@@ -106,6 +113,8 @@ int run_search(const CommandLine& line) {
                        target, builder.nvrtc().name(), database_path(line).string()));
 
   exit_on_interrupt("\nInterrupted. What was finished is stored, and the same command resumes.\n");
+  const std::optional<Seconds> budget = options.budget;
+  if (budget) options.budget = *budget - (Clock::now() - started);  // starting the driver can take seconds
   std::vector<Outcome> outcomes;
   {
     ProgressBar bar;
@@ -114,6 +123,7 @@ int run_search(const CommandLine& line) {
     };
     outcomes = search(workload, options, site, builder, database, {on_progress, log_outcome, log_warning});
   }
+  if (budget) explain_overrun(*budget, Clock::now() - started);
   warn_of_outsiders(outcomes, options, site.gpu);
   print_summary(outcomes, line.json);
   return std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.winner.has_value(); }) ? 0 : 1;

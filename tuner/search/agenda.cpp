@@ -1,6 +1,7 @@
 #include "tuner/search/agenda.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "tuner/search/range.hpp"
@@ -13,24 +14,35 @@ Agenda::Agenda(const Workload& workload, const SearchOptions& options, Gpu gpu, 
     Item& item = items_.emplace_back(Item{entry, {}, !entry.is_range()});
     entry.is_range() ? extend(item) : add_point(item, entry.problem.m);
   }
-  if (options.budget) std::ranges::stable_sort(waiting_, std::greater{}, [this](Outcome* one) { return weight(*one); });
+  put_in_order();
+}
+
+void Agenda::put_in_order() {
+  if (options_.budget)
+    std::ranges::stable_sort(waiting_, std::greater{}, [this](Outcome* one) { return weight(*one); });
+}
+
+double Agenda::weight_at(const WorkloadEntry& entry, std::int64_t m) const {
+  const auto points = static_cast<double>(entry.is_range() ? most_points(entry) : 1);
+  return static_cast<double>(entry.count) / points * ideal_microseconds(entry.at(m), gpu_);
 }
 
 void Agenda::add_point(Item& item, std::int64_t m) {
   WorkloadEntry point{item.entry.at(m), item.entry.name, item.entry.group, item.entry.count};
   const auto [found, is_new] = outcomes_.try_emplace(point.problem, Outcome{point, {}, false, "", {}});
   Outcome& outcome = found->second;
-  item.points[m] = &outcome;
-  if (!is_new) return;
-  outcome.winner = finished_(point.problem);
-  if (outcome.winner) return;
-  const auto points = static_cast<double>(item.entry.is_range() ? most_points(item.entry) : 1);
-  open_weights_[&outcome] = static_cast<double>(point.count) / points * ideal_microseconds(point.problem, gpu_);
-  waiting_.push_back(&outcome);
+  if (!item.points.emplace(m, &outcome).second) return;
+  if (is_new) outcome.winner = finished_(point.problem);
+  if (is_new && !outcome.winner) {
+    open_weights_[&outcome] = 0;
+    waiting_.push_back(&outcome);
+  }
+  // A problem that several entries share has the calls of them all.
+  if (open_weights_.contains(&outcome)) open_weights_[&outcome] += weight_at(item.entry, m);
 }
 
 /// Only the range's own winners place its points, so it gets the same ones whatever else is in the workload.
-void Agenda::extend(Item& item) {
+void Agenda::extend(Item& item, bool out_of_time) {
   const auto is_open = [this](const auto& point) { return open_weights_.contains(point.second); };
   while (!item.complete && std::ranges::none_of(item.points, is_open)) {
     std::vector<Winner> tuned;
@@ -38,7 +50,9 @@ void Agenda::extend(Item& item) {
       if (outcome->winner) tuned.push_back(*outcome->winner);
     }
     const std::size_t before = item.points.size();
-    for (const std::int64_t m : next_points(item.entry, tuned, gpu_, options_)) add_point(item, m);
+    if (!out_of_time) {
+      for (const std::int64_t m : next_points(item.entry, tuned, gpu_, options_)) add_point(item, m);
+    }
     item.complete = item.points.size() == before;
   }
 }
@@ -51,20 +65,21 @@ Outcome& Agenda::start_next() {
 
 void Agenda::conclude(const Outcome& outcome, bool out_of_time) {
   open_weights_.erase(&outcome);
-  for (Item& item : items_) {
-    item.complete = item.complete || out_of_time;
-    extend(item);
-  }
+  for (Item& item : items_) extend(item, out_of_time);
+  put_in_order();
 }
 
 double Agenda::weight(const Outcome& outcome) const { return open_weights_.at(&outcome); }
 
-std::size_t Agenda::to_come() const {
-  std::size_t count = waiting_.size();
-  for (const Item& item : items_) {
-    if (!item.complete) count += std::max(most_points(item.entry), item.points.size()) - item.points.size();
+std::vector<double> Agenda::to_come() const {
+  std::vector<double> weights(waiting_.size());
+  std::ranges::transform(waiting_, weights.begin(), [this](const Outcome* one) { return weight(*one); });
+  for (const auto& [entry, points, complete] : items_) {
+    if (complete) continue;
+    const std::size_t more = std::max(most_points(entry), points.size()) - points.size();
+    weights.insert(weights.end(), more, weight_at(entry, std::midpoint(entry.first_m, entry.problem.m)));
   }
-  return count;
+  return weights;
 }
 
 std::vector<Outcome> Agenda::outcomes() const {

@@ -21,14 +21,14 @@ class Agenda {
   [[nodiscard]] const std::deque<Outcome*>& waiting() const { return waiting_; }
   Outcome& start_next();
 
-  /// With `out_of_time`, ranges get no more points.
+  /// With `out_of_time`, a range that is due more points gets none.
   void conclude(const Outcome& outcome, bool out_of_time);
 
   /// Count × time: what the user's program spends in it. A range's calls are spread over its points.
   [[nodiscard]] double weight(const Outcome& outcome) const;
 
-  /// The number of problems that are still to start, with a guess at the points that ranges will add.
-  [[nodiscard]] std::size_t to_come() const;
+  /// The weights of the problems that are still to start, with a guess at the points that ranges will add.
+  [[nodiscard]] std::vector<double> to_come() const;
 
   /// In the workload's order, with the points of a range by M.
   [[nodiscard]] std::vector<Outcome> outcomes() const;
@@ -41,7 +41,9 @@ class Agenda {
   };
 
   void add_point(Item& item, std::int64_t m);
-  void extend(Item& item);
+  void extend(Item& item, bool out_of_time = false);
+  void put_in_order();
+  [[nodiscard]] double weight_at(const WorkloadEntry& entry, std::int64_t m) const;
 
   const SearchOptions& options_;
   Gpu gpu_;

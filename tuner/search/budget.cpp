@@ -16,8 +16,7 @@ std::size_t quota(const Claim& claim, double per_weight) {
 std::vector<std::size_t> share_out(std::span<const Claim> claims, double affordable) {
   const auto cost = [&](double per_weight) {
     double total = 0;
-    for (const Claim& claim : claims)
-      total += static_cast<double>(quota(claim, per_weight) - claim.raced) + kContestOverhead;
+    for (const Claim& claim : claims) total += static_cast<double>(quota(claim, per_weight) - claim.raced);
     return total;
   };
   // The largest rate that can be paid for, found a binary digit of its exponent at a time.
@@ -31,11 +30,25 @@ std::vector<std::size_t> share_out(std::span<const Claim> claims, double afforda
   return quotas;
 }
 
-double Budget::affordable(Seconds elapsed, double done) const {
-  constexpr double kWeightOfGuess = 32;
-  constexpr Seconds kLastFinal(0.5);  // nothing overlaps it
-  const Seconds pace = (elapsed + kWeightOfGuess * first_guess_) / (done + kWeightOfGuess);
-  return (total_ - elapsed - kLastFinal) / pace;
+/// A final grows with its contest. Only a short one shows what every contest must pay; the rest counts as pace.
+void Budget::note_final(Seconds took, std::size_t candidates) {
+  constexpr std::size_t kFew = 8;
+  if (candidates <= kFew) short_finals_.add(took);
+  ++concluded_;
+}
+
+double Budget::affordable(Seconds elapsed, double raced, std::size_t to_start) const {
+  // The guesses are hopeful and soon outweighed: an order too many costs a wave, but a contest that ends is over.
+  constexpr Seconds kSurvey(0.03);
+  constexpr Seconds kFinal(0.05);
+  constexpr Seconds kCompile(0.7);  // as if each core had done one
+
+  const Seconds final = short_finals_.mean(kFinal);
+  const Seconds racing = std::max(elapsed - start_up_ - surveys_.total - concluded_ * final, Seconds(0));
+  const Seconds pace = (racing + kCompile) / (raced + cores_);
+  const Seconds kept =
+      (surveys_.count - concluded_) * final + static_cast<double>(to_start) * (surveys_.mean(kSurvey) + final);
+  return (total_ - elapsed - kept) / pace;
 }
 
 }  // namespace gemmtune

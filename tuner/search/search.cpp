@@ -39,6 +39,12 @@ std::string why_no_winner(const Funnel& funnel) {
   return concat("all ", funnel.compiled, " configs that were tried were rejected; `show --trials` says why");
 }
 
+/// In candidates. One that an earlier run had tried needs no compiling or checking, which is most of the work.
+double work_of(const Contest& contest) {
+  const auto raced = static_cast<double>(contest.raced());
+  return raced - 0.9 * std::min(raced, static_cast<double>(contest.funnel().recalled));
+}
+
 class Search {
  public:
   Search(const Workload& workload, const SearchOptions& options, const Site& site, Builder& builder, Database& database,
@@ -46,6 +52,7 @@ class Search {
       : venue_{database, builder, options, site.gpu, site.driver},
         site_(site),
         events_(events),
+        budget_(options.budget.value_or(Seconds::max()), usable_cores()),
         scope_(scope_of(options, site.gpu)),
         fingerprint_(fingerprint(scope_, site, builder.nvrtc())),
         agenda_(workload, options, site.gpu, [this](const Problem& problem) { return finished_winner(problem); }) {
@@ -60,6 +67,7 @@ class Search {
       }
       venue_.supervisor = &supervisor_.emplace(supervise(site_, venue_.builder, [this] { start_contests(); }));
     }
+    budget_.note_start_up(elapsed());
     for (start_contests(); !running_.empty(); start_contests()) take_turn();
     return agenda_.outcomes();
   }
@@ -77,26 +85,38 @@ class Search {
     return stored && venue_.database.is_finished(key, fingerprint_) ? stored : std::nullopt;
   }
 
-  /// How many more candidates the budget can pay for.
-  [[nodiscard]] double affordable() const {
-    if (!venue_.options.budget) return std::numeric_limits<double>::infinity();
+  [[nodiscard]] Seconds elapsed() const { return Clock::now() - started_; }
+
+  /// How many more candidates the budget can pay for, if so many contests are yet to start.
+  [[nodiscard]] double affordable(std::size_t to_start) const {
     double done = work_of_concluded_;
-    for (const auto& [outcome, contest] : running_) done += static_cast<double>(contest.raced());
-    return Budget(*venue_.options.budget, usable_cores()).affordable(Clock::now() - started_, done);
+    for (const auto& [outcome, contest] : running_) done += work_of(contest);
+    return budget_.affordable(elapsed(), done, to_start);
+  }
+
+  /// Whether one more contest would overrun the budget, however few candidates it tried.
+  [[nodiscard]] bool is_out_of_time() const {
+    const std::size_t to_start = agenda_.waiting().size() + 1;
+    return venue_.options.budget && affordable(to_start) < static_cast<double>(to_start);
   }
 
   [[nodiscard]] std::size_t quota_of(const Running& asking) const {
     if (!venue_.options.budget) return std::numeric_limits<std::size_t>::max();
-    const auto claim_of = [this](const Running& one) {
-      return Claim{agenda_.weight(one.outcome), one.contest.ordered(), one.contest.raced(), one.contest.most()};
+    const auto claim_of = [this](const Running& one, std::size_t most) {
+      return Claim{agenda_.weight(one.outcome), one.contest.ordered(), one.contest.raced(), most};
     };
-    std::vector<Claim> claims{claim_of(asking)};
+    const auto likely = [guided = venue_.options.strategy == Strategy::guided](const Running& one) {
+      return guided ? std::min(one.contest.most(), kUsualTries) : one.contest.most();
+    };
+    // One over, since a contest learns that its space has run out only by asking for more.
+    std::vector<Claim> claims{claim_of(asking, asking.contest.most() + 1)};
     for (const Running& other : running_) {
-      if (&other != &asking) claims.push_back(claim_of(other));
+      if (&other != &asking) claims.push_back(claim_of(other, likely(other)));
     }
-    for (const Outcome* outcome : agenda_.waiting())
-      claims.push_back({agenda_.weight(*outcome), 0, 0, venue_.measures() ? kUsualTries : asking.contest.most()});
-    return share_out(claims, affordable()).front();
+    // Those that haven't been surveyed are taken to be like this one.
+    const std::vector<double> to_come = agenda_.to_come();
+    for (const double weight : to_come) claims.push_back({weight, 0, 0, likely(asking)});
+    return share_out(claims, affordable(to_come.size())).front();
   }
 
   [[nodiscard]] std::size_t candidates_ahead() const {
@@ -111,23 +131,39 @@ class Search {
       Outcome& outcome = agenda_.start_next();
       const Problem& problem = outcome.entry.problem;
       const bool retime = venue_.measures() && venue_.database.is_finished(venue_.key_of(problem), scope_);
+      const Seconds before = elapsed();
       Running& started = running_.emplace_back(Running{outcome, {venue_, commons_, problem, retime}});
+      budget_.note_survey(elapsed() - before);
       started.contest.order_waves(quota_of(started));
     }
+  }
+
+  /// Runs a heat, if it has one, and orders more. Returns whether it is to have another turn.
+  bool advance(Running& running) {
+    Contest& contest = running.contest;
+    const bool had_waves = contest.has_waves();
+    if (had_waves) contest.run_heat();
+    const std::size_t ordered = contest.ordered();
+    const std::size_t quota = quota_of(running);
+    // One that has used its quota waits a turn before it ends, by when the others' heats may have raised it.
+    const bool waits = had_waves && quota <= ordered;
+    if (!waits) contest.order_waves(quota);
+    // They wait until a contest is drawing to its end, so as to fill cores that would be idle.
+    if (contest.ordered() == ordered) order_general_kernels();
+    return waits || contest.has_waves();
+  }
+
+  GeneralKernels& order_general_kernels() {
+    return general_kernels_ ? *general_kernels_ : general_kernels_.emplace(venue_, types_);
   }
 
   void take_turn() {
     auto& [outcome, contest] = running_.front();
     report_progress();
+    Seconds final_began = elapsed();
     try {
-      if (contest.has_waves()) {
-        contest.run_heat();
-        const std::size_t ordered = contest.ordered();
-        contest.order_waves(quota_of(running_.front()));
-        // They wait until a contest is drawing to its end, so as to fill cores that would be idle.
-        if (contest.ordered() == ordered && !general_kernels_) general_kernels_.emplace(venue_, types_);
-        if (contest.has_waves()) return running_.splice(running_.end(), running_, running_.begin());
-      }
+      if (advance(running_.front())) return running_.splice(running_.end(), running_, running_.begin());
+      final_began = elapsed();
       warn_if_gpu_is_shared();
       const Decision decision = contest.finish();
       if (decision.has_winner) outcome.winner = venue_.database.winner(venue_.key_of(outcome.entry.problem));
@@ -137,6 +173,7 @@ class Search {
     } catch (const NoContest& error) {
       outcome.remark = error.what();
     }
+    budget_.note_final(elapsed() - final_began, contest.raced());
     conclude(outcome, contest);
     running_.pop_front();
   }
@@ -144,7 +181,7 @@ class Search {
   void report_progress() const {
     auto done = static_cast<double>(concluded_);
     for (const auto& [outcome, contest] : running_) done += contest.share_done();
-    const auto all = static_cast<double>(concluded_ + running_.size() + agenda_.to_come());
+    const auto all = static_cast<double>(concluded_ + running_.size() + agenda_.to_come().size());
     events_.on_progress(running_.front().outcome.entry, done / all);
   }
 
@@ -157,8 +194,8 @@ class Search {
   }
 
   void conclude(Outcome& outcome, const Contest& contest) {
-    if (!general_kernels_) general_kernels_.emplace(venue_, types_);
-    std::ranges::for_each(general_kernels_->store(), events_.on_warning);
+    // Before any mark, since a run that finds every problem finished does nothing.
+    std::ranges::for_each(order_general_kernels().store(), events_.on_warning);
 
     outcome.searched = true;
     outcome.funnel = contest.funnel();
@@ -170,15 +207,16 @@ class Search {
       for (const std::string& mark : {scope_, fingerprint_}) venue_.database.mark_finished(outcome.winner->key, mark);
     }
     events_.on_outcome(outcome);
-    agenda_.conclude(outcome, affordable() <= 0);
+    agenda_.conclude(outcome, is_out_of_time());
     ++concluded_;
-    work_of_concluded_ += static_cast<double>(contest.raced()) + kContestOverhead;
+    work_of_concluded_ += work_of(contest);
   }
 
   Clock::time_point started_ = Clock::now();
   Venue venue_;
   const Site& site_;
   const SearchEvents& events_;
+  Budget budget_;
   std::string scope_;
   std::string fingerprint_;
   Agenda agenda_;
