@@ -89,7 +89,8 @@ std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie
   }
   const auto freedom = static_cast<double>((racing.size() - 1) * (pace.size() - 1));
   if (freedom == 0) return racing;
-  const double student_t = 2.5 + 6 / freedom;  // about 99%, since the question is asked after every stage
+  // Student's t for 99%, since the question is asked after every stage. It soars where two have run only two rounds.
+  const double student_t = 2.58 + 5 / freedom + 6 / std::pow(freedom, 2) + 50 / std::pow(freedom, 5);
   const double doubt = student_t * std::sqrt(2 * squares / freedom / static_cast<double>(pace.size()));
 
   const double lead = levels[std::ranges::min(racing, {}, [&](std::size_t i) { return levels[i]; })];

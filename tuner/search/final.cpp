@@ -89,7 +89,8 @@ class Final {
     std::vector<Finalist> finalists;
     for (const Entrant& entrant : field) {
       const Trial& trial = entrant.trial;
-      finalists.push_back({trial.timing.value_or(Timing{}), holds_title(entrant),
+      // The stored winner's config, built by today's tools, shares the title, and comes before it in the field.
+      finalists.push_back({trial.timing.value_or(Timing{}), holder_ && trial.config == holder_->trial.config,
                            predicted_us(trial.config, venue_.task_of(problem_)), trial.config});
     }
     std::vector<Entrant> placed;

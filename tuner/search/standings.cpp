@@ -57,7 +57,7 @@ std::vector<std::size_t> final_order(std::span<const Finalist> finalists) {
   };
   std::vector<std::size_t> order(finalists.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, rank);
+  std::ranges::stable_sort(order, {}, rank);
   return order;
 }
 

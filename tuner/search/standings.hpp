@@ -46,7 +46,7 @@ struct Finalist {
 };
 
 /// The finalists' places, from the first. Among those that tie with the fastest, the stored winner comes first and the
-/// rest follow in the model's order, so that chance doesn't decide.
+/// rest follow in the model's order, so that chance doesn't decide. Builds of one config keep their order of entry.
 std::vector<std::size_t> final_order(std::span<const Finalist> finalists);
 
 }  // namespace gemmtune
