@@ -56,6 +56,7 @@ TEST_F(Program, EstimatesWithoutAGpuAndSaysSo) {
   for (const char* other : {"--family mma", "--arch sm_80", "--shape 64x96x128", "--accumulate f16"}) {
     EXPECT_EQ(gemmtune(std::string("show --json ") + other).out, "[]\n") << other;
   }
+  EXPECT_THAT(gemmtune(search + " --retune --budget 0.001s").err, HasSubstr("over the budget of 0.001 s"));
 }
 
 TEST_F(Program, ARangeSelectsTheWinnersInsideItAndLookupNamesIt) {

@@ -1,32 +1,12 @@
-// The search's pure parts: statistics, options, and the choice of candidates.
+// The search's pure parts: options, and the choice of candidates.
 #include <set>
 
 #include "tests/matchers.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/measure/statistics.hpp"
 #include "tuner/search/explorer.hpp"
 
 namespace gemmtune::test {
 namespace {
-
-TEST(Statistics, IgnoreTheExtremesButNotASecondClockLevel) {
-  EXPECT_DOUBLE_EQ(summarise({10, 10, 500, 10, 10, 10, 1, 10}, {})->microseconds, 10);
-  EXPECT_DOUBLE_EQ(summarise({10, 12, 10, 12, 10, 12, 10, 12}, {})->microseconds, 11);
-}
-
-TEST(Statistics, GiveASpreadThatUsuallyCoversTheTruth) {
-  std::mt19937 random(1);
-  std::normal_distribution<double> noisy(100, 5);
-  int covered = 0;
-  for (int race = 0; race < 1000; ++race) {
-    Samples samples(16);
-    std::ranges::generate(samples, [&] { return noisy(random); });
-    const Timing timing = *summarise(samples, {});
-    covered += std::abs(timing.microseconds - 100) <= timing.spread * timing.microseconds ? 1 : 0;
-  }
-  EXPECT_NEAR(covered, 950, 25);
-  EXPECT_EQ(summarise({5, 5, 5}, {})->spread, kResolution);
-}
 
 TEST(Options, ReadSizesAndTimes) {
   EXPECT_EQ(parse_shared_limit("99KiB"), 101376);
@@ -55,23 +35,38 @@ Explorer explorer_for(const char* shape, const std::vector<std::string>& sets = 
   return {make_task(parse_shape(shape), arch_of(90).typical_gpu()), options};
 }
 
-TEST(Explorer, ChoosesVariedFavouritesAndNothingTwice) {
-  Explorer explorer = explorer_for("16x4096x4096:nt");
-  const std::vector<Candidate> first = explorer.favourites(32);
+std::vector<Result> as_predicted(const std::vector<Candidate>& field, const char* shape) {
+  const Task task = make_task(parse_shape(shape), arch_of(90).typical_gpu());
+  std::vector<Result> results(field.size());
+  std::ranges::transform(field, results.begin(), [&](const Candidate& candidate) {
+    return Result{candidate, Timing{candidate.predicted_us(task), 0, 1, ""}};
+  });
+  return results;
+}
+
+TEST(Explorer, ChoosesVariedFavourites) {
+  const std::vector<Candidate> first = explorer_for("16x4096x4096:nt").most_promising(32);
   std::set<std::tuple<const Family*, int, int>> tiles;
   for (const Candidate& candidate : first) tiles.emplace(candidate.family, candidate.values[BM], candidate.values[BN]);
   EXPECT_GE(tiles.size(), 8);
+}
 
+TEST(Explorer, ChoosesNothingTwice) {
+  Explorer explorer = explorer_for("16x4096x4096:nt");
+  const std::vector<Candidate> first = explorer.most_promising(32);
   std::set<Candidate> all(first.begin(), first.end());
-  for (const Candidate& candidate : explorer.neighbours(first, 50)) EXPECT_TRUE(all.insert(candidate).second);
-  for (const Candidate& candidate : explorer.favourites(50)) EXPECT_TRUE(all.insert(candidate).second);
+  explorer.learn(as_predicted(first, "16x4096x4096:nt"));
+  for (const Candidate& candidate : explorer.most_promising(100)) all.insert(candidate);
+  EXPECT_EQ(all.size(), 132);
+  EXPECT_FALSE(explorer.insist(first.front()));
 }
 
 TEST(Explorer, ComparesTheValuesThatTheUserSetHoweverSlowTheyLook) {
   Explorer explorer = explorer_for("4096x4096x4096", {"SMEM=plain,swizzle"});
-  const std::vector<Candidate> leader = explorer.favourites(1);
+  const std::vector<Candidate> leader = explorer.most_promising(1);
   EXPECT_EQ(leader.at(0).values[SMEM], kSwizzle);
-  EXPECT_EQ(explorer.neighbours(leader, 1).at(0).values[SMEM], kPlain);
+  explorer.learn(as_predicted(leader, "4096x4096x4096"));
+  EXPECT_EQ(explorer.most_promising(1).at(0).values[SMEM], kPlain);
 }
 
 TEST(Explorer, DropsItsAdviceRatherThanFindNothing) {

@@ -1,4 +1,6 @@
 // What only a GPU can show: kernels on the hardest problems, real faults, and the timer.
+#include <future>
+
 #include "tests/matchers.hpp"
 #include "tests/program.hpp"
 #include "tuner/measure/checks.hpp"
@@ -14,7 +16,8 @@ class OnGpu : public ::testing::Test {
     const Inventory inventory = remote_.inventory();
     if (inventory.gpus.empty()) GTEST_SKIP() << inventory.why_none;
     gpu_ = inventory.gpus.front();
-    supervisor_.emplace(supervise({gpu_, &remote_, 0, inventory.driver}, builder_));
+    driver_ = inventory.driver;
+    supervisor_.emplace(supervise({gpu_, &remote_, 0, driver_}, builder_));
   }
 
   /// The model's first choice for the problem that passes the screen.
@@ -55,8 +58,10 @@ class OnGpu : public ::testing::Test {
 
   Nvrtc nvrtc_;
   Builder builder_{nvrtc_, {GEMMTUNE_PROGRAM, "--worker", "compile", nvrtc_.path()}};
-  RemoteGpu remote_{{GEMMTUNE_PROGRAM, "--worker", "gpu", nvrtc_.path().parent_path()}, Seconds(3)};
+  Command gpu_worker_{GEMMTUNE_PROGRAM, "--worker", "gpu", nvrtc_.path().parent_path()};
+  RemoteGpu remote_{gpu_worker_, Seconds(3)};
   Gpu gpu_;
+  int driver_ = 0;
   std::optional<Supervisor> supervisor_;
 };
 
@@ -123,6 +128,28 @@ TEST_F(OnGpu, TwinsEnteredFirstAndLastAgreeWithinTheirSpread) {
     const Timing last = laps.back().timing.value();
     EXPECT_NEAR(first.microseconds / last.microseconds, 1, first.spread + last.spread) << shape;
   }
+}
+
+TEST_F(OnGpu, IsSeenToBeSharedOnlyWhileAnotherProcessRaces) {
+  RemoteGpu other_worker(gpu_worker_, Seconds(10));
+  Supervisor other = supervise({gpu_, &other_worker, 0, driver_}, builder_);
+  const auto alarms_in_ten_looks = [this] {
+    int alarms = 0;
+    for (int look = 0; look < 10; ++look) alarms += supervisor_->gpu_is_shared() ? 1 : 0;
+    return alarms;
+  };
+  EXPECT_EQ(alarms_in_ten_looks(), 0) << "a process that merely holds the GPU open takes no turns";
+
+  // About a second of work, queued all at once. It takes the other a while to get going, so this looks throughout.
+  const Kernel kernel = builder_.build_general(gpu_, {}, Accumulate::f32).get().kernel;
+  const Race race{dense_problem(2048, 2048, 2048), {kernel}, {.rounds = 40, .turn_ms = 20}};
+  auto racing = std::async(std::launch::async, [&] { return other.race(race); });
+  int most_alarms = 0;
+  while (racing.wait_for(Seconds(0)) != std::future_status::ready)
+    most_alarms = std::max(most_alarms, alarms_in_ten_looks());
+  ASSERT_TRUE(racing.get().laps.front().timing);
+  EXPECT_GE(most_alarms, 8) << "a search looks only once before each final";
+  EXPECT_EQ(alarms_in_ten_looks(), 0);
 }
 
 TEST_F(OnGpu, TheProgramTunesBenchesAndVerifiesAndGoesOnPastAShapeTooLarge) {

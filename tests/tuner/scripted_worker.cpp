@@ -4,12 +4,14 @@
 //
 // A kernel's image is its source. An action happens to any kernel whose source, or any problem whose name, contains
 // its cue; an action that is a number is the kernel's time. FOLDER/journal lists what was checked and raced.
+// "take 20 ms" slows a compile, or with the cue "a final" every final.
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "tuner/measure/remote.hpp"
 
@@ -35,13 +37,19 @@ void hang() {
   while (true) pause();
 }
 
+void take_time(const std::string& action) {
+  if (action.starts_with("take ")) std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(action.substr(5))));
+}
+
 Message compile(const Script& script, const std::string& source) {
   const std::string action = script.action_for(source);
   if (action == "hang") hang();
   if (action == "crash") std::raise(SIGKILL);
+  take_time(action);
   if (action == "refuse") return {"", "kernel.cu(1): error: refused"};
-  return {source, std::string(action == "spill" ? "64" : "0") +
-                      " bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\nUsed 32 registers"};
+  return {action == "build differently" ? source + "// anew" : source,
+          std::string(action == "spill" ? "64" : "0") +
+              " bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\nUsed 32 registers"};
 }
 
 class ScriptedGpu final : public GpuService {
@@ -73,6 +81,7 @@ class ScriptedGpu final : public GpuService {
 
   RaceSamples race(const Race& race) override {
     note("race " + to_string(race.problem) + " of " + std::to_string(race.kernels.size()));
+    if (race.rules.with_cublas) take_time(script_.action_for("a final"));
     const auto rounds = static_cast<std::size_t>(race.rules.rounds);
     RaceSamples samples{{}, Samples(race.rules.with_cublas ? rounds : 0, 50), {}};
     for (const Kernel& kernel : race.kernels) {

@@ -1,72 +1,12 @@
-// Whole searches, with real worker processes that play the compiler and the GPU.
-#include "tuner/search/search.hpp"
-
-#include <sqlite3.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "tests/matchers.hpp"
-#include "tests/scratch_folder.hpp"
+// Whole searches: what they store, and what they make of bad kernels, sick GPUs and interruptions.
+#include "tests/tuner/searching.hpp"
 
 namespace gemmtune::test {
 namespace {
 
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
 using ::testing::Not;
-using Cues = std::vector<std::string>;
-
-std::string depth_of(const Trial& trial) { return trial.config.settings.at(STAGES).value; }
-
-/// Five candidates, told apart by STAGES. The general kernel, which has two stages, is never one of them.
-class Searching : public ::testing::Test {
- protected:
-  Searching() {
-    setenv("GEMMTUNE_CACHE", (folder_ / "cache").c_str(), 1);
-    options_.families = {&family_named("mma")};
-    options_.narrowing =
-        parse_narrowing({"BM=32", "BN=32", "BK=32", "TM=16", "TN=16", "STAGES=3,4,5,6,8", "SMEM=swizzle", "UNROLL=full",
-                         "UNROLL_K=full", "SLICES=1", "SPLIT_K=1", "BAND=1", "UNALIGNED=repack"},
-                        options_.families);
-    gpu_.name = "Scripted GPU";
-  }
-
-  [[nodiscard]] Command worker(const std::string& role, const Cues& cues) const {
-    Command command{SCRIPTED_WORKER, role, folder_.path()};
-    command.insert(command.end(), cues.begin(), cues.end());
-    return command;
-  }
-
-  std::vector<Outcome> run(const Cues& gpu_cues = {}, const Cues& compiler_cues = {}) {
-    std::filesystem::remove(folder_ / "journal");
-    Builder builder(Nvrtc(), worker("compile", compiler_cues));
-    RemoteGpu remote(worker("gpu", gpu_cues), Seconds(2));
-    Database database = Database::open_to_write(folder_ / "results.db");
-    return search(workload_, options_, {gpu_, gpu_.name.empty() ? nullptr : &remote, 0, driver_}, builder, database);
-  }
-
-  [[nodiscard]] Database stored() const { return Database::open_to_read(folder_ / "results.db"); }
-  [[nodiscard]] std::string journal() const { return read_file(folder_ / "journal"); }
-  [[nodiscard]] std::string winning_depth() const { return depth_of(stored().winners().at(0).trial); }
-
-  /// The last trial of each candidate.
-  [[nodiscard]] std::map<std::string, Trial> trials() const {
-    std::map<std::string, Trial> last;
-    stored().for_each_trial([&](const Key&, const Trial& trial) { last[depth_of(trial)] = trial; });
-    return last;
-  }
-
-  void execute(const char* sql) const {
-    sqlite3* file = nullptr;
-    sqlite3_open((folder_ / "results.db").c_str(), &file);
-    EXPECT_EQ(sqlite3_exec(file, sql, nullptr, nullptr, nullptr), SQLITE_OK) << sqlite3_errmsg(file);
-    sqlite3_close(file);
-  }
-
-  ScratchFolder folder_;
-  Gpu gpu_ = arch_of(86).typical_gpu();
-  int driver_ = 99000;
-  SearchOptions options_;
-  Workload workload_{{parse_shape("100x64x512"), "", ""}};
-};
 
 TEST_F(Searching, StoresEveryTrialAndTheFastestWithItsRatioToCublas) {
   const Outcome outcome = run({"STAGES = 5", "25"}).at(0);
@@ -135,12 +75,9 @@ TEST_F(Searching, ReportsAShapeThatIsTooLargeAndGoesOn) {
 TEST_F(Searching, KilledInTheThirdOfFiveShapesResumesThere) {
   for (const char* shape : {"200x64x512", "300x64x512", "400x64x512", "500x64x512"})
     workload_.push_back({parse_shape(shape), "", ""});
-  const pid_t child = fork();
-  if (child == 0) _exit(static_cast<int>(run({"300x", "kill the parent"}).size()));
-  int status = 0;
-  waitpid(child, &status, 0);
-  ASSERT_TRUE(WIFSIGNALED(status));
+  ASSERT_TRUE(run_until_killed({"300x", "kill the parent"}));
   EXPECT_EQ(stored().winners().size(), 2);
+  EXPECT_EQ(stored().general_kernels().size(), 4);
 
   run();
   EXPECT_EQ(stored().winners().size(), 5);
@@ -161,18 +98,6 @@ TEST_F(Searching, DoesNotRunAgainWhatFailedBeforeAnInterruption) {
   execute("DELETE FROM finished_searches");
   EXPECT_EQ(run({"STAGES = 3", "1"}).at(0).funnel.recalled, 5);
   EXPECT_NE(winning_depth(), "3");
-}
-
-TEST_F(Searching, TriesEverythingAnewAfterATemplateOrCompilerChange) {
-  for (const char* change : {"UPDATE trials SET source_hash = 'old'", "UPDATE trials SET compiler = 'NVRTC 1.0'"}) {
-    options_.retune = true;
-    run({"STAGES = 3", "trap"});
-    execute(change);
-    execute("UPDATE finished_searches SET fingerprint = 'old' || random()");
-    options_.retune = false;
-    EXPECT_EQ(run({"STAGES = 3", "1"}).at(0).funnel.recalled, 0);
-    EXPECT_EQ(winning_depth(), "3");
-  }
 }
 
 TEST_F(Searching, ReplacesAWinnerOnlyByOneThatBeatsItInTheSameRace) {
@@ -218,25 +143,36 @@ TEST_F(Searching, TriesAgainWhereTheCompilerWasKilled) {
   EXPECT_TRUE(run().at(0).winner);
 }
 
-TEST_F(Searching, IsNotFinishedUnderAnotherDriver) {
+TEST_F(Searching, StoresTheGeneralKernelsEvenIfEveryShapeFails) {
+  EXPECT_FALSE(run({"100x", "too large"}).at(0).winner);
+  EXPECT_EQ(stored().general_kernels().size(), 4);
+
+  start_afresh();
+  options_.narrowing["TM"] = {"64"};
+  EXPECT_EQ(run().at(0).remark, "every config was pruned");
+  EXPECT_EQ(stored().general_kernels().size(), 4);
+}
+
+TEST_F(Searching, KilledAmongTheGeneralKernelsStoresTheRestOnResuming) {
+  ASSERT_TRUE(run_until_killed({"1x1x1:tn", "kill the parent"}));
+  ASSERT_LT(stored().general_kernels().size(), 4);
   run();
-  driver_ += 10;
-  EXPECT_EQ(run().at(0).funnel.timed, 5);
+  EXPECT_EQ(stored().general_kernels().size(), 4);
+}
+
+TEST_F(Searching, WarnsOnceIfAnotherProcessUsesTheGpu) {
+  set_shapes({"100x64x512", "200x64x512", "300x64x512"});
+  run();
+  EXPECT_THAT(warnings_, IsEmpty());
+  options_.retune = true;
+  run({"the GPU", "shared"});
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("another process is using GPU 0")));
 }
 
 TEST_F(Searching, WalksFromTheModelsFavouritesToABetterNeighbour) {
   options_.narrowing.erase("SMEM");
   run({"SMEM = 1;", "10"});
   EXPECT_EQ(stored().winners().at(0).trial.config.settings.at(SMEM).value, "pad");
-}
-
-TEST_F(Searching, OutOfBudgetStillHasAWinnerButIsNotFinished) {
-  options_.narrowing.clear();
-  options_.budget = Seconds(1e-3);
-  const Outcome hurried = run().at(0);
-  EXPECT_TRUE(hurried.winner);
-  options_.budget.reset();
-  EXPECT_GT(run().at(0).funnel.compiled, hurried.funnel.compiled);
 }
 
 TEST_F(Searching, ExhaustiveTriesAllAndRefusesTooMany) {
