@@ -32,6 +32,10 @@ struct Arch {
     int simt_f16;
   } rates;
 
+  /// What the L2 gives each SM in a cycle, when all are asking. Hopper's is in effect far above the others', since it
+  /// serves the requests of neighbouring SMs for one line together.
+  int l2_bytes_per_cycle;
+
   struct Typical {
     int sm_count;
     int clock_mhz;

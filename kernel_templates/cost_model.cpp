@@ -3,104 +3,236 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernel_templates/fitted.hpp"
+
 namespace gemmtune {
 namespace {
 
-// These, and the coefficients in the families' profiles, are fitted to trials on Hopper.
+// Fixed costs. Cycles are an SM's, at the GPU's nominal clock.
 constexpr double kLaunchUs = 1.3;
-constexpr double kFurtherStepUs = 1.1;
-constexpr double kMemoryLatencyCycles = 1500;
-constexpr double kLoadedLatencyCycles = 2200;
-constexpr double kClusterSyncCycles = 420;
-constexpr double kDramEfficiency = 0.86;
-constexpr double kSmBytesPerCycle = 57;   // what one SM can take in
-constexpr double kL2BytesPerCycle = 57;   // what the L2 gives each SM when all are asking
-constexpr double kOutsideLineCost = 3.1;  // of a TMA box's line past the edge, against a real one
-constexpr double kClusterReach = 0.92;    // the share of SMs that clusters of three or more can fill
-constexpr double kReadOnceGain = 0.98;
+const Fitted kRepackUs{1.47};
+const Fitted kReduceUs{0.8};
+const Fitted kReduceUsPerDoubling{0.218};  // of the parts of K
+const Fitted kFirstLoadCycles{758};
+const Fitted kClusterCycles{106};
+const Fitted kCyclesPerClusterBlock{14.3};
+const Fitted kMulticastCycles{301};
+const Fitted kCyclesPerBlockStarted{3.59};
+const Fitted kFirstStageShare{0.0702};  // of its loading, which nothing overlaps
+const Fitted kLastStepShare{0.767};     // of its multiplying, likewise
+
+// Rates and latencies of the memory system.
+const Fitted kLoadLatencyCycles{1550};
+const Fitted kCachedLatencyCycles{900};
+const Fitted kMulticastLatency{0.112};  // more, as a stage is free only once all its sharers are done
+const Fitted kMulticastFactor{1.02};    // for keeping in step with them
+const Fitted kStepsHeld{0.396};         // for which a stage stays in use after its load has arrived
+const Fitted kLoadsQueued{2.67};        // that a stage's own load takes, on top of the latency
+const Fitted kCyclesPerRequest{0.819};
+const Fitted kSmBytesPerCycle{131};  // what one SM can take in
+const Fitted kStoreBytesPerCycle{17.8};
+const Fitted kOutsideLineCost{2.9};  // of a TMA box's line past the edge, against a real one
+const Fitted kDramEfficiency{0.939};
+const Fitted kDramRunBytes{3.72};  // each run of adjacent bytes costs this many more
+const Fitted kWriteCost{0.235};    // of a byte of C, against one that is read
+const Fitted kCacheShare{0.133};   // of the L2 that keeps an operand from one wave to the next
+const Fitted kReadOnceGain{0.985};
+const Fitted kReadOnceLoss{0.0239};     // if others still had to read it
+const Fitted kSharedReadCycles{0.122};  // in the L2, for a cold byte that several SMs ask for at once
+const Fitted kRepackCost{2.64};
+const Fitted kPartialSumsCost{1.67};
 
 // At the power limit, time is energy. These are the cycles that an SM's share of the power takes to pay for a cycle
-// of multiplying or of shared memory, and for a byte from the L2 or from memory.
-constexpr double kMathEnergy = 0.63;
-constexpr double kSharedEnergy = 0.11;
-constexpr double kL2Energy = 0.0037;
-constexpr double kDramEnergy = 0.018;
+// of multiplying or of shared memory, and for a byte into the SM, from the L2 and from memory.
+const Fitted kMathEnergy{0.98};
+const Fitted kSharedEnergy{0.115};
+const Fitted kSmEnergy{0.000355};
+const Fitted kL2Energy{0.000325};
+const Fitted kDramEnergy{0.00138};
 
-/// The time of overlapping activities: a little more than the longest, the more so the closer the others come.
-double overlapped(std::initializer_list<double> times) {
-  double sum = 0;
-  for (const double time : times) {
-    const double fourth = time * time * time * time;
-    sum += fourth * fourth;
-  }
-  return std::sqrt(std::sqrt(std::sqrt(sum)));
-}
+// The share of an activity's time that shows even while a longer one overlaps it.
+const Fitted kMathFriction{0.557};
+const Fitted kSharedFriction{0.36};
+const Fitted kWorkFriction{0.108};
+const Fitted kLoadingFriction{0.0144};
+const Fitted kSerialFriction{0.00639};
+const Fitted kLatencyFriction{0.0176};
+const Fitted kSmFriction{0.0986};
+const Fitted kL2Friction{0.0578};
+const Fitted kDramFriction{0.0718};
+const Fitted kStoreFriction{0.0407};
 
-/// The kernel laid over the problem and the GPU.
-struct Schedule {
-  double m, n, k;
-  double tile_rows, tile_columns;
-  double jobs;
-  double sms;          ///< that get work
-  double jobs_per_sm;  ///< on the busiest
-  double together;     ///< of those, how many run at once
-  double steps;        ///< in a job
+// Where one warpgroup leads the other at a tile's end.
+const Fitted kLeadGain{0.0501};  // of the last epilogue, if the multipliers set the pace
+const Fitted kLeadLoss{1.21};    // of the steps that are left to catch up on, if they don't
 
-  Schedule(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu)
-      : m(static_cast<double>(problem.m)),
-        n(static_cast<double>(problem.n)),
-        k(static_cast<double>(problem.k)),
-        tile_rows(std::ceil(m / (kernel.tile_m * kernel.cluster_m)) * kernel.cluster_m),
-        tile_columns(std::ceil(n / (kernel.tile_n * kernel.cluster_n)) * kernel.cluster_n) {
-    const int cluster = kernel.cluster_size();
-    const int parts = kernel.split_k * kernel.cluster_k;
-    const int resident = blocks_per_sm(kernel, arch_of(gpu.arch));
-    const int usable =
-        std::max(cluster, static_cast<int>(gpu.sm_count * (cluster <= 2 ? 1 : kClusterReach)) / cluster * cluster);
-    jobs = tile_rows * tile_columns * parts;
-    sms = std::min<double>(usable, jobs);
-    jobs_per_sm = std::ceil(jobs / usable);
-    together = std::min<double>(resident, jobs_per_sm);
-    steps = std::ceil(std::ceil(k / kernel.depth) / parts);
-  }
+struct Activity {
+  double cycles;
+  double friction;
 };
 
-double bytes_from_l2(const KernelProfile& kernel, const Schedule& schedule) {
-  const double lines = std::min<double>(kernel.tile_m, schedule.m) / kernel.cluster_n +
-                       std::min<double>(kernel.tile_n, schedule.n) / kernel.cluster_m;
-  return lines * kernel.depth * kHalfBytes;
+double eighth_power(double x) { return x * x * x * x * (x * x * x * x); }
+
+/// The time of overlapping activities: a little more than the longest, the more so the closer the others come.
+double overlapped(std::initializer_list<Activity> activities) {
+  double powers = 0;
+  for (const Activity& activity : activities) powers += eighth_power(activity.cycles);
+  double total = std::sqrt(std::sqrt(std::sqrt(powers)));
+  for (const auto& [cycles, friction] : activities) total += friction * cycles * (1 - eighth_power(cycles) / powers);
+  return total;
 }
 
-double step_cycles(const KernelProfile& kernel, const Schedule& schedule, const Gpu& gpu) {
-  const double inside = std::min<double>(kernel.tile_m, schedule.m) + std::min<double>(kernel.tile_n, schedule.n);
-  const double outside = kernel.loads_boxes ? kernel.tile_m + kernel.tile_n - inside : 0;
-  const double loading = std::max((inside + kOutsideLineCost * outside) * kernel.depth * kHalfBytes / kSmBytesPerCycle,
-                                  bytes_from_l2(kernel, schedule) * schedule.sms / gpu.sm_count / kL2BytesPerCycle);
-  const double starved = schedule.steps <= kernel.stages ? 0 : kLoadedLatencyCycles / (kernel.stages - 1);
-  return overlapped({kernel.math_cycles, kernel.shared_cycles, loading, kernel.serial_cycles / schedule.together,
-                     starved / schedule.together});
+double dram_bytes_per_us(const Gpu& gpu) { return kDramEfficiency * gpu.memory_gb_per_s * 1e3; }
+
+/// The share of the SMs that clusters can fill. A cluster lies within a group of about 16 SMs, and the groups differ.
+double cluster_reach(int blocks) {
+  if (blocks <= 2) return 1;
+  return 16 % blocks == 0 ? 0.92 : 0.78;
 }
 
-double energy_cycles(const KernelProfile& kernel, const Schedule& schedule, double dram_bytes, const Gpu& gpu) {
-  const double step = kMathEnergy * kernel.math_cycles + kSharedEnergy * kernel.shared_cycles +
-                      kL2Energy * bytes_from_l2(kernel, schedule);
-  return (schedule.jobs * schedule.steps * step + kDramEnergy * dram_bytes) / gpu.sm_count;
-}
+/// The kernel laid over the problem and the GPU. A job is one tile of C over one part of K.
+class Schedule {
+ public:
+  Schedule(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu)
+      : kernel_(kernel),
+        gpu_(gpu),
+        arch_(arch_of(gpu.arch)),
+        m_(static_cast<double>(problem.m)),
+        n_(static_cast<double>(problem.n)),
+        k_(static_cast<double>(problem.k)),
+        rows_(std::ceil(m_ / (kernel.tile_m * kernel.cluster_m)) * kernel.cluster_m),
+        columns_(std::ceil(n_ / (kernel.tile_n * kernel.cluster_n)) * kernel.cluster_n) {
+    const int cluster = kernel.cluster_size();
+    const int parts = kernel.split_k * kernel.cluster_k;
+    sms_ = std::max(1.0, std::floor(gpu.sm_count * cluster_reach(cluster) / cluster)) * cluster;
+    jobs_ = rows_ * columns_ * parts;
+    resident_ = std::min<double>(blocks_per_sm(kernel, arch_), std::ceil(jobs_ / sms_));
+    steps_ = std::ceil(std::ceil(k_ / kernel.depth) / parts);
+    dram_bytes_ = count_dram_bytes(problem.layout);
+  }
 
-/// An operand is read again for each wave that needs it, unless the L2 still holds it.
-double dram_bytes(const KernelProfile& kernel, const Schedule& schedule, const Gpu& gpu) {
-  const double cache = gpu.l2_kib * 1024.0 / 2;
-  const double wave = schedule.sms * schedule.together;
-  const double band = std::max<double>(kernel.band * kernel.cluster_m, wave / schedule.tile_columns);
-  const double rows = std::min(band, schedule.tile_rows);
-  const double line_bytes = schedule.k * kHalfBytes;
-  const double reads_of_a = rows * kernel.tile_m * line_bytes < cache ? 1 : schedule.tile_columns * rows / wave;
-  const double reads_of_b = schedule.n * line_bytes < cache ? 1 : schedule.tile_rows / rows;
-  return line_bytes * (schedule.m * std::max(1.0, reads_of_a) + schedule.n * reads_of_b) +
-         schedule.m * schedule.n * kHalfBytes;
-}
+  /// The SMs take their jobs in waves, of which the last is seldom full.
+  [[nodiscard]] double cycles() const {
+    const double wave = sms_ * resident_;
+    const double full_waves = std::ceil(jobs_ / wave) - 1;
+    const double last_jobs = jobs_ - full_waves * wave;
 
-double dram_microseconds(double bytes, const Gpu& gpu) { return bytes / (kDramEfficiency * gpu.memory_gb_per_s * 1e3); }
+    // A persistent block loads for its next tile while it writes this one; a new block starts from nothing.
+    const double hidden = std::min(kernel_.epilogue_cycles * kernel_.epilogue_hidden, steps_ * kernel_.math_cycles);
+    const double between = kernel_.epilogue_cycles - hidden + (kernel_.persistent ? 0 : filling_cycles());
+    const double full = full_waves > 0 ? full_waves * wave_cycles(wave, between, kernel_.persistent) : 0;
+    const double last = wave_cycles(last_jobs, 0, kernel_.persistent && full_waves > 0);
+    return kCyclesPerBlockStarted * std::min(jobs_, wave) + filling_cycles() + full + last +
+           ending_cycles(last_jobs, last);
+  }
+
+ private:
+  [[nodiscard]] double line_bytes() const { return kernel_.depth * kHalfBytes; }
+
+  [[nodiscard]] double readers_of_a() const { return columns_ / kernel_.cluster_n; }
+  [[nodiscard]] double readers_of_b() const { return rows_ / kernel_.cluster_m; }
+
+  /// For one step of one block.
+  [[nodiscard]] double bytes_from_l2() const {
+    return (m_ / rows_ / kernel_.cluster_n + n_ / columns_ / kernel_.cluster_m) * line_bytes();
+  }
+
+  /// For one step of one block, were it alone on the GPU.
+  [[nodiscard]] double loading_cycles() const {
+    const double inside = std::min<double>(kernel_.tile_m, m_) + std::min<double>(kernel_.tile_n, n_);
+    const double outside = kernel_.loads_boxes ? kernel_.tile_m + kernel_.tile_n - inside : 0;
+    return (inside + kOutsideLineCost * outside) * line_bytes() / kSmBytesPerCycle +
+           kCyclesPerRequest * kernel_.requests;
+  }
+
+  /// From a block's start to its first multiply.
+  [[nodiscard]] double filling_cycles() const {
+    const int cluster = kernel_.cluster_size();
+    return kernel_.startup_cycles + kFirstLoadCycles + kFirstStageShare * loading_cycles() +
+           (cluster > 1 ? kClusterCycles + kCyclesPerClusterBlock * cluster : 0) +
+           (cluster > kernel_.cluster_k ? kMulticastCycles : 0.0);
+  }
+
+  /// From the last wave's last load to the kernel's end.
+  [[nodiscard]] double ending_cycles(double jobs, double wave_cycles) const {
+    const double tile_bytes = std::min<double>(kernel_.tile_m, m_) * std::min<double>(kernel_.tile_n, n_) * kHalfBytes;
+    const double storing = tile_bytes * jobs / kernel_.cluster_k / gpu_.sm_count / kStoreBytesPerCycle;
+    const double step = std::max(kernel_.math_cycles, kernel_.serial_cycles);
+    const double writing = overlapped({{kernel_.epilogue_cycles, 0}, {storing, kStoreFriction}});
+    if (!kernel_.has_lead || steps_ < kernel_.stages) return kLastStepShare * step + writing;
+    const double busy = std::min(1.0, steps_ * kernel_.math_cycles / wave_cycles);
+    return (kLastStepShare + kLeadLoss * (kernel_.stages - 1) * (1 - busy) * (1 - busy)) * step +
+           writing * (1 - kLeadGain * busy);
+  }
+
+  /// An operand is read again for each wave that needs it, unless the L2 still holds it.
+  [[nodiscard]] double count_dram_bytes(Layout layout) const {
+    const auto missed = [cache = gpu_.l2_kib * 1024.0 * kCacheShare](double bytes) {
+      const double squared = bytes * bytes / (cache * cache);
+      return squared * squared / (1 + squared * squared);
+    };
+    const double wave = std::min(jobs_, sms_ * resident_);
+    const double band = std::min(rows_, std::max<double>(kernel_.band * kernel_.cluster_m, wave / columns_));
+    const double across = std::min(columns_, wave / band);
+    const double line = k_ * kHalfBytes;
+    const double band_bytes = band * kernel_.tile_m * line;
+    const double reads_of_a = 1 + (columns_ / across - 1) * missed(band_bytes + across * kernel_.tile_n * line);
+    const double reads_of_b = 1 + (rows_ / band - 1) * missed(band_bytes + n_ * line);
+    const auto waste = [](int run) { return 1 + kDramRunBytes / (run * kHalfBytes); };
+    const double read = line * (m_ * reads_of_a * waste(layout.trans_a ? kernel_.tile_m : kernel_.depth) +
+                                n_ * reads_of_b * waste(layout.trans_b ? kernel_.depth : kernel_.tile_n));
+    const double late_readers = (m_ < n_ ? readers_of_b() : readers_of_a()) - 1;
+    const double by_hint =
+        kernel_.reads_once ? kReadOnceGain + kReadOnceLoss * late_readers * (jobs_ > wave ? 1 : 0) : 1;
+    return read * by_hint + kWriteCost * m_ * n_ * kHalfBytes;
+  }
+
+  /// A step's time on an SM that has memory to itself. A stage is loaded again only after it is used, so each lap of
+  /// the ring takes a load's latency. If the job is `under_way` as it starts, so does the first.
+  [[nodiscard]] double step_cycles(double together, double cold_share, bool under_way) const {
+    const bool multicasts = kernel_.cluster_size() > kernel_.cluster_k;
+    const double working = overlapped({{together * kernel_.math_cycles, kMathFriction},
+                                       {together * kernel_.shared_cycles, kSharedFriction},
+                                       {kernel_.serial_cycles, kSerialFriction}});
+    const double latency = (cold_share * kLoadLatencyCycles + (1 - cold_share) * kCachedLatencyCycles) *
+                           (multicasts ? 1 + kMulticastLatency : 1);
+    const double lap = latency + kStepsHeld * working + kLoadsQueued * loading_cycles();
+    const double laps = under_way ? steps_ / kernel_.stages : std::floor((steps_ - 1) / kernel_.stages);
+    const double waiting = laps * lap / steps_;
+    const double feeding = together * loading_cycles();
+    return overlapped({{working, kWorkFriction}, {feeding, kLoadingFriction}, {waiting, kLatencyFriction}}) *
+           (multicasts ? kMulticastFactor : 1.0);
+  }
+
+  /// A wave waits for its busiest SM, for the L2, for memory or for power.
+  [[nodiscard]] double wave_cycles(double jobs, double between, bool under_way) const {
+    const double dram_per_step = dram_bytes_ / jobs_ / steps_;
+    const double on_sm = step_cycles(std::ceil(jobs / sms_), std::min(1.0, dram_per_step / bytes_from_l2()), under_way);
+    const double per_sm = jobs / gpu_.sm_count;
+    const double energy = kMathEnergy * kernel_.math_cycles + kSharedEnergy * kernel_.shared_cycles +
+                          kSmEnergy * (kernel_.tile_m + kernel_.tile_n) * line_bytes() + kL2Energy * bytes_from_l2() +
+                          kDramEnergy * dram_per_step;
+    const double shared_cold =
+        (m_ * (1 - 1 / readers_of_a()) + n_ * (1 - 1 / readers_of_b())) / (rows_ * columns_) * line_bytes();
+    return steps_ *
+           overlapped(
+               {{on_sm + between / steps_, kSmFriction},
+                {per_sm * (bytes_from_l2() / arch_.l2_bytes_per_cycle + kSharedReadCycles * shared_cold), kL2Friction},
+                {jobs * dram_per_step / dram_bytes_per_us(gpu_) * gpu_.clock_mhz, kDramFriction},
+                {per_sm * energy, 0}});
+  }
+
+  const KernelProfile& kernel_;
+  const Gpu& gpu_;
+  const Arch& arch_;
+  double m_, n_, k_;
+  double rows_, columns_;  ///< of tiles
+  double sms_;             ///< that its clusters can fill
+  double jobs_;
+  double resident_;  ///< blocks on an SM
+  double steps_;     ///< in a job
+  double dram_bytes_;
+};
 
 double repack_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   double elements = 0;
@@ -109,7 +241,14 @@ double repack_microseconds(const KernelProfile& kernel, const Problem& problem, 
       elements += static_cast<double>(shape.lines) * static_cast<double>(shape.width);
     }
   }
-  return elements == 0 ? 0 : kFurtherStepUs + dram_microseconds(2 * elements * kHalfBytes, gpu);
+  return elements == 0 ? 0 : kRepackUs + kRepackCost * elements * kHalfBytes / dram_bytes_per_us(gpu);
+}
+
+double reduce_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
+  if (kernel.split_k == 1) return 0;
+  const double bytes = static_cast<double>(problem.m) * static_cast<double>(problem.n) * kernel.split_k * sizeof(float);
+  return kReduceUs + kReduceUsPerDoubling * std::log2(kernel.split_k) +
+         kPartialSumsCost * bytes / dram_bytes_per_us(gpu);
 }
 
 }  // namespace
@@ -122,25 +261,9 @@ int blocks_per_sm(const KernelProfile& kernel, const Arch& arch) {
 }
 
 double predict_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
-  const Schedule schedule(kernel, problem, gpu);
-  const double job = schedule.steps * step_cycles(kernel, schedule, gpu);
-
-  // A persistent block loads for its next tile while it writes this one; a new block starts from nothing.
-  const double filling =
-      kernel.startup_cycles + kMemoryLatencyCycles + (kernel.cluster_size() > 1 ? kClusterSyncCycles : 0);
-  const double hidden = std::min(kernel.epilogue_cycles * kernel.epilogue_hidden, job);
-  const double between = kernel.epilogue_cycles - hidden + (kernel.persistent ? 0 : filling);
-  const double changeovers = (std::ceil(schedule.jobs_per_sm / schedule.together) - 1) * between / schedule.together;
-  const double ends = filling + kernel.epilogue_cycles;
-
-  const double bytes = dram_bytes(kernel, schedule, gpu) * (kernel.reads_once ? kReadOnceGain : 1);
-  const double working =
-      overlapped({(schedule.jobs_per_sm * job + changeovers) / gpu.clock_mhz, dram_microseconds(bytes, gpu),
-                  energy_cycles(kernel, schedule, bytes, gpu) / gpu.clock_mhz});
-  const double partial_bytes = schedule.m * schedule.n * kernel.split_k * sizeof(float);
-  const double reducing = kernel.split_k == 1 ? 0 : kFurtherStepUs + dram_microseconds(1.5 * partial_bytes, gpu);
-  return kernel.doubt *
-         (kLaunchUs + repack_microseconds(kernel, problem, gpu) + ends / gpu.clock_mhz + working + reducing);
+  const double multiplying = Schedule(kernel, problem, gpu).cycles() / gpu.clock_mhz;
+  return kernel.doubt * (kLaunchUs + repack_microseconds(kernel, problem, gpu) + multiplying +
+                         reduce_microseconds(kernel, problem, gpu));
 }
 
 double ideal_microseconds(const Problem& problem, const Gpu& gpu) {
@@ -148,7 +271,7 @@ double ideal_microseconds(const Problem& problem, const Gpu& gpu) {
   for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()})
     bytes += static_cast<double>(shape.lines) * static_cast<double>(shape.width) * kHalfBytes;
   const double flops_per_us = 2.0 * arch_of(gpu.arch).rates.mma_f32 * gpu.sm_count * gpu.clock_mhz;
-  return kLaunchUs + std::max(problem.flops() / flops_per_us, dram_microseconds(bytes, gpu));
+  return kLaunchUs + std::max(problem.flops() / flops_per_us, bytes / dram_bytes_per_us(gpu));
 }
 
 }  // namespace gemmtune

@@ -21,10 +21,12 @@ struct KernelProfile {
   OperandNeeds needs = OperandNeeds::nothing;
   bool persistent = false;
   bool loads_boxes = false;  ///< by TMA, for which lines past the matrix's edge aren't free
+  bool has_lead = false;     ///< half of the block finishes a tile a ring's worth of steps early
 
   int threads = 0;
   int shared_bytes = 0;
-  int registers = 0;  ///< a guess, for one thread
+  int registers = 0;    ///< a guess, for one thread
+  double requests = 0;  ///< runs of up to 128 adjacent bytes that a step loads
 
   double math_cycles = 0;      ///< for which a step keeps the multipliers busy
   double shared_cycles = 0;    ///< for which it keeps shared memory busy

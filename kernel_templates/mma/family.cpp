@@ -1,8 +1,10 @@
 // The space of the mma kernel (kernel.cuh).
 #include <algorithm>
+#include <cmath>
 
 #include "kernel_templates/common_space.hpp"
 #include "kernel_templates/device/layout.hpp"
+#include "kernel_templates/fitted.hpp"
 
 namespace gemmtune {
 namespace {
@@ -20,6 +22,36 @@ int registers(const Values& v, Accumulate accumulate) {
 
 int shared_bytes(const Values& v, Layout layout) {
   return std::max(pipeline_bytes(v, layout), SumsLayout{v[BM] / v[TM] * kSide * v[SLICES], v[BN]}.bytes());
+}
+
+// The profile's coefficients, in cycles where they name no unit.
+const Fitted kMathFactor{0.994};
+const Fitted kSharedFactor{0.674};
+const Fitted kWriteFactor{1.79};  // of a byte copied into shared memory, against one read from it
+const Fitted kUnalignedWriteFactor{8};
+const Fitted kRequestFactor{1.42};  // against a request of TMA's
+const Fitted kStep{72.6};
+const Fitted kBusiestCoreFactor{0.546};
+const Fitted kLoneWarpFactor{1.14};  // where no second warp on its core fills a warp's pauses
+const Fitted kStepPerRound{2.81};
+const Fitted kStepPerFragment{0.861};
+const Fitted kStepPerCopy{9.66};
+const Fitted kStepPerUnalignedCopy{60};
+const Fitted kStartup{664};
+const Fitted kStartupPerWarp{108};
+const Fitted kStartupPerCopy{10.5};
+const Fitted kStartupPerPrimedCopy{8.24};
+const Fitted kOnePassEpilogue{530};
+const Fitted kOnePassEpiloguePerSum{0.0241};
+const Fitted kEpiloguePerPass{344};
+const Fitted kEpiloguePerSum{0.166};
+const Fitted kEpiloguePerSlicedSum{0.0687};
+
+double epilogue_cycles(const Values& v) {
+  const double sums = v[BM] * v[BN];
+  if (v[SLICES] == 1 && v[SPLIT_K] == 1 && sums <= v[STAGES] * (v[BM] + v[BN]) * v[BK])
+    return kOnePassEpilogue + kOnePassEpiloguePerSum * sums;
+  return kEpiloguePerPass * v[TM] / kSide + (kEpiloguePerSum + kEpiloguePerSlicedSum * v[SLICES]) * sums;
 }
 
 class Mma final : public Family {
@@ -79,13 +111,14 @@ class Mma final : public Family {
     const bool direct = v[UNALIGNED] == kLoadDirectly;
     const bool through_registers = direct || arch.version < 80;
     const double rate = task.problem.accumulate == Accumulate::f16 ? arch.rates.mma_f16 : arch.rates.mma_f32;
-    const double math = 1.1 * v[BM] * v[BN] * v[BK] / rate;
+    const double math = kMathFactor * v[BM] * v[BN] * v[BK] / rate;
     const double rounds = 1.0 * v[BK] / v[SLICES] / kSide;
     const int copies = ceil_div((v[BM] + v[BN]) * v[BK] / kChunk, warps(v) * kWarpSize);
     const double stage_bytes = 1.0 * (v[BM] + v[BN]) * v[BK] * kHalfBytes;
     const double read_bytes = warps(v) * rounds * (v[TM] + v[TN]) * kSide * kHalfBytes;
     // An SM has four tensor cores, and a warp uses only one.
-    const double busiest_core = math * 4 * ceil_div(warps(v), 4) / warps(v);
+    const double busiest_core = math * 4 * ceil_div(warps(v), 4) / warps(v) * (warps(v) <= 4 ? kLoneWarpFactor : 1.0);
+    const double waiting = rounds * (kStepPerRound + kStepPerFragment * (v[TM] + v[TN]) / kSide);
     return {
         .tile_m = v[BM],
         .tile_n = v[BN],
@@ -96,12 +129,18 @@ class Mma final : public Family {
         .needs = direct ? OperandNeeds::nothing : OperandNeeds::whole_chunks,
         .threads = warps(v) * kWarpSize,
         .shared_bytes = shared_bytes(v, task.problem.layout),
-        .registers = registers(v, task.problem.accumulate) + copies * (through_registers ? 5 : 1),
+        .registers = registers(v, task.problem.accumulate) + 8 + copies * (through_registers ? 5 : 1),
+        .requests = kRequestFactor * (v[BM] + v[BN]) * ceil_div(v[BK], 64),
         .math_cycles = math,
-        .shared_cycles = 1.6 * (bank_conflict_factor(v) * read_bytes + stage_bytes * (direct ? 8 : 1)) / 128,
-        .serial_cycles = 62.0 + std::max(0.94 * busiest_core, rounds * 35.0) + copies * (direct ? 60 : 11.0),
-        .startup_cycles = 830.0 + 14.0 * copies,
-        .epilogue_cycles = 300.0 * v[TM] / kSide + 0.15 * v[BM] * v[BN] * (1 + v[SLICES]),
+        .shared_cycles =
+            kSharedFactor *
+            (bank_conflict_factor(v) * read_bytes + stage_bytes * (direct ? kUnalignedWriteFactor : kWriteFactor)) /
+            128,
+        .serial_cycles = kStep + std::hypot(kBusiestCoreFactor * busiest_core, waiting) +
+                         copies * (direct ? kStepPerUnalignedCopy : kStepPerCopy),
+        .startup_cycles =
+            kStartup + kStartupPerWarp * warps(v) + copies * (kStartupPerCopy + kStartupPerPrimedCopy * v[STAGES]),
+        .epilogue_cycles = epilogue_cycles(v),
         .doubt = rolled_loop_factor(v),
     };
   }

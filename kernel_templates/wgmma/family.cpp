@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernel_templates/common_space.hpp"
+#include "kernel_templates/fitted.hpp"
 #include "kernel_templates/wgmma/geometry.hpp"
 
 namespace gemmtune {
@@ -27,9 +28,6 @@ enum : std::uint8_t {
   LEAD,
   READ_ONCE
 };
-
-constexpr double kProductsPerCycle = 2048;
-constexpr double kLoadedClockFactor = 1.4;  // with the tensor cores busy, the clock is far below its nominal rate
 
 Geometry geometry(const Values& v, Layout layout = {}) {
   return {v[BM],   v[BN],    v[BK],        v[TM],    v[TN],          v[STAGES],     v[SMEM],
@@ -100,13 +98,102 @@ bool has_aligned_c(const Problem& problem) {
   return !needs_repacking(OperandNeeds::whole_chunks, problem.c(), problem.alignment == kChunkBytes);
 }
 
-double epilogue_cycles(const Geometry& shape, bool by_tma, bool c_aligned) {
-  const double elements = shape.bm * shape.bn;
-  // Reading another block's shared memory is slower than reading the L2.
-  if (shape.cluster_k > 1) return 1300.0 + 0.47 * elements;
+Rule store_rule(const Problem& problem) {
+  return {STORE, "C is unaligned, so TMA couldn't store it",
+          [aligned = has_aligned_c(problem)](const Values& v) { return aligned || v[STORE] != kStoreByTma; },
+          Rule::Kind::advice};
+}
+
+// The profile's coefficients, in cycles where they name no unit.
+constexpr double kProductsPerCycle = 2048;
+const Fitted kMathFactor{1.15};
+const Fitted kSharedFactor{0.225};
+const Fitted kNarrowFactor{0.0144};  // TMA and wgmma move a panel a line at a time, however short the line
+const Fitted kStep{136};
+const Fitted kStepPerInstruction{12.3};
+const Fitted kStepPerBox{10.6};
+const Fitted kLoneBubble{9.44};  // in a step, where no second warpgroup fills the first one's pauses
+const Fitted kStartup{551};
+const Fitted kStartupPerStage{3.36};
+const Fitted kStartupPerBox{5.76};
+const Fitted kStartupPerInstruction{1.72};
+const Fitted kStartupForTurns{11.9};
+const Fitted kStartupPerWarpgroup{256};
+const Fitted kClusterEpilogue{1870};
+const Fitted kClusterEpiloguePerSum{0.291};  // reading another block's shared memory is slower than reading the L2
+const Fitted kClusterEpiloguePerOwnSum{0.0191};
+const Fitted kClusterEpiloguePerPart{12};
+const Fitted kTmaEpilogue{477};
+const Fitted kTmaEpiloguePerStrip{132};
+const Fitted kTmaEpiloguePerWait{134};
+const Fitted kTmaEpiloguePerSum{0.0719};
+const Fitted kDirectEpilogue{15.9};
+const Fitted kDirectEpiloguePerStrip{344};
+const Fitted kDirectEpiloguePerOwnSum{0.18};
+const Fitted kDirectEpiloguePerSum{0.132};
+const Fitted kUnalignedEpiloguePerOwnSum{0.277};
+const Fitted kSwappedEpilogueFactor{1.04};
+const Fitted kPartialEpilogueFactor{0.0373};
+const Fitted kHiddenByTurns{0.677};
+
+double epilogue_cycles(const Geometry& shape, const Problem& problem, bool partial) {
+  const double sums = shape.bm * shape.bn;
+  const double own_sums = shape.tm * shape.tn;
+  if (shape.cluster_k > 1) {
+    return kClusterEpilogue + kClusterEpiloguePerPart * shape.cluster_k + kClusterEpiloguePerSum * sums +
+           kClusterEpiloguePerOwnSum * own_sums;
+  }
+  const bool aligned = partial || has_aligned_c(problem);
   const double columns = shape.slabs() * shape.width();
-  if (by_tma) return 390.0 + 160.0 * columns / shape.box_strip() + 0.056 * elements;
-  return 130.0 + 400.0 * columns / shape.sums_strip() + (c_aligned ? 0.19 : 0.47) * elements;
+  if (shape.store == kStoreByTma && aligned) {
+    const double strips = columns / shape.box_strip();
+    return kTmaEpilogue + kTmaEpiloguePerStrip * strips + kTmaEpiloguePerWait * (strips / shape.boxes() - 1) +
+           kTmaEpiloguePerSum * sums;
+  }
+  const double writing = kDirectEpiloguePerSum * sums +
+                         (kDirectEpiloguePerOwnSum + (aligned ? 0.0 : kUnalignedEpiloguePerOwnSum)) * own_sums;
+  return kDirectEpilogue + kDirectEpiloguePerStrip * columns / shape.sums_strip() +
+         writing * (shape.swap != 0 ? kSwappedEpilogueFactor : 1.0) * (partial ? kPartialEpilogueFactor : 1.0);
+}
+
+KernelProfile profile_of(const Values& v, const Problem& problem) {
+  const Geometry shape = geometry(v, problem.layout);
+  const double instructions = shape.slabs() * v[BK] / 16.0;
+  const double boxes = shape.panels_a().count + shape.panels_b().count;
+  const double read_bytes = shape.team() * instructions * (kSlab + shape.width()) * 16 * kHalfBytes;
+  const int narrowest = std::min(shape.panels_a().panel.width, shape.panels_b().panel.width);
+  const double narrow_factor = 1 + kNarrowFactor * (64.0 / narrowest - 1);
+  const double math = kMathFactor * narrow_factor * v[BM] * v[BN] * v[BK] / kProductsPerCycle;
+  const auto lines = [](const wgmma::Panels& panels) { return 1.0 * panels.count * panels.panel.lines; };
+  return {
+      .tile_m = v[BM],
+      .tile_n = v[BN],
+      .depth = v[BK],
+      .stages = v[STAGES],
+      .band = v[BAND],
+      .split_k = v[SPLIT_K],
+      .cluster_m = v[CLUSTER_M],
+      .cluster_n = v[CLUSTER_N],
+      .cluster_k = v[CLUSTER_K],
+      .reads_once = v[READ_ONCE] != kNeither,
+      .needs = OperandNeeds::aligned_lines,
+      .persistent = v[CLUSTER_K] == 1,
+      .loads_boxes = true,
+      .has_lead = v[LEAD] != 0,
+      .threads = shape.threads(),
+      .shared_bytes = shape.shared_bytes(),
+      .registers = std::min(shape.sums_per_thread() + (v[CLUSTER_K] > 1 ? 30 : 50), shape.starting_registers()),
+      .requests = lines(shape.panels_a()) / v[CLUSTER_N] + lines(shape.panels_b()) / v[CLUSTER_M],
+      .math_cycles = math + (shape.team() == 1 ? kLoneBubble : 0.0),
+      .shared_cycles = kSharedFactor * narrow_factor * read_bytes / 128,
+      .serial_cycles = kStep + kStepPerInstruction * instructions + kStepPerBox * boxes,
+      .startup_cycles = kStartup + kStartupPerStage * v[STAGES] + kStartupPerBox * boxes +
+                        kStartupPerInstruction * instructions + kStartupForTurns * (v[TURNS] - 1) +
+                        kStartupPerWarpgroup * shape.team(),
+      .epilogue_cycles = epilogue_cycles(shape, problem, v[SPLIT_K] > 1),
+      .epilogue_hidden = v[TURNS] > 1 ? kHiddenByTurns : 0.0,
+      .doubt = rolled_loop_factor(v),
+  };
 }
 
 class Wgmma final : public Family {
@@ -178,6 +265,7 @@ class Wgmma final : public Family {
                                   [](const Values& v) { return v[SPLIT_K] == 1 ? 1 : v[SPLIT_K] * v[CLUSTER_K]; }),
                    band_rule(BAND, task),
                    read_once_rule(task.problem),
+                   store_rule(task.problem),
                });
     return all;
   }
@@ -192,40 +280,7 @@ class Wgmma final : public Family {
   }
 
   [[nodiscard]] KernelProfile profile(const Values& v, const Task& task) const override {
-    const Problem& problem = task.problem;
-    const Geometry shape = geometry(v, problem.layout);
-    const double instructions = shape.slabs() * v[BK] / 16.0;
-    const double read_bytes = shape.team() * instructions * (kSlab + shape.width()) * 16 * kHalfBytes;
-    // TMA and wgmma move a panel a line at a time, however short the line.
-    const int narrowest = std::min(shape.panels_a().panel.width, shape.panels_b().panel.width);
-    const double narrow_factor = 1 + 0.028 * (64.0 / narrowest - 1);
-    const bool by_tma = v[STORE] == kStoreByTma && has_aligned_c(problem);
-    const double hidden_by_lead = v[LEAD] != 0 ? 0.5 : 0;
-    return {
-        .tile_m = v[BM],
-        .tile_n = v[BN],
-        .depth = v[BK],
-        .stages = v[STAGES],
-        .band = v[BAND],
-        .split_k = v[SPLIT_K],
-        .cluster_m = v[CLUSTER_M],
-        .cluster_n = v[CLUSTER_N],
-        .cluster_k = v[CLUSTER_K],
-        .reads_once = v[READ_ONCE] != kNeither,
-        .needs = OperandNeeds::aligned_lines,
-        .persistent = v[CLUSTER_K] == 1,
-        .loads_boxes = true,
-        .threads = shape.threads(),
-        .shared_bytes = shape.shared_bytes(),
-        .registers = std::min(shape.sums_per_thread() + 40, shape.starting_registers()),
-        .math_cycles = kLoadedClockFactor * narrow_factor * v[BM] * v[BN] * v[BK] / kProductsPerCycle,
-        .shared_cycles = 1.2 * narrow_factor * read_bytes / 128,
-        .serial_cycles = 54.0 + 14.0 * instructions + 60.0 * (shape.panels_a().count + shape.panels_b().count),
-        .startup_cycles = 580.0,
-        .epilogue_cycles = epilogue_cycles(shape, by_tma, has_aligned_c(problem)),
-        .epilogue_hidden = v[TURNS] > 1 ? 0.95 : hidden_by_lead,
-        .doubt = rolled_loop_factor(v) * (v[LEAD] != 0 ? 0.995 : 1),
-    };
+    return profile_of(v, task.problem);
   }
 };
 

@@ -58,11 +58,11 @@ void Cublas::call(const char* name, Arguments... arguments) const {
   if (const int status = attempt(name, arguments...)) throw Error(concat(name, " failed with status ", status));
 }
 
-void* Cublas::open_library(const std::filesystem::path& folder) {
+std::unique_ptr<Cublas> Cublas::load(const std::filesystem::path& folder, const Device& device) {
   for (int major = cuda::Library::get().version() / 1000; major >= cuda::kOldestDriver / 1000; --major) {
     const std::filesystem::path name = concat("libcublas.so.", major);
     for (const auto& path : {folder / name, name}) {
-      if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
+      if (void* library = dlopen(path.c_str(), RTLD_NOW)) return std::make_unique<Cublas>(library, device);
     }
   }
   return nullptr;

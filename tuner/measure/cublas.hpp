@@ -12,8 +12,8 @@ namespace gemmtune {
 /// Lives as long as the worker.
 class Cublas {
  public:
-  /// Loads the library, from `folder` or else from where the system looks. Null if it is in neither.
-  static void* open_library(const std::filesystem::path& folder);
+  /// Looks in `folder`, then where the system does. Null if cuBLAS is in neither.
+  static std::unique_ptr<Cublas> load(const std::filesystem::path& folder, const Device& device);
 
   Cublas(void* library, const Device& device);
 

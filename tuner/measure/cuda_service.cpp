@@ -32,11 +32,14 @@ class CudaService final : public GpuService {
   }
 
   void warm_up(int device) override {
-    enter_context(device);
-    Cublas::open_library(toolkit_libraries_);
+    device_ = std::make_unique<Device>(device);
+    cublas();
   }
 
-  void open(int device, const std::string& probes) override { device_ = std::make_unique<Device>(device, probes); }
+  void open(int device, const std::string& probes) override {
+    if (!device_) device_ = std::make_unique<Device>(device);
+    device_->load_probes(probes);
+  }
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override {
     device_->forget_old_kernels();
@@ -120,14 +123,13 @@ class CudaService final : public GpuService {
   }
 
   const Cublas* cublas() {
-    if (void* library = cublas_ ? nullptr : Cublas::open_library(toolkit_libraries_))
-      cublas_.emplace(library, *device_);
-    return cublas_ ? &*cublas_ : nullptr;
+    if (!cublas_) cublas_ = Cublas::load(toolkit_libraries_, *device_);
+    return cublas_->get();
   }
 
   std::filesystem::path toolkit_libraries_;
   std::unique_ptr<Device> device_;
-  std::optional<Cublas> cublas_;
+  std::optional<std::unique_ptr<Cublas>> cublas_;
   std::list<Fixture> fixtures_;  ///< the latest first
   Grounds grounds_;
 };

@@ -10,8 +10,11 @@
 namespace gemmtune {
 namespace {
 
+/// The primary context is the one that cuBLAS works in.
 CUstream open_stream(int device) {
-  enter_context(device);
+  cuda::Handle context = nullptr;
+  cuda::driver().retain_primary_context(&context, device);
+  cuda::driver().set_context(context);
   CUstream stream = nullptr;
   measuring_driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
   return stream;
@@ -22,12 +25,6 @@ CUstream open_stream(int device) {
 const MeasuringDriver& measuring_driver() {
   static const MeasuringDriver functions;
   return functions;
-}
-
-void enter_context(int device) {
-  cuda::Handle context = nullptr;
-  cuda::driver().retain_primary_context(&context, device);
-  cuda::driver().set_context(context);
 }
 
 void* allocate_bytes(double bytes) {
@@ -43,17 +40,18 @@ void* allocate_bytes(double bytes) {
   return memory;
 }
 
-Device::Device(int index, std::string probes)
-    : gpu_(describe_gpu(index)),
-      stream_(open_stream(index)),
-      probes_image_(std::move(probes)),
-      probes_(probes_image_.c_str()) {}
+Device::Device(int index) : gpu_(describe_gpu(index)), stream_(open_stream(index)) {}
+
+void Device::load_probes(std::string cubin) {
+  probes_image_ = std::move(cubin);
+  probes_ = std::make_unique<Module>(probes_image_.c_str());
+}
 
 void Device::launch_probe(const char* name, std::int64_t items, void** parameters) const {
   constexpr std::int64_t kThreads = 256;
   const auto blocks = static_cast<unsigned>(std::clamp<std::int64_t>(ceil_div(items, kThreads), 1, 8L * gpu_.sm_count));
   const cuda::LaunchConfig config{{blocks, 1, 1}, {items == 1 ? 1 : unsigned{kThreads}, 1, 1}, 0, stream_, nullptr, 0};
-  cuda::driver().launch(&config, probes_.kernel(name), parameters, nullptr);
+  cuda::driver().launch(&config, probes_->kernel(name), parameters, nullptr);
 }
 
 const Launcher& Device::load(const Kernel& kernel) {

@@ -56,13 +56,13 @@ DeviceMemory<T> allocate(std::int64_t count) {
   return DeviceMemory<T>(static_cast<T*>(allocate_bytes(static_cast<double>(count) * sizeof(T))));
 }
 
-/// Makes the device's primary context current: the one that cuBLAS works in.
-void enter_context(int device);
-
 /// Lives as long as the worker. Everything runs on its one stream.
 class Device {
  public:
-  Device(int index, std::string probes);
+  explicit Device(int index);
+
+  /// Comes before any `probe`.
+  void load_probes(std::string cubin);
 
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
   [[nodiscard]] CUstream stream() const { return stream_; }
@@ -103,7 +103,7 @@ class Device {
   Gpu gpu_;
   CUstream stream_;
   std::string probes_image_;
-  Module probes_;
+  std::unique_ptr<Module> probes_;
   std::map<std::string, Loaded> kernels_;
   DeviceMemory<void> scratch_;
   std::size_t scratch_bytes_ = 0;

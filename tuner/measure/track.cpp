@@ -73,13 +73,16 @@ double Track::rough_microseconds(const Contender& contender) const {
   return microseconds_between(start, stop);
 }
 
-/// A graph calls each set once, or as many as fit in a turn. Rivals must face the same sets, so only one that is far
-/// behind gets fewer than the fastest.
+/// A graph calls each set once, which is worth a longer turn: some kernels settle into a slower stride that a few calls
+/// on an emptied L2 don't show. Failing that, it calls as many as fit. Rivals must face the same sets, so only one that
+/// is far behind gets fewer than the fastest.
 std::vector<Track::Runner> Track::line_up(const std::vector<Contender>& field, const RaceRules& rules) const {
   std::vector<double> rough(field.size());
   std::ranges::transform(field, rough.begin(), [this](const Contender& one) { return rough_microseconds(one); });
   const double fastest = std::ranges::min(rough);
   const double turn_us = 1e3 * rules.turn_ms;
+  const std::int64_t fitting = std::max(times_into(turn_us, fastest), 2L);
+  const std::int64_t usual_calls = sets_ <= 2 * fitting ? sets_ : fitting;
   const double far_behind = 2 * fastest + 100;
 
   std::vector<Runner> runners;
@@ -87,8 +90,7 @@ std::vector<Track::Runner> Track::line_up(const std::vector<Contender>& field, c
     // A rough time can be the host's hiccup, so it takes two.
     const bool hopeless =
         rules.rounds_per_stage > 0 && rough[i] > far_behind && rough_microseconds(field[i]) > far_behind;
-    const std::int64_t calls =
-        std::min(sets_, hopeless ? times_into(turn_us, rough[i]) : std::max(times_into(turn_us, fastest), 2L));
+    const std::int64_t calls = hopeless ? std::min(sets_, times_into(turn_us, rough[i])) : usual_calls;
     Graph graph = device_.capture([&] {
       for (std::int64_t set = 0; set < calls; ++set) {
         if (rules.separated) device_.probe("separator", 1);
@@ -149,7 +151,7 @@ std::vector<Samples> Track::race(std::span<const Contender> contenders, std::spa
   const int stage = rules.rounds_per_stage > 0 ? rules.rounds_per_stage : rules.rounds;
   for (int done = 0; done < rules.rounds && !racing.empty(); done += stage) {
     for (std::size_t i = contenders.size(); i < field.size(); ++i) racing.push_back(i);
-    run_stage(runners, racing, stage, samples);
+    run_stage(runners, racing, std::min(stage, rules.rounds - done), samples);
     racing = still_racing(std::span(samples).first(contenders.size()), rules.tie);
   }
   return samples;

@@ -7,54 +7,64 @@
 namespace gemmtune {
 namespace {
 
-// The parts of the model's error, as standard deviations.
+// The parts of the model's error, as standard deviations: those that best explain recorded trials. The structural part
+// is shared by configs whose tiles, stages and clusters are alike; the rest of their parameters matter far less.
 constexpr double kCommonError = 0.3;
 constexpr double kFamilyError = 0.03;
-constexpr double kBroadError = 0.05;
-constexpr double kLocalError = 0.02;
-constexpr double kNoise = 0.01;
+constexpr double kStructuralError = 0.055;
+constexpr double kLocalError = 0.015;
+constexpr double kNoise = 0.007;
 
-// The number of differing parameters over which the broad and the local part are forgotten.
-constexpr double kBroadReach = 8;
-constexpr double kLocalReach = 1.5;
+// The share of a part that is left after a difference in structure, and after one in any parameter.
+constexpr double kKeptOverStructure = 0.72;
+constexpr double kKeptOverParameter = 0.965;
+constexpr double kLocalKept = 0.4;
 
-constexpr double kLuck = 1.5;
+/// In standard deviations.
+constexpr double kLuck = 1.2;
 
 /// A config that falls off a cliff says little about those beside it.
 constexpr double kLargestSurprise = 2.5;
 
 double square(double x) { return x * x; }
 
-double covariance(const Candidate& a, const Candidate& b) {
-  static const auto within_family = [] {
-    std::array<double, Values{}.size() + 1> table{};
-    for (double differences = 0; double& entry : table) {
-      entry = square(kFamilyError) + square(kBroadError) * std::exp(-differences / kBroadReach) +
-              square(kLocalError) * std::exp(-differences / kLocalReach);
-      ++differences;
-    }
-    return table;
-  }();
-  std::size_t differences = 0;
-  for (std::size_t id = 0; id < a.values.size(); ++id) differences += a.values[id] == b.values[id] ? 0 : 1;
-  return square(kCommonError) + (a.family == b.family ? within_family[differences] : 0);
+/// `share` for each place in which the arrays differ.
+template <class Array>
+double likeness(const Array& a, const Array& b, double share) {
+  double product = 1;
+  for (std::size_t i = 0; i < a.size(); ++i) product *= a[i] == b[i] ? 1 : share;
+  return product;
 }
 
 }  // namespace
+
+double Belief::covariance(const Point& a, const Point& b) {
+  if (a.candidate.family != b.candidate.family) return square(kCommonError);
+  const auto over_parameters = [&](double share) { return likeness(a.candidate.values, b.candidate.values, share); };
+  const double structural =
+      likeness(a.structure, b.structure, kKeptOverStructure) * over_parameters(kKeptOverParameter);
+  return square(kCommonError) + square(kFamilyError) + square(kStructuralError) * structural +
+         square(kLocalError) * over_parameters(kLocalKept);
+}
 
 void Belief::relate(Point& point) const {
   const Test& test = tests_[point.loadings.size()];
   const Point& tried = points_[test.point];
   const double explained =
       std::inner_product(point.loadings.begin(), point.loadings.end(), tried.loadings.begin(), 0.0);
-  const double loading = (covariance(point.candidate, tried.candidate) - explained) / test.deviation;
+  const double loading = (covariance(point, tried) - explained) / test.deviation;
   point.loadings.push_back(loading);
   point.expected += loading * test.surprise;
   point.variance -= square(loading);
 }
 
-std::size_t Belief::add(const Candidate& candidate, double log_predicted) {
-  Point point{candidate, log_predicted, log_predicted, covariance(candidate, candidate), {}};
+std::size_t Belief::add(const Candidate& candidate, const Task& task) {
+  const KernelProfile kernel = candidate.family->profile(candidate.values, task);
+  const double prior = std::log(predict_microseconds(kernel, task.problem, task.gpu));
+  const Structure structure{kernel.tile_m,    kernel.tile_n,    kernel.depth,     kernel.stages,
+                            kernel.cluster_m, kernel.cluster_n, kernel.cluster_k, kernel.split_k};
+  Point point{candidate, structure, prior, prior, 0, {}};
+  point.variance = covariance(point, point);
   while (point.loadings.size() < tests_.size()) relate(point);
   points_.push_back(std::move(point));
   return points_.size() - 1;

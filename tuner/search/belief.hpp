@@ -14,7 +14,7 @@ namespace gemmtune {
 class Belief {
  public:
   /// Returns its number here. They count up from 0.
-  std::size_t add(const Candidate& candidate, double log_predicted);
+  std::size_t add(const Candidate& candidate, const Task& task);
 
   /// It is going to be timed.
   void try_out(std::size_t number);
@@ -30,8 +30,11 @@ class Belief {
   [[nodiscard]] double hoped_for(std::size_t number) const;
 
  private:
+  using Structure = std::array<int, 8>;
+
   struct Point {
     Candidate candidate;
+    Structure structure;
     double prior;
     double expected;
     double variance;
@@ -43,6 +46,8 @@ class Belief {
     double deviation;     ///< of its time, given the trials before it
     double surprise = 0;  ///< in units of that
   };
+
+  static double covariance(const Point& a, const Point& b);
 
   /// Relates the point to the first trial that it doesn't know of yet.
   void relate(Point& point) const;

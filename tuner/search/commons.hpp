@@ -13,6 +13,7 @@ namespace gemmtune {
 class Commons {
  public:
   void add_kernel(const Problem& problem, const Candidate& candidate) { kernels_[kind_of(problem)].insert(candidate); }
+  void drop_kernel(const Problem& problem, const Candidate& failed) { kernels_[kind_of(problem)].erase(failed); }
   void add_winner(const Winner& winner);
 
   /// Those that cost this problem no compiling. The set grows as the search goes on.

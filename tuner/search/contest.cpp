@@ -16,6 +16,7 @@ constexpr std::size_t kEstimatedWave = 4;
 
 constexpr RaceRules kHeat{.rounds = 8, .turn_ms = 0.4, .rounds_per_stage = 2, .tie = 0.01};
 constexpr int kFinalRounds = 30;
+constexpr int kFewestFinalRounds = 4;
 
 bool has_failed(const Entrant& entrant) { return entrant.trial.status != Status::ok; }
 
@@ -26,7 +27,7 @@ std::vector<Candidate> last_leaders(const std::vector<Trial>& trials, const Expl
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const auto candidate = find_candidate(trials[i].config);
     const std::optional<Timing>& timing = trials[i].timing;
-    const bool before_final = i + kLeaders + 1 < trials.size();
+    const bool before_final = i + kLeaders < trials.size();
     if (candidate && timing && explorer.allows(*candidate)) ranks[*candidate] = {before_final, timing->microseconds};
   }
   std::vector<Candidate> best;
@@ -76,6 +77,7 @@ bool Contest::wants_more() const {
 std::vector<Candidate> Contest::choose(std::size_t count) {
   if (retiming_) {
     old_leaders_.resize(std::min(count, old_leaders_.size()));
+    for (const Candidate& leader : old_leaders_) explorer_.insist(leader);
     return std::exchange(old_leaders_, {});
   }
   if (venue_.options.strategy == Strategy::exhaustive) return explorer_.favourites(std::min(count, kExhaustiveWave));
@@ -113,7 +115,7 @@ void Contest::order_waves(std::size_t quota) {
     const std::size_t counted = candidates.size();
     exhausted_ = counted == 0;
     if (exhausted_) break;
-    std::ranges::copy(free_riders((counted + 1) / 2), std::back_inserter(candidates));
+    std::ranges::copy(free_riders(counted), std::back_inserter(candidates));
 
     Wave& wave = waves_.emplace_back(Wave{{}, counted});
     for (const Candidate& candidate : candidates) {
@@ -140,6 +142,7 @@ void Contest::run_heat() {
       if (!has_failed(entrant)) veterans.push_back(std::move(entrant));
     } else if (has_failed(entrant) || (venue_.measures() && !venue_.passes(entrant, entry_checks(task_.problem)))) {
       funnel_.count(entrant.trial);
+      commons_.drop_kernel(task_.problem, entrant.candidate);
       venue_.record(task_.problem, {entrant.trial});
     } else {
       newcomers.push_back(std::move(entrant));
@@ -185,7 +188,8 @@ Decision Contest::finish() {
   if (!venue_.measures()) return crown_estimate(venue_, task_.problem, leaders_.front());
   // A contest that had to hurry has a final to match.
   const double share = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
-  return run_final(venue_, task_.problem, leaders_, std::max(1, static_cast<int>(share * kFinalRounds)), funnel_);
+  return run_final(venue_, task_.problem, leaders_,
+                   std::max(kFewestFinalRounds, static_cast<int>(share * kFinalRounds)), funnel_);
 }
 
 }  // namespace gemmtune

@@ -1,7 +1,6 @@
 #include "tuner/search/explorer.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <queue>
 
 #include "support/error.hpp"
@@ -10,9 +9,9 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::size_t kKeptPerTile = 48;
-constexpr std::size_t kFirstProspects = 1500;
-constexpr std::size_t kLeadersWithNeighbours = 3;
+constexpr std::size_t kKeptPerKind = 48;
+constexpr std::size_t kFirstProspects = 2500;
+constexpr std::size_t kLeadersWithNeighbours = 4;
 
 /// A config that is predicted to be this much slower than the model's best isn't worth a thought.
 constexpr double kNoChance = 1.35;
@@ -54,25 +53,28 @@ const Space* Explorer::space_of(const Candidate& candidate) const {
   return found == spaces_.end() ? nullptr : &*found;
 }
 
-/// A guided search keeps only the best few configs of each tile, which bounds its memory and keeps them varied.
+/// A guided search keeps only the best few configs of each tile and split of K, which bounds its memory and keeps them
+/// varied.
 void Explorer::survey() {
   const bool guided = strategy_ == Strategy::guided;
   census_ = {};
   std::int64_t count = 0;
   for (const Space& space : spaces_) {
-    std::map<std::tuple<int, int, std::vector<int>>, std::priority_queue<Ranked>> by_tile;
+    std::map<std::pair<std::array<int, 5>, std::vector<int>>, std::priority_queue<Ranked>> by_kind;
     const auto consider = [&](const Candidate& candidate) {
-      auto& best = by_tile[{candidate.values[BM], candidate.values[BN], narrowed_values(candidate)}];
-      const Ranked ranked{candidate.predicted_us(task_), candidate};
-      if (!guided || best.size() < kKeptPerTile || ranked < best.top()) best.push(ranked);
-      if (guided && best.size() > kKeptPerTile) best.pop();
+      const KernelProfile kernel = space.family().profile(candidate.values, task_);
+      const Ranked ranked{predict_microseconds(kernel, task_.problem, task_.gpu), candidate};
+      const std::array kind{kernel.tile_m, kernel.tile_n, kernel.depth, kernel.cluster_k, kernel.split_k};
+      auto& best = by_kind[{kind, narrowed_values(candidate)}];
+      if (!guided || best.size() < kKeptPerKind || ranked < best.top()) best.push(ranked);
+      if (guided && best.size() > kKeptPerKind) best.pop();
       return guided || ++count <= kMostExhaustive;
     };
     Census census = space.enumerate(guided ? Space::Breadth::starts : Space::Breadth::all, consider);
     // What the user has set may be legal only beside values that a guided search doesn't start from.
-    if (by_tile.empty() && guided) census = space.enumerate(Space::Breadth::all, consider);
+    if (by_kind.empty() && guided) census = space.enumerate(Space::Breadth::all, consider);
     census_ += census;
-    for (auto& [tile, best] : by_tile) {
+    for (auto& [kind, best] : by_kind) {
       for (; !best.empty(); best.pop()) by_model_.push_back(best.top());
     }
   }
@@ -84,7 +86,7 @@ void Explorer::survey() {
 
 std::size_t Explorer::add_prospect(const Candidate& candidate) {
   const auto [found, is_new] = prospects_.try_emplace(candidate, belief_.size());
-  if (is_new) open_.insert(belief_.add(candidate, std::log(candidate.predicted_us(task_))));
+  if (is_new) open_.insert(belief_.add(candidate, task_));
   return found->second;
 }
 

@@ -61,11 +61,18 @@ class Search {
 
   std::vector<Outcome> run() {
     if (agenda_.waiting().empty()) return agenda_.outcomes();
+    // The general kernels queue behind the first waves, where they fill cores that would wait for the first race.
+    const auto order_first_kernels = [this] {
+      start_contests();
+      general_kernels_.emplace(venue_, types_);
+    };
     if (venue_.measures()) {
       for (const Winner& winner : venue_.database.winners()) {
         if (winner.key == venue_.key_of(winner.key.problem)) commons_.add_winner(winner);
       }
-      venue_.supervisor = &supervisor_.emplace(supervise(site_, venue_.builder, [this] { start_contests(); }));
+      venue_.supervisor = &supervisor_.emplace(supervise(site_, venue_.builder, order_first_kernels));
+    } else {
+      order_first_kernels();
     }
     budget_.note_start_up(elapsed());
     for (start_contests(); !running_.empty(); start_contests()) take_turn();
@@ -148,13 +155,7 @@ class Search {
     // One that has used its quota waits a turn before it ends, by when the others' heats may have raised it.
     const bool waits = had_waves && quota <= ordered;
     if (!waits) contest.order_waves(quota);
-    // They wait until a contest is drawing to its end, so as to fill cores that would be idle.
-    if (contest.ordered() == ordered) order_general_kernels();
     return waits || contest.has_waves();
-  }
-
-  GeneralKernels& order_general_kernels() {
-    return general_kernels_ ? *general_kernels_ : general_kernels_.emplace(venue_, types_);
   }
 
   void take_turn() {
@@ -195,7 +196,7 @@ class Search {
 
   void conclude(Outcome& outcome, const Contest& contest) {
     // Before any mark, since a run that finds every problem finished does nothing.
-    std::ranges::for_each(order_general_kernels().store(), events_.on_warning);
+    if (general_kernels_) std::ranges::for_each(general_kernels_->store(), events_.on_warning);
 
     outcome.searched = true;
     outcome.funnel = contest.funnel();

@@ -1,0 +1,30 @@
+// The cost model's coefficients.
+#pragma once
+
+#include <source_location>
+
+namespace gemmtune {
+
+/// A number that is fitted to recorded trials. Each knows where it is declared, so that `fit_model` (tests/model) can
+/// vary it and write the best value back. Nothing else changes one.
+class Fitted {
+ public:
+  explicit Fitted(double value, std::source_location place = std::source_location::current()) noexcept
+      : value_(value), place_(place), previous_(last) {
+    last = this;
+  }
+  Fitted(const Fitted&) = delete;
+  Fitted& operator=(const Fitted&) = delete;
+
+  operator double() const { return value_; }
+
+ private:
+  friend class Fitter;
+
+  static inline const Fitted* last = nullptr;
+  mutable double value_;
+  std::source_location place_;
+  const Fitted* previous_;
+};
+
+}  // namespace gemmtune

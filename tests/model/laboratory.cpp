@@ -1,0 +1,63 @@
+#include "tests/model/laboratory.hpp"
+
+#include <iostream>
+
+#include "tuner/measure/checks.hpp"
+
+namespace gemmtune::study {
+namespace {
+
+Site first_gpu(RemoteGpu& worker) {
+  const Inventory inventory = worker.inventory();
+  if (inventory.gpus.empty()) throw Error("this needs a GPU: " + inventory.why_none);
+  return {inventory.gpus.front(), &worker, 0, inventory.driver};
+}
+
+}  // namespace
+
+Laboratory::Laboratory()
+    : builder_(nvrtc_, {GEMMTUNE_PROGRAM, "--worker", "compile", nvrtc_.path()}),
+      worker_({GEMMTUNE_PROGRAM, "--worker", "gpu", nvrtc_.path().parent_path()}, Seconds(10)),
+      site_(first_gpu(worker_)),
+      supervisor_(supervise(site_, builder_)) {}
+
+void Laboratory::order(const std::vector<Candidate>& candidates, const Problem& problem) {
+  for (const Candidate& candidate : candidates) {
+    const std::pair key(problem.layout, candidate);
+    if (!ordered_.contains(key)) ordered_.emplace(key, builder_.build(candidate, make_task(problem, gpu())));
+  }
+}
+
+std::vector<Candidate> Laboratory::stock(Layout layout) const {
+  std::vector<Candidate> candidates;
+  for (const auto& [key, pending] : ordered_) {
+    if (key.first == layout) candidates.push_back(key.second);
+  }
+  return candidates;
+}
+
+Times Laboratory::race(const std::vector<Candidate>& candidates, const Problem& problem, const RaceRules& rules) {
+  order(candidates, problem);
+  Times times;
+  Race race{problem, {}, rules};
+  std::vector<Candidate> starters;
+  for (const Candidate& candidate : candidates) {
+    if (!times.try_emplace(candidate).second) continue;
+    const Entrant entrant = ordered_.at({problem.layout, candidate}).get();
+    if (entrant.trial.status != Status::ok) continue;
+    if (const Verdict verdict = supervisor_.check(entrant.kernel, {entry_checks(problem).front()}); !verdict.ok()) {
+      std::cerr << to_string(candidate.config()) << " failed: " << verdict.reason << '\n';
+      continue;
+    }
+    race.kernels.push_back(entrant.kernel);
+    starters.push_back(candidate);
+  }
+  if (starters.empty()) return times;
+  for (auto starter = starters.begin(); const Lap& lap : supervisor_.race(race).laps) {
+    if (lap.timing) times[*starter] = lap.timing->microseconds;
+    ++starter;
+  }
+  return times;
+}
+
+}  // namespace gemmtune::study
