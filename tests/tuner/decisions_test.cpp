@@ -44,11 +44,14 @@ std::vector<Result> as_predicted(const std::vector<Candidate>& field, const char
   return results;
 }
 
-TEST(Explorer, ChoosesVariedFavourites) {
-  const std::vector<Candidate> first = explorer_for("16x4096x4096:nt").most_promising(32);
-  std::set<std::tuple<const Family*, int, int>> tiles;
-  for (const Candidate& candidate : first) tiles.emplace(candidate.family, candidate.values[BM], candidate.values[BN]);
-  EXPECT_GE(tiles.size(), 8);
+TEST(Explorer, ChoosesMoreVariedFavouritesThanTheModelAlone) {
+  const auto count_tiles = [](const std::vector<Candidate>& wave) {
+    std::set<std::tuple<const Family*, int, int>> tiles;
+    for (const Candidate& one : wave) tiles.emplace(one.family, one.values[BM], one.values[BN]);
+    return tiles.size();
+  };
+  EXPECT_GE(count_tiles(explorer_for("16x4096x4096:nt").most_promising(16)),
+            count_tiles(explorer_for("16x4096x4096:nt").favourites(16)) + 2);
 }
 
 TEST(Explorer, ChoosesNothingTwice) {
