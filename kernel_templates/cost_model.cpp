@@ -251,6 +251,17 @@ double reduce_microseconds(const KernelProfile& kernel, const Problem& problem, 
          kPartialSumsCost * bytes / dram_bytes_per_us(gpu);
 }
 
+double multiplying_microseconds(const Problem& problem, const Gpu& gpu) {
+  return problem.flops() / (2.0 * arch_of(gpu.arch).rates.mma_f32 * gpu.sm_count * gpu.clock_mhz);
+}
+
+double moving_microseconds(const Problem& problem, const Gpu& gpu) {
+  double bytes = 0;
+  for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()})
+    bytes += static_cast<double>(shape.lines) * static_cast<double>(shape.width) * kHalfBytes;
+  return bytes / dram_bytes_per_us(gpu);
+}
+
 }  // namespace
 
 int blocks_per_sm(const KernelProfile& kernel, const Arch& arch) {
@@ -267,11 +278,11 @@ double predict_microseconds(const KernelProfile& kernel, const Problem& problem,
 }
 
 double ideal_microseconds(const Problem& problem, const Gpu& gpu) {
-  double bytes = 0;
-  for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()})
-    bytes += static_cast<double>(shape.lines) * static_cast<double>(shape.width) * kHalfBytes;
-  const double flops_per_us = 2.0 * arch_of(gpu.arch).rates.mma_f32 * gpu.sm_count * gpu.clock_mhz;
-  return kLaunchUs + std::max(problem.flops() / flops_per_us, bytes / dram_bytes_per_us(gpu));
+  return kLaunchUs + std::max(multiplying_microseconds(problem, gpu), moving_microseconds(problem, gpu));
+}
+
+bool is_power_hungry(const Problem& problem, const Gpu& gpu) {
+  return multiplying_microseconds(problem, gpu) > std::max(8 * kLaunchUs, 0.8 * moving_microseconds(problem, gpu));
 }
 
 }  // namespace gemmtune

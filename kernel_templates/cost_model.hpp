@@ -1,6 +1,8 @@
 // An analytic estimate of a kernel's time. It orders candidates; it is never shown as a measurement.
 #pragma once
 
+#include <array>
+
 #include "kernel_templates/arch.hpp"
 #include "kernel_templates/problem.hpp"
 
@@ -37,6 +39,12 @@ struct KernelProfile {
   double doubt = 1;            ///< a factor on the whole time, for what is known to be slow but isn't modelled
 
   [[nodiscard]] int cluster_size() const { return cluster_m * cluster_n * cluster_k; }
+
+  /// What decides most of its speed. Kernels of one structure differ by a few percent at most.
+  using Structure = std::array<int, 8>;
+  [[nodiscard]] Structure structure() const {
+    return {tile_m, tile_n, depth, stages, cluster_m, cluster_n, cluster_k, split_k};
+  }
 };
 
 /// How many of its blocks fit on an SM.
@@ -46,5 +54,8 @@ double predict_microseconds(const KernelProfile& kernel, const Problem& problem,
 
 /// About what a good kernel takes, with none in mind: a launch, and the longer of multiplying and moving the data.
 double ideal_microseconds(const Problem& problem, const Gpu& gpu);
+
+/// Whether it keeps the tensor cores so busy that a GPU lowers its clock to stay within its power.
+bool is_power_hungry(const Problem& problem, const Gpu& gpu);
 
 }  // namespace gemmtune

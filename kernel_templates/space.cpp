@@ -94,6 +94,16 @@ Space Space::without_advice() const {
   return lenient;
 }
 
+Space Space::slice(std::size_t index, std::size_t count) const {
+  Space part = *this;
+  for (std::vector<int>* values : {&part.axes_.front().values, &part.axes_.front().starts}) {
+    std::vector<int> own;
+    for (std::size_t i = index; i < values->size(); i += count) own.push_back((*values)[i]);
+    *values = std::move(own);
+  }
+  return part;
+}
+
 Census Space::enumerate(Breadth breadth, const Visitor& visit) const { return Walk(*this, breadth, visit).run(); }
 
 bool Space::breaks_no_rule(const Values& values) const {

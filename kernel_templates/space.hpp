@@ -37,6 +37,9 @@ class Space {
   /// The same, with only the hardware's limits and no advice.
   [[nodiscard]] Space without_advice() const;
 
+  /// One of `count` parts that together make the space, each with its own values of the first parameter.
+  [[nodiscard]] Space slice(std::size_t index, std::size_t count) const;
+
   [[nodiscard]] const Family& family() const { return *family_; }
 
   /// Visits every config that breaks no rule.

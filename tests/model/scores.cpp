@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <numeric>
 
 #include "tuner/search/explorer.hpp"
+#include "tuner/search/races.hpp"
 
 namespace gemmtune::study {
 namespace {
@@ -24,6 +26,26 @@ bool covers(const Field& field, Scope scope) {
     return whole = field.times.contains(one);
   });
   return whole;
+}
+
+/// A race in stages, as a `Track` runs it. Each turn has 1% of noise, and each round 3% more that is common to all.
+std::vector<Result> race(const Field& field, const std::vector<Candidate>& runners, const RaceRules& rules,
+                         std::mt19937& random) {
+  std::lognormal_distribution noise(0.0, 0.01);
+  std::lognormal_distribution drift(0.0, 0.03);
+  std::vector<Samples> samples(runners.size());
+  std::vector<std::size_t> racing(runners.size());
+  std::iota(racing.begin(), racing.end(), 0);
+  for (int round = 1; round <= rules.rounds && !racing.empty(); ++round) {
+    const double pace = drift(random);
+    for (const std::size_t i : racing)
+      samples[i].push_back(field.times.at(runners[i]).value_or(NAN) * pace * noise(random));
+    if (round % rules.rounds_per_stage == 0) racing = still_racing(samples, rules.tie);
+  }
+  std::vector<Result> results;
+  for (const std::optional<Timing>& timing : summarise_race(samples, rules))
+    results.push_back({runners[results.size()], timing});
+  return results;
 }
 
 }  // namespace
@@ -57,8 +79,6 @@ double first_choice_score(const Field& field) {
 }
 
 Replay replay(const Field& field, std::mt19937& random) {
-  constexpr std::size_t kRacingAgain = 6;
-  std::lognormal_distribution noise(0.0, 0.007);
   Explorer explorer(field.task, field.options);
   std::deque<std::vector<Candidate>> waves;
   std::size_t tries = 0;
@@ -67,20 +87,19 @@ Replay replay(const Field& field, std::mt19937& random) {
       waves.push_back(explorer.most_promising(kWave, [&](const Candidate& one) { return field.times.contains(one); }));
       tries += kWave;
     }
-    std::ranges::copy(explorer.leaders(kRacingAgain), std::back_inserter(waves.front()));
-    std::vector<Result> results;
-    for (const Candidate& candidate : waves.front()) {
-      const std::optional<double> us = field.times.at(candidate);
-      results.push_back({candidate, us ? std::optional(Timing{*us * noise(random), 0, 4, ""}) : std::nullopt});
-    }
-    explorer.learn(results);
+    std::ranges::copy(explorer.leaders(kLeaders), std::back_inserter(waves.front()));
+    explorer.learn(race(field, waves.front(), kHeat, random));
     waves.pop_front();
   } while (!waves.empty() || explorer.wants_more(tries));
 
-  double final_us = HUGE_VAL;
-  for (const Candidate& finalist : explorer.leaders(kRacingAgain))
-    final_us = std::min(final_us, field.times.at(finalist).value_or(HUGE_VAL));
-  return {field.best_us / final_us, tries};
+  const std::vector<Result> results = race(field, explorer.leaders(kLeaders), kFinal, random);
+  std::vector<Finalist> finalists(results.size());
+  std::ranges::transform(results, finalists.begin(), [&](const Result& result) {
+    return Finalist{result.timing.value_or(Timing{}).microseconds, false, false,
+                    result.candidate.predicted_us(field.task), result.candidate.config()};
+  });
+  const Candidate& winner = results.at(final_order(finalists).front()).candidate;
+  return {field.best_us / field.times.at(winner).value_or(HUGE_VAL), tries};
 }
 
 double geometric_mean(const std::vector<double>& scores) {

@@ -28,11 +28,11 @@ std::vector<Field> fields(const Recording& recording, Scope scope, bool held_out
 double first_choice_score(const Field& field);
 
 struct Replay {
-  double score;  ///< the best time over that of the fastest config tried
+  double score;  ///< the best time over that of the winner
   std::size_t tries;
 };
 
-/// A guided search that chooses among the recorded configs alone, and sees their times with a heat's noise.
+/// A guided search that chooses among the recorded configs alone, and races them with a GPU's noise.
 Replay replay(const Field& field, std::mt19937& random);
 
 double geometric_mean(const std::vector<double>& scores);

@@ -96,7 +96,7 @@ TEST_F(Benching, RacesAnotherDatabasesChoiceEvenIfItIsTheSameKernel) {
   EXPECT_THAT(read_file(folder_ / "journal"), HasSubstr("race 128x64x64:nn of 2"));
   EXPECT_THAT(comparisons_text(comparisons), ContainsRegex("all +2 +2.500 +2.500 +1.414 +1.000 +2.000\n"));
   const Json record = Json::parse(comparison_record(comparisons.at(0)).json());
-  EXPECT_EQ(record.at("other_us"), 40);
+  EXPECT_NEAR(record.at("other_us"), 40, 1e-9);
   EXPECT_EQ(record.at("vs_other"), 2);
   EXPECT_EQ(record.at("other_match"), "exact");
   EXPECT_EQ(record.at("other_config"), record.at("config"));

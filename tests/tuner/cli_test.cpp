@@ -67,7 +67,7 @@ TEST_F(Program, ARangeSelectsTheWinnersInsideItAndLookupNamesIt) {
     shown.push_back(winner.at("m"));
   EXPECT_THAT(shown, ::testing::ElementsAre(64, 128));
   EXPECT_THAT(gemmtune("export --shape 9..128x64x64 --shape 9..63x64x64").err,
-              HasSubstr("no winner for 9..63x64x64:nn;"));
+              HasSubstr("no winner for 9x64x64:nn and 2 more;"));
 
   const Json choice = Json::parse(gemmtune("lookup --json --arch sm_86 --shape 100x64x64").out);
   EXPECT_EQ(choice.at("match"), "nearest");

@@ -12,7 +12,7 @@ TEST_F(Searching, StoresEveryTrialAndTheFastestWithItsRatioToCublas) {
   const Outcome outcome = run({"STAGES = 5", "25"}).at(0);
   EXPECT_EQ(outcome.winner, stored().winners().at(0));
   EXPECT_EQ(winning_depth(), "5");
-  EXPECT_EQ(outcome.winner->cublas_ratio, 2);
+  EXPECT_NEAR(outcome.winner->cublas_ratio.value_or(0), 2, 1e-9);
   EXPECT_EQ(outcome.winner->key.target.gpu, "Scripted GPU");
   EXPECT_EQ(outcome.funnel.timed, 5);
   EXPECT_EQ(trials().size(), 5);

@@ -50,15 +50,15 @@ TEST(Standings, DropALeaderThatFails) {
   EXPECT_FALSE(standings.level(runner(1)));
 }
 
-Finalist finalist(const char* name, double microseconds, double predicted_us, double spread = 0.005) {
-  return {{microseconds, spread, 30, ""}, false, predicted_us, {name, {}}};
+Finalist finalist(const char* name, double microseconds, double predicted_us) {
+  return {microseconds, false, false, predicted_us, {name, {}}};
 }
 
-Finalist holder(double microseconds, double spread = 0.005) {
-  return {{microseconds, spread, 30, ""}, true, 999, {"holder", {}}};
+Finalist holder(double microseconds, bool outpaced = true) {
+  return {microseconds, outpaced, true, 1000, {"holder", {}}};
 }
 
-/// Their names by place, which must be the same for every order of entry.
+/// Their names by place, which must not depend on the order of entry.
 std::vector<std::string> places(std::vector<Finalist> field) {
   const auto names = [&field] {
     std::vector<std::string> placed;
@@ -85,10 +85,9 @@ TEST(FinalOrder, LetsAClearLeadBeatBothTitleAndModel) {
               ElementsAre("fastest", "favourite", "holder"));
 }
 
-TEST(FinalOrder, WidensATieWithTheNoiseButOnlySoFar) {
-  EXPECT_EQ(places({finalist("fastest", 100, 10), holder(100.8)}).front(), "fastest");
-  EXPECT_EQ(places({finalist("fastest", 100, 10), holder(100.8, 0.2)}).front(), "holder");
-  EXPECT_EQ(places({finalist("fastest", 100, 10), holder(105, 0.2)}).front(), "fastest");
+TEST(FinalOrder, LeavesTheStoredWinnerItsTitleUntilItIsToldApart) {
+  EXPECT_EQ(places({finalist("fastest", 100, 10), holder(101.5, true)}).front(), "fastest");
+  EXPECT_EQ(places({finalist("fastest", 100, 10), holder(101.5, false)}).front(), "holder");
 }
 
 /// The general config, one a step from it, one that differs in much, and one of another family.

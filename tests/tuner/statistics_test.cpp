@@ -114,5 +114,14 @@ TEST_F(Racing, AReadingThatIsNoTimeCostsOnlyItsOwnKernel) {
   }
 }
 
+TEST(RaceSummary, DoesNotFlatterADropoutForASlowRoundThatAllHad) {
+  Samples leader(30, 100);
+  Samples dropout(6, 101.5);
+  leader[0] *= 1.3;
+  dropout[0] *= 1.3;
+  const auto timings = summarise_race({leader, dropout}, {});
+  EXPECT_NEAR(timings[1]->microseconds / timings[0]->microseconds, 1.015, 1e-6);
+}
+
 }  // namespace
 }  // namespace gemmtune::test

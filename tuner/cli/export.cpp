@@ -70,9 +70,10 @@ void report_gaps(const CommandLine& line, const Selection& selection, const std:
   }
   std::vector<std::string> missing;
   for (const WorkloadEntry& entry : selection.workload()) {
-    const auto is_inside = [&entry](const Problem& problem) { return entry.includes(problem); };
-    if (entry.is_range() ? std::ranges::none_of(covered, is_inside) : !covered.contains(entry.problem))
-      missing.push_back(to_string(entry));
+    // A search of a range always tunes its ends.
+    if (entry.is_range() && !covered.contains(entry.at(entry.first_m)))
+      missing.push_back(to_string(entry.at(entry.first_m)));
+    if (!covered.contains(entry.problem)) missing.push_back(to_string(entry.problem));
   }
   report(missing, "there is no winner for", "`gemmtune search` adds one");
   report(estimated, "there is only an estimate for", "a search on such a GPU measures it");

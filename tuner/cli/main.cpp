@@ -94,8 +94,7 @@ void declare_commands(CLI::App& app, CommandLine& line, int& exit_code) {
   search.takes_narrowing();
   search.option("--strategy", line.strategy, "guided|exhaustive",
                 "The model's favourites and their neighbours, or all [guided]");
-  search.option("--budget", line.budget, "TIME",
-                "Stop exploring after this long, as in 30s; every shape still gets a winner");
+  search.option("--budget", line.budget, "TIME", "Finish within this time, as in 30s; every shape still gets a winner");
   search.flag("--require-gpu", line.require_gpu, "Fail rather than store estimates");
   search.flag("--retune", line.retune, "Search anew, even where the same search has finished");
   search.runs(run_search, exit_code);

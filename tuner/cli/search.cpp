@@ -48,8 +48,9 @@ void warn_of_outsiders(const std::vector<Outcome>& outcomes, const SearchOptions
 
 void explain_overrun(Seconds budget, Seconds took) {
   if (took < 1.25 * budget) return;
-  log_info(fmt::format("this took {:.1f} s, over the budget of {:g} s, since every shape is given a winner",
-                       took.count(), budget.count()));
+  log_info(
+      fmt::format("this took {:.1f} s, over the budget of {:g} s, which can't cover the least that each shape needs",
+                  took.count(), budget.count()));
 }
 
 void print_summary(const std::vector<Outcome>& outcomes, bool json) {

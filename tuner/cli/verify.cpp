@@ -134,7 +134,8 @@ class Sampler {
 };
 
 Verdict judge(Supervisor& supervisor, const Subject& subject, std::mt19937& random) {
-  const auto& [trial, kernel, candidate] = subject.entrant;
+  const Trial& trial = subject.entrant.trial;
+  const Kernel& kernel = subject.entrant.kernel;
   if (trial.status != Status::ok) return {trial.status, trial.reason};
   const Problem& problem = subject.key.problem;
   std::vector<Check> checks = random_checks(problem.layout, problem.accumulate, kRandomProblems, random);

@@ -50,6 +50,11 @@ class CudaService final : public GpuService {
     }
     for (const Check& one : checks) {
       Verdict verdict = fixture_for(one).check(launcher, one);
+      if (verdict.status == Status::fault) {  // no room for its scratch, which may be the fault of what is kept
+        fixtures_.erase(std::next(fixtures_.begin()), fixtures_.end());
+        grounds_ = {};
+        verdict = fixture_for(one).check(launcher, one);
+      }
       if (!verdict.ok()) return verdict;
     }
     return {};

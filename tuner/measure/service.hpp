@@ -41,8 +41,8 @@ struct RaceRules {
   bool with_cublas = false;
   bool with_cublas_lt = false;
 
-  // After each stage, kernels that are told apart from the leader drop out. The race ends early once the rest are
-  // known to be within `tie` of it.
+  // After each stage, kernels that are told apart from the leader drop out. The race ends early once a gap of
+  // `tie` among the rest would have shown.
   int rounds_per_stage = 0;  ///< 0: everyone runs every round
   double tie = 0;
 };

@@ -63,18 +63,24 @@ std::optional<Timing> summarise(Samples samples, const RaceRules& rules) {
 }
 
 std::vector<std::optional<Timing>> summarise_race(const std::vector<Samples>& field, const RaceRules& rules) {
-  const std::vector<double> pace = pace_of_rounds(field, stayers(field));
+  Samples pace = pace_of_rounds(field, stayers(field));
+  for (double& one : pace) one = std::exp(one);
+  const auto trimmed_mean = [&](const Samples& samples) {
+    return summarise(samples, rules).value_or(Timing{}).microseconds;
+  };
   std::vector<std::optional<Timing>> timings;
-  for (const Samples& samples : field) {
+  for (Samples samples : field) {
     std::optional<Timing>& timing = timings.emplace_back(summarise(samples, rules));
-    if (timing) timing->microseconds *= std::exp(mean_of(pace) - mean_of(std::span(pace).first(samples.size())));
+    if (!timing) continue;
+    std::ranges::transform(samples, pace, samples.begin(), std::divides{});
+    timing->microseconds = trimmed_mean(samples) * trimmed_mean(pace);
   }
   return timings;
 }
 
-std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie) {
+Contention contention(std::span<const Samples> field) {
   std::vector<std::size_t> racing = stayers(field);
-  if (racing.size() < 2) return {};
+  if (racing.size() < 2) return {racing, 0};
   const std::vector<double> pace = pace_of_rounds(field, racing);
 
   // A time is a contender's own level, plus the round's pace, plus noise. The few rounds of one contender say little
@@ -88,14 +94,19 @@ std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie
     for (const double value : beside_pace) squares += std::pow(value - levels[i], 2);
   }
   const auto freedom = static_cast<double>((racing.size() - 1) * (pace.size() - 1));
-  if (freedom == 0) return racing;
+  if (freedom == 0) return {racing, HUGE_VAL};
   // Student's t for 99%, since the question is asked after every stage. It soars where two have run only two rounds.
   const double student_t = 2.58 + 5 / freedom + 6 / std::pow(freedom, 2) + 50 / std::pow(freedom, 5);
   const double doubt = student_t * std::sqrt(2 * squares / freedom / static_cast<double>(pace.size()));
 
   const double lead = levels[std::ranges::min(racing, {}, [&](std::size_t i) { return levels[i]; })];
   std::erase_if(racing, [&](std::size_t i) { return levels[i] - lead > doubt; });
-  return racing.size() < 2 || doubt <= tie ? std::vector<std::size_t>{} : racing;
+  return {racing, doubt};
+}
+
+std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie) {
+  const auto [left, doubt] = contention(field);
+  return left.size() < 2 || doubt <= tie ? std::vector<std::size_t>{} : left;
 }
 
 }  // namespace gemmtune

@@ -15,12 +15,18 @@ constexpr double kResolution = 0.005;
 /// makes a median jump. Empty if there is no sample, or any that isn't a finite, positive time.
 std::optional<Timing> summarise(Samples samples, const RaceRules& rules);
 
-/// The same for each kernel of a race. One that dropped out saw only the race's start, when the clock is higher, so
-/// its time is scaled by how those that stayed changed afterwards.
+/// The same for each kernel of a race. Each sample is taken against its round's pace, so that one which dropped out,
+/// and saw only the race's start, compares with those that stayed.
 std::vector<std::optional<Timing>> summarise_race(const std::vector<Samples>& field, const RaceRules& rules);
 
-/// Which of the field are to run another stage: those that aren't yet told apart from the leader, and the leader.
-/// None once they are all known to be within `tie` of it.
+struct Contention {
+  std::vector<std::size_t> left;  ///< the leader, and those that aren't told apart from it
+  double doubt;                   ///< the gap that it takes to tell two apart, as a share of their time
+};
+
+Contention contention(std::span<const Samples> field);
+
+/// Which of the field are to run another stage: those left in contention, unless a gap of `tie` would have shown.
 std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie);
 
 }  // namespace gemmtune

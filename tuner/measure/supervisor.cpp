@@ -1,5 +1,7 @@
 #include "tuner/measure/supervisor.hpp"
 
+#include <algorithm>
+
 #include "support/text.hpp"
 #include "tuner/measure/checks.hpp"
 #include "tuner/measure/statistics.hpp"
@@ -72,10 +74,12 @@ RaceResult Supervisor::race(const Race& race) {
   }
 
   const std::vector<std::optional<Timing>> timings = summarise_race(samples.kernels, race.rules);
-  auto next = timings.begin();
+  const std::vector<std::size_t> left = contention(samples.kernels).left;
+  std::size_t next = 0;
   for (Lap& lap : result.laps) {
     if (!lap.verdict.ok()) continue;
-    lap.timing = *next++;
+    lap.outpaced = std::ranges::count(left, next) == 0;
+    lap.timing = timings[next++];
     if (!lap.timing) lap.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};
   }
   result.cublas = summarise(samples.cublas, race.rules);

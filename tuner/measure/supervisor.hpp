@@ -12,6 +12,7 @@ namespace gemmtune {
 struct Lap {
   Verdict verdict;
   std::optional<Timing> timing;
+  bool outpaced = false;  ///< it was told apart from the leader
 };
 
 struct RaceResult {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernel_templates/cost_model.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace gemmtune {
@@ -77,12 +78,13 @@ double Track::rough_microseconds(const Contender& contender) const {
 /// on an emptied L2 don't show. Failing that, it calls as many as fit. Rivals must face the same sets, so only one that
 /// is far behind gets fewer than the fastest.
 std::vector<Track::Runner> Track::line_up(const std::vector<Contender>& field, const RaceRules& rules) const {
+  constexpr double kLongestExtraUs = 1000;
   std::vector<double> rough(field.size());
   std::ranges::transform(field, rough.begin(), [this](const Contender& one) { return rough_microseconds(one); });
   const double fastest = std::ranges::min(rough);
   const double turn_us = 1e3 * rules.turn_ms;
-  const std::int64_t fitting = std::max(times_into(turn_us, fastest), 2L);
-  const std::int64_t usual_calls = sets_ <= 2 * fitting ? sets_ : fitting;
+  const bool whole_lap = fastest * static_cast<double>(sets_) <= std::max(turn_us, kLongestExtraUs);
+  const std::int64_t usual_calls = whole_lap ? sets_ : std::min(sets_, std::max(times_into(turn_us, fastest), 2L));
   const double far_behind = 2 * fastest + 100;
 
   std::vector<Runner> runners;
@@ -97,10 +99,21 @@ std::vector<Track::Runner> Track::line_up(const std::vector<Contender>& field, c
         field[i](call(set));
       }
     });
-    runners.push_back(
-        {std::move(graph), calls, calls < sets_ ? 1 : times_into(turn_us, rough[i] * static_cast<double>(calls))});
+    const double lap_us = rough[i] * static_cast<double>(calls);
+    runners.push_back({std::move(graph), calls, calls < sets_ ? 1 : times_into(turn_us, lap_us), lap_us});
   }
   return runners;
+}
+
+/// A GPU takes about a tenth of a second to notice that it draws too much power. Until then its clock is a sixth
+/// higher, which favours other kernels than those that are fastest in a long run.
+void Track::preheat(const std::vector<Runner>& runners) const {
+  constexpr double kPreheatUs = 120'000;
+  if (!is_power_hungry(problem_, device_.gpu())) return;
+  const Runner& runner = *std::ranges::min_element(
+      runners, {}, [](const Runner& one) { return one.lap_us / static_cast<double>(one.calls); });
+  for (std::int64_t lap = times_into(kPreheatUs, runner.lap_us); lap > 0; --lap)
+    measuring_driver().launch_graph(runner.graph.get(), device_.stream());
 }
 
 /// An untimed lap pushes out of the L2 what the last turn left there, unless the lap is too short for that.
@@ -122,7 +135,7 @@ void Track::run_stage(const std::vector<Runner>& runners, std::vector<std::size_
     measuring_driver().launch_graph(runners[i].graph.get(), device_.stream());
   };
 
-  // These laps bring the GPU to its working clock, and give the host a head start.
+  // These laps give the host a head start.
   std::ranges::for_each(order, run_lap);
   std::vector<Turn> turns;
   for (int round = 0; round < rounds; ++round) {
@@ -144,6 +157,7 @@ std::vector<Samples> Track::race(std::span<const Contender> contenders, std::spa
   std::vector<Contender> field(contenders.begin(), contenders.end());
   field.insert(field.end(), yardsticks.begin(), yardsticks.end());
   const std::vector<Runner> runners = line_up(field, rules);
+  preheat(runners);
 
   std::vector<Samples> samples(field.size());
   std::vector<std::size_t> racing(contenders.size());

@@ -44,10 +44,12 @@ class Track {
     Graph graph;
     std::int64_t calls;
     std::int64_t laps;
+    double lap_us;  ///< roughly
   };
 
   [[nodiscard]] double rough_microseconds(const Contender& contender) const;
   [[nodiscard]] std::vector<Runner> line_up(const std::vector<Contender>& field, const RaceRules& rules) const;
+  void preheat(const std::vector<Runner>& runners) const;
   void clear_the_track(const Runner& runner) const;
   void run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
                  std::vector<Samples>& samples);

@@ -50,7 +50,9 @@ void Agenda::extend(Item& item, bool out_of_time) {
       if (outcome->winner) tuned.push_back(*outcome->winner);
     }
     const std::size_t before = item.points.size();
-    if (!out_of_time) {
+    if (out_of_time) {
+      item.points.rbegin()->second->cut_short = true;  // so that the user hears of it
+    } else {
       for (const std::int64_t m : next_points(item.entry, tuned, gpu_, options_)) add_point(item, m);
     }
     item.complete = item.points.size() == before;

@@ -61,9 +61,7 @@ void Belief::relate(Point& point) const {
 std::size_t Belief::add(const Candidate& candidate, const Task& task) {
   const KernelProfile kernel = candidate.family->profile(candidate.values, task);
   const double prior = std::log(predict_microseconds(kernel, task.problem, task.gpu));
-  const Structure structure{kernel.tile_m,    kernel.tile_n,    kernel.depth,     kernel.stages,
-                            kernel.cluster_m, kernel.cluster_n, kernel.cluster_k, kernel.split_k};
-  Point point{candidate, structure, prior, prior, 0, {}};
+  Point point{candidate, kernel.structure(), prior, prior, 0, {}};
   point.variance = covariance(point, point);
   while (point.loadings.size() < tests_.size()) relate(point);
   points_.push_back(std::move(point));

@@ -30,11 +30,9 @@ class Belief {
   [[nodiscard]] double hoped_for(std::size_t number) const;
 
  private:
-  using Structure = std::array<int, 8>;
-
   struct Point {
     Candidate candidate;
-    Structure structure;
+    KernelProfile::Structure structure;
     double prior;
     double expected;
     double variance;

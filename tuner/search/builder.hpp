@@ -11,7 +11,8 @@ namespace gemmtune {
 struct Entrant {
   Trial trial;
   Kernel kernel;
-  Candidate candidate;  ///< without a family if it came from the database
+  Candidate candidate;    ///< without a family if it came from the database
+  bool outpaced = false;  ///< in its last race
 };
 
 /// An entrant that is still being compiled.

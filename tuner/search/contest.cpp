@@ -4,18 +4,16 @@
 #include <utility>
 
 #include "tuner/measure/checks.hpp"
+#include "tuner/search/races.hpp"
 
 namespace gemmtune {
 namespace {
 
-constexpr std::size_t kLeaders = 6;
-constexpr std::size_t kRetimed = 10;
+constexpr std::size_t kRetimed = 12;
 constexpr std::size_t kNearWinners = 4;
 constexpr std::size_t kExhaustiveWave = 32;
 constexpr std::size_t kEstimatedWave = 4;
 
-constexpr RaceRules kHeat{.rounds = 8, .turn_ms = 0.4, .rounds_per_stage = 2, .tie = 0.01};
-constexpr int kFinalRounds = 30;
 constexpr int kFewestFinalRounds = 4;
 
 bool has_failed(const Entrant& entrant) { return entrant.trial.status != Status::ok; }
@@ -27,8 +25,9 @@ std::vector<Candidate> last_leaders(const std::vector<Trial>& trials, const Expl
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const auto candidate = find_candidate(trials[i].config);
     const std::optional<Timing>& timing = trials[i].timing;
-    const bool before_final = i + kLeaders < trials.size();
-    if (candidate && timing && explorer.allows(*candidate)) ranks[*candidate] = {before_final, timing->microseconds};
+    if (!candidate || !timing || !explorer.allows(*candidate)) continue;
+    const bool in_final = ranks.contains(*candidate) && i + kLeaders + 1 >= trials.size();  // as it had a heat before
+    ranks[*candidate] = {!in_final, timing->microseconds};
   }
   std::vector<Candidate> best;
   for (const auto& [candidate, rank] : ranks) best.push_back(candidate);
@@ -62,7 +61,8 @@ std::size_t Contest::most() const {
 }
 
 double Contest::share_done() const {
-  const std::size_t likely = venue_.options.strategy == Strategy::guided ? std::min(most(), kUsualTries) : most();
+  const std::size_t likely =
+      venue_.options.strategy == Strategy::guided ? std::min(most(), explorer_.usual_tries()) : most();
   return static_cast<double>(raced_) / (static_cast<double>(std::max(likely, ordered_)) + kContestOverhead);
 }
 
@@ -177,10 +177,23 @@ void Contest::race_heat(std::vector<Entrant> newcomers, std::vector<Entrant> vet
   venue_.record(task_.problem, news);
 
   explorer_.learn(results);
-  for (const Candidate& leader : explorer_.leaders(kWave + kLeaders)) {
-    const auto entrant = std::ranges::find(field, leader, &Entrant::candidate);
-    if (entrant != field.end() && leaders_.size() < kLeaders) leaders_.push_back(std::move(*entrant));
+  keep_leaders(std::move(field));
+}
+
+/// A heat is too short to be sure of its order, so no one structure may take all the places while another wants one.
+void Contest::keep_leaders(std::vector<Entrant> field) {
+  constexpr int kPlacesForAStructure = 3;
+  std::erase_if(field, has_failed);
+  std::ranges::stable_sort(field, {}, [this](const Entrant& entrant) { return explorer_.level(entrant.candidate); });
+  std::map<KernelProfile::Structure, int> places;
+  std::vector<Entrant> reserves;
+  for (Entrant& entrant : field) {
+    const auto& [family, values] = entrant.candidate;
+    const bool has_place = ++places[family->profile(values, task_).structure()] <= kPlacesForAStructure;
+    (has_place ? leaders_ : reserves).push_back(std::move(entrant));
   }
+  std::ranges::move(reserves, std::back_inserter(leaders_));
+  leaders_.resize(std::min(leaders_.size(), kLeaders));
 }
 
 Decision Contest::finish() {
@@ -189,7 +202,7 @@ Decision Contest::finish() {
   // A contest that had to hurry has a final to match.
   const double share = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
   return run_final(venue_, task_.problem, leaders_,
-                   std::max(kFewestFinalRounds, static_cast<int>(share * kFinalRounds)), funnel_);
+                   std::max(kFewestFinalRounds, static_cast<int>(share * kFinal.rounds)), funnel_);
 }
 
 }  // namespace gemmtune

@@ -49,6 +49,7 @@ class Contest {
   std::vector<Candidate> choose(std::size_t count);
   std::vector<Candidate> free_riders(std::size_t count);
   void race_heat(std::vector<Entrant> newcomers, std::vector<Entrant> veterans);
+  void keep_leaders(std::vector<Entrant> field);
 
   const Venue& venue_;
   Commons& commons_;
@@ -63,7 +64,7 @@ class Contest {
   std::size_t raced_ = 0;
   bool exhausted_ = false;
   bool cut_short_ = false;
-  std::vector<Entrant> leaders_;  ///< fastest first
+  std::vector<Entrant> leaders_;  ///< the fastest is first
   Funnel funnel_;
 };
 

@@ -1,6 +1,7 @@
 #include "tuner/search/explorer.hpp"
 
 #include <algorithm>
+#include <future>
 #include <queue>
 
 #include "support/error.hpp"
@@ -9,6 +10,7 @@
 namespace gemmtune {
 namespace {
 
+constexpr std::size_t kSlices = 7;
 constexpr std::size_t kKeptPerKind = 48;
 constexpr std::size_t kFirstProspects = 2500;
 constexpr std::size_t kLeadersWithNeighbours = 4;
@@ -18,6 +20,13 @@ constexpr double kNoChance = 1.35;
 
 /// A lead that grows by less than this is no reason to go on.
 constexpr double kGain = 0.01;
+
+template <class Ranked>
+void keep_best(std::vector<Ranked>& all, std::size_t count) {
+  if (all.size() <= count) return;
+  std::nth_element(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count), all.end());
+  all.resize(count);
+}
 
 }  // namespace
 
@@ -35,7 +44,6 @@ Explorer::Explorer(Task task, const SearchOptions& options)
   if (!by_model_.empty()) best_predicted_us_ = by_model_.back().first;
   if (strategy_ == Strategy::exhaustive) return;
 
-  if (by_model_.size() > kFirstProspects) by_model_.erase(by_model_.begin(), by_model_.end() - kFirstProspects);
   for (auto next = by_model_.rbegin(); next != by_model_.rend(); ++next) add_prospect(next->second);
   // The survey leaves out many values, and the model's own best may lie a step away.
   if (!by_model_.empty()) suggest_neighbours(by_model_.back().second, false);
@@ -53,35 +61,57 @@ const Space* Explorer::space_of(const Candidate& candidate) const {
   return found == spaces_.end() ? nullptr : &*found;
 }
 
-/// A guided search keeps only the best few configs of each tile and split of K, which bounds its memory and keeps them
-/// varied.
+/// A guided search keeps only the best few configs of each tile and split of K, which keeps them varied.
+Explorer::Findings Explorer::survey_slice(const Space& slice, Space::Breadth breadth) const {
+  const bool guided = strategy_ == Strategy::guided;
+  std::map<std::pair<std::array<int, 5>, std::vector<int>>, std::priority_queue<Ranked>> by_kind;
+  std::int64_t count = 0;
+  Findings findings;
+  findings.census = slice.enumerate(breadth, [&](const Candidate& candidate) {
+    const KernelProfile kernel = slice.family().profile(candidate.values, task_);
+    const Ranked ranked{predict_microseconds(kernel, task_.problem, task_.gpu), candidate};
+    const std::array kind{kernel.tile_m, kernel.tile_n, kernel.depth, kernel.cluster_k, kernel.split_k};
+    auto& best = by_kind[{kind, narrowed_values(candidate)}];
+    if (!guided || best.size() < kKeptPerKind || ranked < best.top()) best.push(ranked);
+    if (guided && best.size() > kKeptPerKind) best.pop();
+    return guided || ++count <= kMostExhaustive;
+  });
+  for (auto& [kind, best] : by_kind) {
+    for (; !best.empty(); best.pop()) findings.best.push_back(best.top());
+  }
+  if (guided) keep_best(findings.best, kFirstProspects);
+  return findings;
+}
+
+/// Nothing can be compiled before this is done, so it takes several cores.
+Explorer::Findings Explorer::survey(const Space& space, Space::Breadth breadth) const {
+  std::vector<std::future<Findings>> slices;
+  for (std::size_t i = 0; i < kSlices; ++i)
+    slices.push_back(std::async(std::launch::async, [&, i] { return survey_slice(space.slice(i, kSlices), breadth); }));
+  Findings all;
+  for (auto& slice : slices) {
+    const Findings findings = slice.get();
+    all.census += findings.census;
+    std::ranges::copy(findings.best, std::back_inserter(all.best));
+  }
+  return all;
+}
+
 void Explorer::survey() {
   const bool guided = strategy_ == Strategy::guided;
   census_ = {};
-  std::int64_t count = 0;
   for (const Space& space : spaces_) {
-    std::map<std::pair<std::array<int, 5>, std::vector<int>>, std::priority_queue<Ranked>> by_kind;
-    const auto consider = [&](const Candidate& candidate) {
-      const KernelProfile kernel = space.family().profile(candidate.values, task_);
-      const Ranked ranked{predict_microseconds(kernel, task_.problem, task_.gpu), candidate};
-      const std::array kind{kernel.tile_m, kernel.tile_n, kernel.depth, kernel.cluster_k, kernel.split_k};
-      auto& best = by_kind[{kind, narrowed_values(candidate)}];
-      if (!guided || best.size() < kKeptPerKind || ranked < best.top()) best.push(ranked);
-      if (guided && best.size() > kKeptPerKind) best.pop();
-      return guided || ++count <= kMostExhaustive;
-    };
-    Census census = space.enumerate(guided ? Space::Breadth::starts : Space::Breadth::all, consider);
+    Findings findings = survey(space, guided ? Space::Breadth::starts : Space::Breadth::all);
     // What the user has set may be legal only beside values that a guided search doesn't start from.
-    if (by_kind.empty() && guided) census = space.enumerate(Space::Breadth::all, consider);
-    census_ += census;
-    for (auto& [kind, best] : by_kind) {
-      for (; !best.empty(); best.pop()) by_model_.push_back(best.top());
+    if (findings.best.empty() && guided) findings = survey(space, Space::Breadth::all);
+    census_ += findings.census;
+    std::ranges::copy(findings.best, std::back_inserter(by_model_));
+    if (!guided && std::ssize(by_model_) > kMostExhaustive) {
+      throw InputError(concat(to_string(task_.problem), " has more than ", kMostExhaustive,
+                              " configs, too many for --strategy exhaustive; narrow them with --family and --set"));
     }
   }
-  if (count > kMostExhaustive) {
-    throw InputError(concat(to_string(task_.problem), " has more than ", kMostExhaustive,
-                            " configs, too many for --strategy exhaustive; narrow them with --family and --set"));
-  }
+  if (guided) keep_best(by_model_, kFirstProspects);
 }
 
 std::size_t Explorer::add_prospect(const Candidate& candidate) {
@@ -156,10 +186,14 @@ void Explorer::learn(std::span<const Result> results) {
   races_without_gain_ = gained ? 0 : races_without_gain_ + 1;
 }
 
+std::size_t Explorer::usual_tries() const {
+  return kUsualTries + (is_power_hungry(task_.problem, task_.gpu) ? kWave * kWavesAhead : 0);
+}
+
 bool Explorer::wants_more(std::size_t tries) const {
   const bool still_asked =
       std::ranges::any_of(asked_for_, [this](const Candidate& one) { return open_.contains(prospects_.at(one)); });
-  return tries < kUsualTries || (tries < kMostTries && (races_without_gain_ == 0 || still_asked));
+  return tries < usual_tries() || (tries < kMostTries && (races_without_gain_ == 0 || still_asked));
 }
 
 }  // namespace gemmtune

@@ -21,7 +21,7 @@ constexpr std::size_t kWave = 8;
 constexpr std::size_t kWavesAhead = 2;
 
 /// It tries the usual number, and goes on towards the most while the lead keeps growing.
-constexpr std::size_t kUsualTries = 40;
+constexpr std::size_t kUsualTries = 32;
 constexpr std::size_t kMostTries = 72;
 
 class Explorer {
@@ -53,13 +53,26 @@ class Explorer {
   /// The fastest first.
   [[nodiscard]] std::vector<Candidate> leaders(std::size_t count) const { return standings_.leaders(count); }
 
+  /// See `Standings::level`.
+  [[nodiscard]] std::optional<double> level(const Candidate& candidate) const { return standings_.level(candidate); }
+
+  /// More at the power limit, where both the model and the heats are less sure.
+  [[nodiscard]] std::size_t usual_tries() const;
+
   /// Whether a guided search that has chosen so many should choose more.
   [[nodiscard]] bool wants_more(std::size_t tries) const;
 
  private:
   using Ranked = std::pair<double, Candidate>;
 
+  struct Findings {
+    Census census;
+    std::vector<Ranked> best;
+  };
+
   void survey();
+  [[nodiscard]] Findings survey(const Space& space, Space::Breadth breadth) const;
+  [[nodiscard]] Findings survey_slice(const Space& slice, Space::Breadth breadth) const;
   void suggest_neighbours(const Candidate& centre, bool is_leader);
   std::size_t add_prospect(const Candidate& candidate);
   [[nodiscard]] const Space* space_of(const Candidate& candidate) const;

@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "tuner/measure/checks.hpp"
-#include "tuner/measure/statistics.hpp"
 #include "tuner/process/interrupt.hpp"
+#include "tuner/search/races.hpp"
 #include "tuner/search/standings.hpp"
 
 namespace gemmtune {
@@ -90,7 +90,7 @@ class Final {
     for (const Entrant& entrant : field) {
       const Trial& trial = entrant.trial;
       // The stored winner's config, built by today's tools, shares the title, and comes before it in the field.
-      finalists.push_back({trial.timing.value_or(Timing{}), holder_ && trial.config == holder_->trial.config,
+      finalists.push_back({microseconds(entrant), entrant.outpaced, holder_ && trial.config == holder_->trial.config,
                            predicted_us(trial.config, venue_.task_of(problem_)), trial.config});
     }
     std::vector<Entrant> placed;
@@ -128,7 +128,8 @@ Kernel runnable_kernel(const Database& database, const Winner& winner, int drive
 
 Decision run_final(const Venue& venue, const Problem& problem, const std::vector<Entrant>& leaders, int rounds,
                    Funnel& funnel) {
-  const RaceRules rules{.rounds = rounds, .turn_ms = 2, .with_cublas = true, .rounds_per_stage = 6, .tie = kResolution};
+  RaceRules rules = kFinal;
+  rules.rounds = rounds;
   // A winner that another process stores meanwhile gets its race too.
   while (true) {
     if (auto decision = Final(venue, problem, funnel).run(leaders, rules)) return *decision;

@@ -18,7 +18,7 @@ namespace gemmtune {
 namespace {
 
 /// Contests take turns, a heat at a time. Enough of them run at once to keep the cores busy through another's final.
-constexpr std::size_t kCandidatesAhead = 56;
+constexpr std::size_t kCandidatesAhead = 96;
 
 /// What the user asked of a search.
 std::string scope_of(const SearchOptions& options, const Gpu& gpu) {

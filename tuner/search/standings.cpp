@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "tuner/measure/statistics.hpp"
+
 namespace gemmtune {
 
 void Standings::add_race(std::span<const Result> results) {
@@ -46,14 +48,11 @@ std::vector<Candidate> Standings::leaders(std::size_t count) const {
 
 std::vector<std::size_t> final_order(std::span<const Finalist> finalists) {
   if (finalists.empty()) return {};
-  constexpr double kWidestTie = 0.01;  // however noisy the race, a clearer lead than this is taken at its word
-  const Timing fastest =
-      std::ranges::min(finalists, {}, [](const Finalist& f) { return f.timing.microseconds; }).timing;
+  const double fastest = std::ranges::min(finalists, {}, &Finalist::microseconds).microseconds;
   const auto rank = [&](std::size_t i) {
-    const auto& [timing, holds_title, predicted_us, config] = finalists[i];
-    const double doubt = std::min(std::max(timing.spread, fastest.spread), kWidestTie);
-    const bool ties = timing.microseconds * (1 - doubt) <= fastest.microseconds;
-    return std::tuple(ties ? 0 : timing.microseconds, !holds_title, predicted_us, config);
+    const auto& [microseconds, outpaced, holds_title, predicted_us, config] = finalists[i];
+    const bool ties = microseconds * (1 - kResolution) <= fastest || (holds_title && !outpaced);
+    return std::tuple(ties ? 0 : microseconds, !holds_title, predicted_us, config);
   };
   std::vector<std::size_t> order(finalists.size());
   std::iota(order.begin(), order.end(), 0);

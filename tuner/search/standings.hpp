@@ -39,14 +39,16 @@ class Standings {
 
 /// A kernel that ran in a final.
 struct Finalist {
-  Timing timing;
+  double microseconds;
+  bool outpaced;  ///< it was told apart from the fastest
   bool holds_title;
   double predicted_us;
   Config config;
 };
 
 /// The finalists' places, from the first. Among those that tie with the fastest, the stored winner comes first and the
-/// rest follow in the model's order, so that chance doesn't decide. Builds of one config keep their order of entry.
+/// rest follow in the model's order, so that chance doesn't decide. The stored winner ties until it is outpaced. Builds
+/// of one config keep their order of entry.
 std::vector<std::size_t> final_order(std::span<const Finalist> finalists);
 
 }  // namespace gemmtune

@@ -26,8 +26,10 @@ std::optional<Timing> Venue::race(const Problem& problem, std::vector<Entrant>& 
   Race request{problem, {}, rules};
   for (const Entrant& entrant : entrants) request.kernels.push_back(entrant.kernel);
   const RaceResult result = supervisor->race(request);
-  for (std::size_t i = 0; i < entrants.size(); ++i)
+  for (std::size_t i = 0; i < entrants.size(); ++i) {
     apply(result.laps[i].verdict, result.laps[i].timing, entrants[i].trial);
+    entrants[i].outpaced = result.laps[i].outpaced;
+  }
   return result.cublas;
 }
 
