@@ -115,8 +115,8 @@ TEST_F(OnABudget, ManyLightShapesNeitherOverrunItNorStarveTheHeavyOne) {
   options_.budget = Seconds(5);
   const std::vector<Outcome> outcomes = run_in_time({"a final", "take 40 ms"});
   EXPECT_GT(outcomes.front().funnel.compiled, kWave);
-  for (const Outcome& light : std::span(outcomes).subspan(1))
-    EXPECT_GE(outcomes.front().funnel.compiled, light.funnel.compiled);
+  EXPECT_FALSE(outcomes.front().cut_short);
+  EXPECT_GT(std::ranges::count(outcomes, true, &Outcome::cut_short), 0);
 }
 
 TEST_F(OnABudget, ATinyOneBuysEachOfManyShapesAWinnerAndNoMore) {
