@@ -21,14 +21,14 @@ target_link_libraries(gemmtune_measure
 
 add_library(gemmtune_search STATIC
   search/agenda.cpp search/belief.cpp search/budget.cpp search/builder.cpp search/commons.cpp search/contest.cpp
-  search/explorer.cpp search/final.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
-  search/search.cpp search/standings.cpp search/venue.cpp)
+  search/explorer.cpp search/final.cpp search/fleet.cpp search/rehearsal.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
+  search/search.cpp search/shard.cpp search/standings.cpp search/venue.cpp)
 target_compile_definitions(gemmtune_search PUBLIC GEMMTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure gemmtune_workload PRIVATE fmt::fmt)
 
 add_library(gemmtune_commands STATIC
   cli/bench.cpp cli/chooser.cpp cli/common.cpp cli/comparison.cpp cli/console.cpp cli/export.cpp cli/lookup.cpp
-  cli/output.cpp cli/results.cpp cli/search.cpp cli/show.cpp cli/verify.cpp)
+  cli/machine.cpp cli/merge.cpp cli/output.cpp cli/results.cpp cli/search.cpp cli/shapes.cpp cli/show.cpp cli/verify.cpp)
 target_link_libraries(gemmtune_commands
   PUBLIC gemmtune_search
   PRIVATE gemmtune_export fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog_header_only)

@@ -62,7 +62,10 @@ class ScriptedGpu final : public GpuService {
     return {{gpu}, 99000, ""};
   }
   void warm_up(int /*device*/) override {}
-  void open(int /*device*/, const std::string& /*probes*/) override { note("open"); }
+  void open(int device, const std::string& /*probes*/) override {
+    note("open");
+    std::ofstream(folder_ / "devices", std::ios::app) << device << '\n';
+  }
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override {
     const std::string problem = to_string(checks.front().problem);

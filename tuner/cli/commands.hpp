@@ -18,6 +18,12 @@ struct CommandLine {
   std::vector<std::string> shapes;
   std::vector<std::string> shape_files;
   std::string layout = "nn";
+  bool column_major = false;
+  bool any_type = false;
+  std::optional<std::string> model;
+  std::vector<std::string> tokens;
+  std::optional<int> tensor_parallel;
+  bool training = false;
   std::optional<std::string> accumulate;
   std::vector<std::string> families;
   std::vector<std::string> sets;
@@ -26,6 +32,9 @@ struct CommandLine {
   // search
   std::string strategy = "guided";
   std::optional<std::string> budget;
+  std::optional<std::string> shard;
+  bool all_devices = false;
+  bool compile_only = false;
   bool require_gpu = false;
   bool retune = false;
 
@@ -44,6 +53,9 @@ struct CommandLine {
   std::optional<int> samples;
   unsigned seed = 1;
 
+  // shapes and merge
+  std::vector<std::string> inputs;
+
   // export
   std::string output = "-";
   std::optional<std::string> gpu;
@@ -60,5 +72,7 @@ int run_lookup(const CommandLine& line);
 int run_bench(const CommandLine& line);
 int run_verify(const CommandLine& line);
 int run_export(const CommandLine& line);
+int run_shapes(const CommandLine& line);
+int run_merge(const CommandLine& line);
 
 }  // namespace gemmtune

@@ -4,20 +4,8 @@
 
 #include "support/environment.hpp"
 #include "support/text.hpp"
-#include "tuner/measure/cuda_service.hpp"
 
 namespace gemmtune {
-namespace {
-
-/// How long a candidate may take beyond what its work explains, before it counts as hung.
-constexpr Seconds kPatience(10);
-
-/// Through /proc, it is this very build even if the file has been replaced since.
-Command worker_command(const std::string& role, const std::filesystem::path& path) {
-  return {"/proc/self/exe", "--worker", role, path};
-}
-
-}  // namespace
 
 std::filesystem::path database_path(const CommandLine& line) {
   if (line.db && line.db->empty()) throw InputError("--db needs a file name");
@@ -87,53 +75,6 @@ std::vector<Winner> Selection::winners(const Database& database) const {
       return std::pair(position_of(winner.key.problem), winner.key.problem.m);
     });
   return all;
-}
-
-Builder make_builder(const CommandLine& line) {
-  const Nvrtc nvrtc(line.nvrtc);
-  return {nvrtc, worker_command("compile", nvrtc.path())};
-}
-
-Machine::Machine(const std::filesystem::path& toolkit_libraries)
-    : worker_(worker_command("gpu", toolkit_libraries), kPatience), inventory_(worker_.inventory()) {}
-
-std::optional<Site> Machine::find(std::optional<int> device, std::optional<int> arch) {
-  for (int index = 0; const Gpu& gpu : inventory_.gpus) {
-    if (device.value_or(index) == index && arch.value_or(gpu.arch) == gpu.arch)
-      return Site{gpu, &worker_, index, inventory_.driver};
-    ++index;
-  }
-  if (device)
-    throw InputError(concat("there is no ", arch ? arch_name(*arch) + ' ' : "", "GPU ", *device, ": ", what_is_here()));
-  return std::nullopt;
-}
-
-Site Machine::require(std::optional<int> device, std::optional<int> arch) {
-  if (auto site = find(device, arch)) return *site;
-  throw Error(concat("this needs ", arch ? "an " + arch_name(*arch) : "a", " GPU, but ", what_is_here()));
-}
-
-Site Machine::find_or_imagine(std::optional<int> device, std::optional<int> arch) {
-  if (const auto site = find(device, arch)) return *site;
-  if (!arch) throw InputError(what_is_here() + "; to go on without a GPU, name an architecture, as in --arch sm_86");
-  return {arch_of(*arch).typical_gpu()};
-}
-
-std::string Machine::what_is_here() const {
-  if (inventory_.gpus.empty()) return inventory_.why_none.empty() ? "the driver finds no GPU" : inventory_.why_none;
-  int index = 0;
-  return join(inventory_.gpus, ", ", [&](const Gpu& gpu) {
-    return concat("GPU ", index++, " is ", gpu.name, " (", arch_name(gpu.arch), ')');
-  });
-}
-
-int run_worker(std::string_view role, const std::string& path) {
-  if (role == "compile") {
-    serve_compiles(Nvrtc(path));
-  } else {
-    serve_gpu(*make_cuda_service(path));
-  }
-  return 0;
 }
 
 }  // namespace gemmtune

@@ -1,11 +1,11 @@
-// What several commands make of the same flags: the database, the shapes, the compiler and the GPU.
+// What several commands make of the same flags: the database, the shapes and the results that they select.
 #pragma once
 
 #include <filesystem>
 #include <optional>
 
 #include "tuner/cli/commands.hpp"
-#include "tuner/search/search.hpp"
+#include "tuner/cli/machine.hpp"
 
 namespace gemmtune {
 
@@ -48,34 +48,5 @@ class Selection {
   std::optional<Accumulate> accumulate_;
   std::vector<std::string> families_;
 };
-
-Builder make_builder(const CommandLine& line);
-
-/// This machine's GPUs. A worker asks the driver, since this process must never start it.
-class Machine {
- public:
-  /// cuBLAS is looked for in `toolkit_libraries` first.
-  explicit Machine(const std::filesystem::path& toolkit_libraries = {});
-
-  /// The GPU that `device` names, else the first, else the first of architecture `arch`. Throws an InputError if
-  /// `device` names none, or one of another architecture.
-  std::optional<Site> find(std::optional<int> device, std::optional<int> arch = {});
-
-  /// The same, for a command that is nothing without a GPU.
-  Site require(std::optional<int> device, std::optional<int> arch = {});
-
-  /// The same, or else a typical GPU of the architecture, with no worker.
-  Site find_or_imagine(std::optional<int> device, std::optional<int> arch);
-
-  /// What there is instead of the GPU that was wanted.
-  [[nodiscard]] std::string what_is_here() const;
-
- private:
-  RemoteGpu worker_;
-  Inventory inventory_;
-};
-
-/// The program run as `gemmtune --worker ROLE PATH`.
-int run_worker(std::string_view role, const std::string& path);
 
 }  // namespace gemmtune

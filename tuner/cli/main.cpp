@@ -50,13 +50,31 @@ class Subcommand {
   void takes_shapes() {
     option("--shape", line_.shapes, "MxNxK[:LAYOUT]",
            "A row-major problem, as in 16x4096x4096:nt, or a range of M, as in 1..4096x6144x4096:nt; may be repeated");
-    option("--shapes", line_.shape_files, "FILE", "A CSV table with m, n and k columns, or - for standard input");
+    option("--shapes", line_.shape_files, "FILE", "A table, a TunableOp file or a cuBLASLt log; - is standard input");
     option("--layout", line_.layout, "nn|nt|tn|tt", "For shapes that name none [nn]");
+    flag("--column-major", line_.column_major, "Tables hold BLAS arguments");
+    flag("--any-type", line_.any_type, "Take the shapes of bf16, fp8 and other calls as fp16 ones");
+    CLI::Option* model = option("--model", line_.model, "FILE", "The linear layers of a Hugging Face config.json");
+    option("--tokens", line_.tokens, "N,N|A..B", "The model's rows at once, as in 1,16,2048 or 1..4096")
+        ->delimiter(',')
+        ->needs(model);
+    option("--tp", line_.tensor_parallel, "N", "The model is split over this many GPUs [1]")->needs(model);
+    command_->add_flag("--training", line_.training, "Add each layer's two gradient GEMMs")->needs(model);
     option("--accumulate", line_.accumulate, "f32|f16", "The type of the sums [f32]");
   }
 
   void takes_arch(const std::string& help) { option("--arch", line_.arch, "sm_XX", help); }
   void takes_device() { option("--device", line_.device, "N", "The GPU to use [the first]"); }
+
+  void takes_devices() {
+    const auto read = [&line = line_](const std::string& word) {
+      line.all_devices = word == "all";
+      if (int index = 0; CLI::detail::lexical_cast(word, index)) line.device = index;
+      if (!line.all_devices && !line.device) throw CLI::ValidationError("--device", "give a number, or all");
+    };
+    command_->add_option_function<std::string>("--device", read, "The GPU to use, or all of them [the first]")
+        ->option_text("N|all");
+  }
 
   void takes_families() {
     option("--family", line_.families, "NAME", "Only these kernel families: " + join(families(), ", ", &Family::name))
@@ -89,12 +107,16 @@ void declare_commands(CLI::App& app, CommandLine& line, int& exit_code) {
                         parameters_help());
   search.takes_shapes();
   search.takes_arch("Tune for this architecture; without such a GPU, store estimates");
-  search.takes_device();
+  search.takes_devices();
   search.takes_families();
   search.takes_narrowing();
   search.option("--strategy", line.strategy, "guided|exhaustive",
                 "The model's favourites and their neighbours, or all [guided]");
   search.option("--budget", line.budget, "TIME", "Finish within this time, as in 30s; every shape still gets a winner");
+  search.option("--shard", line.shard, "I/N",
+                "Only the Ith of N shares of the shapes, counted from 1; `merge` joins them");
+  search.flag("--compile-only", line.compile_only,
+              "Fill the cache with what a search is likely to try, and store nothing");
   search.flag("--require-gpu", line.require_gpu, "Fail rather than store estimates");
   search.flag("--retune", line.retune, "Search anew, even where the same search has finished");
   search.runs(run_search, exit_code);
@@ -159,6 +181,19 @@ void declare_commands(CLI::App& app, CommandLine& line, int& exit_code) {
   exporter.runs(run_export, exit_code);
 }
 
+void declare_file_commands(CLI::App& app, CommandLine& line, int& exit_code) {
+  Subcommand shapes(app, line, "shapes", "Print a workload as it is read",
+                    "  gemmtune shapes cublaslt.log\n  gemmtune shapes --model config.json --tokens 1,16,2048 --tp 8");
+  shapes.option("files", line.inputs, "FILE...", "As for --shapes");
+  shapes.takes_shapes();
+  shapes.runs(run_shapes, exit_code);
+
+  Subcommand merge(app, line, "merge", "Add the results of other databases to one",
+                   "  gemmtune merge --db all.db shard-*.db");
+  merge.option("files", line.inputs, "FILE...", "The databases to read; they aren't changed")->required();
+  merge.runs(run_merge, exit_code);
+}
+
 int run(int argc, char** argv) {
   if (argc == 4 && std::string_view(argv[1]) == "--worker") return run_worker(argv[2], argv[3]);
 
@@ -170,6 +205,7 @@ int run(int argc, char** argv) {
   CommandLine line;
   int exit_code = 0;
   declare_commands(app, line, exit_code);
+  declare_file_commands(app, line, exit_code);
 
   const std::string commands =
       join(app.get_subcommands({}), ", ", [](const CLI::App* command) { return command->get_name(); });

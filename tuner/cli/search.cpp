@@ -2,11 +2,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "support/text.hpp"
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/process/interrupt.hpp"
+#include "tuner/search/fleet.hpp"
+#include "tuner/search/rehearsal.hpp"
+#include "tuner/search/shard.hpp"
 
 namespace gemmtune {
 namespace {
@@ -22,8 +28,9 @@ SearchOptions read_options(const CommandLine& line, const Arch& arch, Accumulate
   return options;
 }
 
-void log_outcome(const Outcome& outcome) {
-  const std::string shape = to_string(outcome.entry.problem);
+void log_outcome(const Outcome& outcome, bool name_device) {
+  const std::string shape =
+      to_string(outcome.entry.problem) + (name_device ? fmt::format(" on GPU {}", outcome.device) : "");
   if (!outcome.winner) return log_error(fmt::format("{} has no winner: {}", shape, outcome.remark));
   const Trial& best = outcome.winner->trial;
   log_info(fmt::format("{}: {}, {}, of {} {}", shape, best.config.family,
@@ -33,11 +40,14 @@ void log_outcome(const Outcome& outcome) {
 }
 
 /// The database keeps one winner for a problem, whatever search found it.
-void warn_of_outsiders(const std::vector<Outcome>& outcomes, const SearchOptions& options, const Gpu& gpu) {
+void warn_of_outsiders(const std::vector<Outcome>& outcomes, std::span<const Post> posts) {
   for (const Outcome& outcome : outcomes) {
     const auto winner = outcome.winner ? find_candidate(outcome.winner->trial.config) : std::nullopt;
     if (!winner) continue;
-    const Space asked(*winner->family, make_task(outcome.entry.problem, gpu, options.shared_limit), options.narrowing);
+    const auto& [site, options] = *std::ranges::find(posts, outcome.winner->key.target,
+                                                     [](const Post& post) { return target_of(post.site.gpu); });
+    const Space asked(*winner->family, make_task(outcome.entry.problem, site.gpu, options.shared_limit),
+                      options.narrowing);
     if (std::ranges::count(options.families, winner->family) > 0 && asked.without_advice().contains(*winner)) continue;
     log_warning(
         fmt::format("the winner for {} is from another search, and outside what this one asked for; `show --trials` "
@@ -82,50 +92,94 @@ void print_summary(const std::vector<Outcome>& outcomes, bool json) {
   array.close();
 }
 
+/// Without a GPU of the architecture, a typical one stands in.
+std::vector<Site> find_sites(const CommandLine& line, Machine& machine, std::optional<int> arch) {
+  std::vector<Site> sites = line.all_devices ? machine.find_all(arch) : std::vector<Site>{};
+  if (sites.empty())
+    sites = {line.require_gpu ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch)};
+  return sites;
+}
+
+std::string shapes_text(const Workload& workload) {
+  return fmt::format("{} shape{}", workload.size(), workload.size() == 1 ? "" : "s");
+}
+
+std::string targets_text(std::span<const Post> posts) {
+  std::map<Target, int> kinds;
+  for (const Post& post : posts) ++kinds[target_of(post.site.gpu)];
+  return join(kinds, " and ", [](const auto& kind) {
+    return (kind.second > 1 ? concat(kind.second, " x ") : "") + to_string(kind.first);
+  });
+}
+
+void compile_only(const Workload& workload, std::span<const Post> posts, Builder& builder) {
+  log_info(fmt::format("Compiling ahead for {} on {} with {}", shapes_text(workload), targets_text(posts),
+                       builder.nvrtc().name()));
+  ProgressBar bar;
+  const auto on_progress = [&bar](const WorkloadEntry& entry, double share) { bar.update(share, to_string(entry)); };
+  std::set<Target> done;
+  std::int64_t total = 0;
+  for (const auto& [site, options] : posts) {
+    if (done.insert(target_of(site.gpu)).second)
+      total += compile_ahead(workload, options, site.gpu, builder, {on_progress});
+  }
+  log_info(fmt::format("{} kernels are in the cache, of which {} are new", total, builder.cache_misses()));
+}
+
 }  // namespace
 
 int run_search(const CommandLine& line) {
   const Clock::time_point started = Clock::now();
-  Accumulate accumulate = parse_accumulate(line.accumulate.value_or("f32"));
+  const auto shard = line.shard ? std::optional(parse_shard(*line.shard)) : std::nullopt;
   Workload workload = read_workload(line);
-  if (workload.empty()) workload = builtin_workload(accumulate);
-  accumulate = std::ranges::min(workload, {}, [](const WorkloadEntry& entry) {
-                 return entry.problem.accumulate;
-               }).problem.accumulate;
+  if (workload.empty()) workload = builtin_workload(parse_accumulate(line.accumulate.value_or("f32")));
+  const Accumulate accumulate = std::ranges::min(workload, {}, [](const WorkloadEntry& entry) {
+                                  return entry.problem.accumulate;
+                                }).problem.accumulate;
+  if (shard) workload = share_of(workload, *shard);
   const auto arch = read_arch(line);
   if (arch) read_options(line, arch_of(*arch), accumulate);  // a typing error shouldn't wait for the driver
 
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
-  const Site site = line.require_gpu ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
-  builder.nvrtc().require(arch_of(site.gpu.arch));
-  SearchOptions options = read_options(line, arch_of(site.gpu.arch), accumulate);
-  vet_search(workload, options, site.gpu);
-  Database database = Database::open_to_write(database_path(line));
+  std::vector<Post> posts;
+  for (const Site& site : find_sites(line, machine, arch)) {
+    builder.nvrtc().require(arch_of(site.gpu.arch));
+    posts.push_back({site, read_options(line, arch_of(site.gpu.arch), accumulate)});
+    vet_search(workload, posts.back().options, site.gpu);
+  }
+  if (line.compile_only) {
+    compile_only(workload, posts, builder);
+    if (line.json) JsonArray().close();
+    return 0;
+  }
 
-  const std::string target = to_string(target_of(site.gpu));
-  if (site.worker == nullptr) {
+  Database::open_to_write(database_path(line));  // one that can't be used is refused before any work
+  if (posts.front().site.worker == nullptr) {
     log_warning(
         fmt::format("there is no {} GPU here: {}. Kernels will be compiled and screened, then ranked by the cost "
                     "model: the results are estimates, neither checked nor timed",
-                    target, machine.what_is_here()));
+                    targets_text(posts), machine.what_is_here()));
   }
-  log_info(fmt::format("Tuning {} shape{} for {} with {}, into {}", workload.size(), workload.size() == 1 ? "" : "s",
-                       target, builder.nvrtc().name(), database_path(line).string()));
+  log_info(fmt::format("Tuning {} for {} with {}, into {}", shapes_text(workload), targets_text(posts),
+                       builder.nvrtc().name(), database_path(line).string()));
 
   exit_on_interrupt("\nInterrupted. What was finished is stored, and the same command resumes.\n");
-  const std::optional<Seconds> budget = options.budget;
-  if (budget) options.budget = *budget - (Clock::now() - started);  // starting the driver can take seconds
+  const std::optional<Seconds> budget = posts.front().options.budget;
+  for (Post& post : posts) {
+    if (budget) post.options.budget = *budget - (Clock::now() - started);  // starting the driver can take seconds
+  }
   std::vector<Outcome> outcomes;
   {
     ProgressBar bar;
-    const auto on_progress = [&bar](const WorkloadEntry& entry, double share) {
-      bar.update(share, to_string(entry.problem));
-    };
-    outcomes = search(workload, options, site, builder, database, {on_progress, log_outcome, log_warning});
+    const auto on_progress = [&bar](const WorkloadEntry& entry, double share) { bar.update(share, to_string(entry)); };
+    const auto on_outcome = [&posts](const Outcome& outcome) { log_outcome(outcome, posts.size() > 1); };
+    outcomes = search_fleet(workload, posts, builder, database_path(line), {on_progress, on_outcome, log_warning});
   }
   if (budget) explain_overrun(*budget, Clock::now() - started);
-  warn_of_outsiders(outcomes, options, site.gpu);
+  if (std::ranges::any_of(outcomes, &Outcome::searched))
+    log_info(fmt::format("{} kernels weren't in the cache yet", builder.cache_misses()));
+  warn_of_outsiders(outcomes, posts);
   print_summary(outcomes, line.json);
   return std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.winner.has_value(); }) ? 0 : 1;
 }

@@ -60,6 +60,7 @@ void CompilePool::work(const Command& command) {
 
 CompileResult CompilePool::compile(Worker& worker, const CompileJob& job) {
   if (auto cached = cache_.find(job)) return {std::move(*cached)};
+  ++misses_;
   try {
     const Message reply = worker.ask({job.source, job.target}, patience_);
     if (reply.size() == 1) throw Error(reply[0]);

@@ -35,6 +35,9 @@ class CompilePool {
   /// First come, first served. A job that is already waiting isn't compiled twice.
   Future submit(const CompileJob& job);
 
+  /// How many jobs weren't in the cache.
+  [[nodiscard]] std::int64_t misses() const { return misses_; }
+
  private:
   struct Order {
     CompileJob job;
@@ -51,6 +54,7 @@ class CompilePool {
   std::condition_variable changed_;
   std::deque<Order> queue_;
   std::map<std::string, Future> unfinished_;  ///< by the job's hash
+  std::atomic<std::int64_t> misses_ = 0;
   bool closing_ = false;
   std::vector<std::jthread> threads_;
 };

@@ -1,7 +1,9 @@
 #include "tuner/process/interrupt.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <string_view>
 
 namespace gemmtune {
@@ -9,8 +11,12 @@ namespace {
 
 constexpr int kInterrupts[] = {SIGINT, SIGTERM};
 std::string_view last_words;
+std::atomic<int> holders = 0;
+std::atomic<bool> dying = false;
 
 extern "C" void on_interrupt(int number) {
+  dying = true;
+  while (holders > 0) poll(nullptr, 0, 1);  // other threads are in their transactions
   [[maybe_unused]] const auto written = write(STDERR_FILENO, last_words.data(), last_words.size());
   // Dying of the signal, rather than exiting, tells a calling shell to stop too.
   std::signal(number, SIG_DFL);
@@ -29,8 +35,15 @@ InterruptsHeld::InterruptsHeld() {
   sigemptyset(&held);
   for (const int number : kInterrupts) sigaddset(&held, number);
   pthread_sigmask(SIG_BLOCK, &held, &before_);
+  ++holders;
+  if (!dying) return;
+  --holders;
+  while (true) pause();
 }
 
-InterruptsHeld::~InterruptsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+InterruptsHeld::~InterruptsHeld() {
+  --holders;
+  pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+}
 
 }  // namespace gemmtune

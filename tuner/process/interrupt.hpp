@@ -8,8 +8,8 @@ namespace gemmtune {
 /// From now on an interrupt prints `farewell`, which must be a literal, and exits.
 void exit_on_interrupt(const char* farewell);
 
-/// While one lives, this thread leaves interrupts pending; threads that it starts meanwhile do so for good.
-/// A transaction cut short would be undone by the next writer, but until then it locks read-only users out.
+/// While one lives, in any thread, an interrupt waits; threads that are started meanwhile never take one. They don't
+/// nest. A transaction cut short would be undone by the next writer, but until then it locks read-only users out.
 class InterruptsHeld {
  public:
   InterruptsHeld();

@@ -35,6 +35,7 @@ class Builder {
   Builder(Nvrtc nvrtc, const Command& compile_worker);
 
   [[nodiscard]] const Nvrtc& nvrtc() const { return nvrtc_; }
+  [[nodiscard]] std::int64_t cache_misses() const { return pool_.misses(); }
 
   PendingEntrant build(const Candidate& candidate, const Task& task);
 

@@ -199,6 +199,7 @@ class Search {
     if (general_kernels_) std::ranges::for_each(general_kernels_->store(), events_.on_warning);
 
     outcome.searched = true;
+    outcome.device = site_.device;
     outcome.funnel = contest.funnel();
     outcome.cut_short = contest.cut_short();
     outcome.retimed = contest.only_retimed();

@@ -32,6 +32,7 @@ struct Outcome {
   bool searched = false;         ///< false if an earlier run had finished it
   std::string remark;            ///< why it failed, or what else the user should know
   Funnel funnel;
+  int device = 0;
   bool cut_short = false;  ///< by the budget
   bool retimed = false;    ///< only the leaders of an earlier search raced
 };

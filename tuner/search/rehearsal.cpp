@@ -1,0 +1,71 @@
+#include "tuner/search/rehearsal.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <tuple>
+
+#include "tuner/search/explorer.hpp"
+#include "tuner/search/range.hpp"
+
+namespace gemmtune {
+namespace {
+
+std::vector<WorkloadEntry> points_of(const Workload& workload, const SearchOptions& options, const Gpu& gpu) {
+  std::vector<WorkloadEntry> points;
+  for (const WorkloadEntry& entry : workload) {
+    for (const std::int64_t m : entry.is_range() ? next_points(entry, {}, gpu, options) : std::vector{entry.problem.m})
+      points.push_back({entry.at(m), entry.name, entry.group});
+  }
+  return points;
+}
+
+}  // namespace
+
+std::vector<Candidate> likely_candidates(const Task& task, const SearchOptions& options) {
+  constexpr std::size_t kRehearsed = 128;
+  Explorer explorer(task, options);
+  if (options.strategy == Strategy::exhaustive) return explorer.favourites(kMostExhaustive);
+  std::vector<Candidate> all;
+  for (auto wave = explorer.most_promising(kWave * kWavesAhead); !wave.empty() && all.size() < kRehearsed;
+       wave = explorer.most_promising(kWave)) {
+    std::vector<Result> results(wave.size());
+    std::ranges::transform(wave, results.begin(), [&](const Candidate& candidate) {
+      return Result{candidate, Timing{candidate.predicted_us(task), 0, 1, ""}};
+    });
+    explorer.learn(results);
+    all.insert(all.end(), wave.begin(), wave.end());
+  }
+  return all;
+}
+
+std::int64_t compile_ahead(const Workload& workload, const SearchOptions& options, const Gpu& gpu, Builder& builder,
+                           const SearchEvents& events) {
+  constexpr std::size_t kMostWaiting = 512;
+  std::set<std::tuple<Layout, Accumulate, Candidate>> ordered;
+  std::deque<PendingEntrant> waiting;
+  const auto wait_until = [&](std::size_t left) {
+    for (; waiting.size() > left; waiting.pop_front()) std::ignore = waiting.front().get();
+  };
+  const auto order = [&](const Candidate& candidate, const Task& task) {
+    if (ordered.emplace(task.problem.layout, task.problem.accumulate, candidate).second)
+      waiting.push_back(builder.build(candidate, task));
+    wait_until(kMostWaiting);
+  };
+
+  const CompilePool::Future probes = builder.build_probes(gpu);
+  order(general_candidate(), make_task({}, gpu));  // every worker proves itself on this one
+  const std::vector<WorkloadEntry> points = points_of(workload, options, gpu);
+  for (double done = 0; const WorkloadEntry& point : points) {
+    events.on_progress(point, done++ / static_cast<double>(points.size()));
+    const Task task = make_task(point.problem, gpu, options.shared_limit);
+    for (const Layout layout : kLayouts)
+      order(general_candidate(), make_task({.layout = layout, .accumulate = task.problem.accumulate}, gpu));
+    for (const Candidate& candidate : likely_candidates(task, options)) order(candidate, task);
+  }
+  wait_until(0);
+  probes.wait();
+  return std::ssize(ordered) + 1;
+}
+
+}  // namespace gemmtune
