@@ -1,0 +1,174 @@
+// From a transformer's sizes to its linear layers on one GPU, and from those to GEMMs.
+#include "tuner/workload/model.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <map>
+#include <system_error>
+#include <utility>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "tuner/workload/cells.hpp"
+#include "tuner/workload/model_types.hpp"
+
+namespace gemmtune {
+namespace {
+
+constexpr Layout kNn = {};
+constexpr Layout kNt = {.trans_b = true};
+constexpr Layout kTn = {.trans_a = true};
+
+/// One number is a range that ends where it starts.
+struct Tokens {
+  std::int64_t first;
+  std::int64_t last;
+};
+
+struct Layer {
+  std::string_view name;
+  std::int64_t inputs;
+  std::int64_t outputs;
+  std::int64_t calls = 1;
+  bool conv1d = false;
+};
+
+std::int64_t parse_tokens_end(std::string_view digits, std::string_view whole) {
+  // A leading zero is what a comma leaves of 4,096.
+  const auto value = parse_integer(digits);
+  if (!value || *value < 1 || *value > kLargestSize || digits.starts_with('0'))
+    throw InputError(concat("--tokens ", quote(whole), " won't do; write whole numbers from 1 to ", kLargestSize,
+                            " in plain digits, as in 1,16,2048 or 1..4096"));
+  return *value;
+}
+
+Tokens parse_tokens(std::string_view text) {
+  const std::size_t mark = text.find(kRangeMark);
+  const std::int64_t first = parse_tokens_end(trim(text.substr(0, mark)), text);
+  if (mark == std::string_view::npos) return {first, first};
+  const std::int64_t last = parse_tokens_end(trim(text.substr(mark + kRangeMark.size())), text);
+  if (first > last) throw InputError(concat("--tokens runs backwards; write ", last, kRangeMark, first));
+  return {first, last};
+}
+
+std::vector<Tokens> passes_of(const ModelRun& run) {
+  if (run.tokens.empty())
+    throw InputError("--model needs --tokens, the rows that it takes at once, as in 1,16,2048 or 1..4096");
+  std::vector<Tokens> passes;
+  for (const std::string& text : run.tokens) {
+    const Tokens tokens = passes.emplace_back(parse_tokens(text));
+    if (run.training && tokens.first != tokens.last)
+      throw InputError(
+          concat("--training can't take a range of tokens, since they are a weight gradient's K and only "
+                 "M can be a range; list your batches' sizes, as in --tokens ",
+                 tokens.last));
+  }
+  return passes;
+}
+
+std::int64_t share(NamedSize size, int ranks) {
+  if (size.value % ranks != 0)
+    throw InputError(concat("--tp ", ranks, " doesn't divide ", size.field, " (", size.value, ")"));
+  return size.value / ranks;
+}
+
+/// With fewer KV heads than ranks, each head is copied to a group of ranks.
+std::int64_t share_of_kv_heads(NamedSize heads, int ranks) {
+  return ranks % heads.value == 0 ? 1 : share(heads, ranks);
+}
+
+/// A vocabulary such as GPT-2's 50257 can only be split once it is padded, which vLLM does to a multiple of 64.
+std::int64_t share_of_vocabulary(NamedSize vocabulary, int ranks) {
+  constexpr std::int64_t kPadding = 64;
+  const std::int64_t padded = (vocabulary.value + kPadding - 1) / kPadding * kPadding;
+  return vocabulary.value % ranks != 0 && padded % ranks == 0 ? padded / ranks : share(vocabulary, ranks);
+}
+
+/// Megatron's split: the first layer of the attention and of the MLP by its outputs, the second by its inputs.
+std::vector<Layer> layers_of(const Transformer& model, int ranks) {
+  const std::int64_t queries = share(model.heads, ranks) * model.head_dim;
+  const std::int64_t keys = share_of_kv_heads(model.kv_heads, ranks) * model.head_dim;
+  const std::int64_t inner = share(model.inner, ranks);
+
+  std::vector<Layer> layers;
+  const auto in_each_block = [&](std::string_view name, std::int64_t inputs, std::int64_t outputs) {
+    layers.push_back({name, inputs, outputs, model.blocks, model.conv1d});
+  };
+  in_each_block("qkv", model.hidden, queries + 2 * keys);
+  in_each_block("output", queries, model.hidden);
+  in_each_block(model.gated ? "gate_up" : "up", model.hidden, model.gated ? 2 * inner : inner);
+  in_each_block("down", inner, model.hidden);
+
+  if (model.embedding != model.hidden) {
+    layers.push_back({"project_in", model.embedding, model.hidden});
+    layers.push_back({"project_out", model.hidden, model.embedding});
+  }
+  if (model.head_transform) layers.push_back({"head_transform", model.hidden, model.hidden});
+  if (model.vocabulary.value != 0)
+    layers.push_back({"vocabulary", model.embedding, share_of_vocabulary(model.vocabulary, ranks)});
+  return layers;
+}
+
+///             Linear, W[out, in]    Conv1D, W[in, out]
+///   forward   Y  = X W'             Y  = X W
+///   dgrad     dX = dY W             dX = dY W'
+///   wgrad     dW = dY' X            dW = X' dY
+void add_gemms(const Layer& layer, Tokens tokens, const ModelRun& run, Workload& gemms) {
+  const auto add = [&](std::string_view suffix, Problem problem) -> WorkloadEntry& {
+    const std::string name = concat(layer.name, suffix);
+    if (const std::int64_t size = std::max({problem.m, problem.n, problem.k}); size > kLargestSize)
+      throw InputError(concat("the layer ", name, " has a size of ", size, ", but the limit is ", kLargestSize));
+    problem.accumulate = run.accumulate;
+    validate(problem);
+    return gemms.emplace_back(WorkloadEntry{problem, name, "", layer.calls});
+  };
+  add("", dense_problem(tokens.last, layer.outputs, layer.inputs, layer.conv1d ? kNn : kNt)).start_at(tokens.first);
+  if (!run.training) return;
+  add(".dgrad", dense_problem(tokens.last, layer.inputs, layer.outputs, layer.conv1d ? kNt : kNn));
+  add(".wgrad", layer.conv1d ? dense_problem(layer.inputs, layer.outputs, tokens.last, kTn)
+                             : dense_problem(layer.outputs, layer.inputs, tokens.last, kTn));
+}
+
+/// Layers of one shape become one entry, whose name lists them all, since its count does.
+Workload merge_layers(const Workload& gemms) {
+  std::map<std::pair<Problem, std::int64_t>, std::vector<std::string_view>> names;
+  for (const WorkloadEntry& gemm : gemms) {
+    auto& known = names[{gemm.problem, gemm.first_m}];
+    if (std::ranges::count(known, gemm.name) == 0) known.emplace_back(gemm.name);
+  }
+  Workload merged = merge_repeats(gemms);
+  for (WorkloadEntry& entry : merged) entry.name = join(names.at({entry.problem, entry.first_m}), "+");
+  return merged;
+}
+
+}  // namespace
+
+Workload model_workload(std::istream& config, const std::string& name, const ModelRun& run) {
+  const std::vector<Tokens> passes = passes_of(run);
+  if (run.tensor_parallel < 1) throw InputError(concat("--tp is ", run.tensor_parallel, ", but must be at least 1"));
+  try {
+    const std::vector<Layer> layers = layers_of(read_transformer(ModelConfig(config)), run.tensor_parallel);
+    Workload gemms;
+    for (const Tokens tokens : passes) {
+      for (const Layer& layer : layers) add_gemms(layer, tokens, run, gemms);
+    }
+    return merge_layers(gemms);
+  } catch (const InputError& error) {
+    throw InputError(concat(without_control_characters(name), ": ", error.what()));
+  }
+}
+
+Workload model_workload(const std::filesystem::path& config, const ModelRun& run) {
+  std::error_code ignored;  // opening the file reports it
+  const std::filesystem::path path = std::filesystem::is_directory(config, ignored) ? config / "config.json" : config;
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    const std::string reason = std::generic_category().message(errno);
+    throw InputError(concat(without_control_characters(path.string()), ": ", reason,
+                            "; --model takes a config.json on this machine, or the folder that holds it"));
+  }
+  return model_workload(file, path.string(), run);
+}
+
+}  // namespace gemmtune

@@ -1,0 +1,161 @@
+// The table of model types follows each one's configuration and modeling files in transformers 4.57.
+#include "tuner/workload/model_types.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace gemmtune {
+namespace {
+
+/// What a type calls its sizes.
+struct Fields {
+  std::string_view blocks = "num_hidden_layers";
+  std::string_view hidden = "hidden_size";
+  std::string_view heads = "num_attention_heads";
+  std::string_view inner = "intermediate_size";
+  std::string_view embedding;      ///< empty where that is always the hidden size
+  bool inner_is_optional = false;  ///< it is then four times the hidden size
+};
+
+constexpr Fields kGptFields = {
+    .blocks = "n_layer", .hidden = "n_embd", .heads = "n_head", .inner = "n_inner", .inner_is_optional = true};
+constexpr Fields kOptFields = {.inner = "ffn_dim", .embedding = "word_embed_proj_dim"};
+constexpr Fields kDistilBertFields = {.blocks = "n_layers", .hidden = "dim", .heads = "n_heads", .inner = "hidden_dim"};
+
+enum class Kind : std::uint8_t { decoder, encoder, vision };
+
+struct ModelType {
+  std::string_view name;
+  Kind kind = Kind::decoder;
+  Fields fields;
+  bool grouped = false;  ///< it heeds num_key_value_heads and head_dim
+  bool gated = false;
+  bool conv1d = false;
+
+  // What its class puts for a field that the file leaves out; 0 where that follows from the other sizes.
+  std::int64_t default_kv_heads = 0;
+  std::int64_t default_head_dim = 0;
+};
+
+constexpr ModelType like_llama(std::string_view name, std::int64_t kv_heads = 0, std::int64_t head_dim = 0) {
+  return {.name = name, .grouped = true, .gated = true, .default_kv_heads = kv_heads, .default_head_dim = head_dim};
+}
+
+constexpr ModelType kModelTypes[] = {
+    like_llama("llama"),
+    like_llama("mistral", 8),
+    like_llama("qwen2", 32),
+    like_llama("qwen3", 32, 128),
+    like_llama("gemma", 16, 256),
+    like_llama("gemma2", 4, 256),
+    like_llama("gemma3_text", 4, 256),
+    like_llama("phi3"),
+    like_llama("olmo"),
+    like_llama("olmo2"),
+    like_llama("granite"),
+    like_llama("cohere"),
+    {.name = "phi", .grouped = true},
+    {.name = "starcoder2", .grouped = true, .default_kv_heads = 2},
+    {.name = "gpt2", .fields = kGptFields, .conv1d = true},
+    {.name = "gptj", .fields = kGptFields},
+    {.name = "gpt_neox"},
+    {.name = "opt", .fields = kOptFields},
+    {.name = "bert", .kind = Kind::encoder},
+    {.name = "roberta", .kind = Kind::encoder},
+    {.name = "xlm-roberta", .kind = Kind::encoder},
+    {.name = "camembert", .kind = Kind::encoder},
+    {.name = "mpnet", .kind = Kind::encoder},
+    {.name = "distilbert", .kind = Kind::encoder, .fields = kDistilBertFields},
+    {.name = "vit", .kind = Kind::vision},
+    {.name = "deit", .kind = Kind::vision},
+};
+
+/// Fields that give away other layers than the table's, even in a model that borrows a known type's name.
+constexpr std::pair<std::string_view, std::string_view> kForeignFields[] = {
+    {"kv_lora_rank", "latent attention"},
+    {"num_local_experts", "a mixture of experts"},
+    {"num_experts", "a mixture of experts"},
+    {"n_routed_experts", "a mixture of experts"},
+    {"text_config", "several models in one"},
+    {"vision_config", "several models in one"},
+    {"is_encoder_decoder", "an encoder and a decoder"},
+    {"add_cross_attention", "cross-attention"},
+    {"pruned_heads", "pruned heads"},
+};
+
+/// How the names of the classes with a vocabulary head end.
+constexpr std::string_view kLanguageModels[] = {"ForCausalLM", "ForMaskedLM", "ForPreTraining", "LMHeadModel",
+                                                "DoubleHeadsModel"};
+
+const ModelType& type_of(const ModelConfig& config) {
+  constexpr std::string_view kAdvice = "; log its calls under CUBLASLT_LOG_LEVEL=2 and give the log to --shapes";
+  const std::string name = config.text("model_type");
+  for (const auto& [field, meaning] : kForeignFields) {
+    if (config.is_set(field))
+      throw InputError(concat("this ", quote(name), " model has ", meaning, " (", field,
+                              "), which --model doesn't understand", kAdvice));
+  }
+  const auto* type = std::ranges::find(kModelTypes, name, &ModelType::name);
+  if (type == std::end(kModelTypes))
+    throw InputError(concat("model_type ", quote(name), " is none of those that --model understands (",
+                            join(kModelTypes, ", ", &ModelType::name), ")", kAdvice));
+  return *type;
+}
+
+bool has_vocabulary_head(const ModelConfig& config, Kind kind) {
+  if (kind == Kind::vision) return false;
+  const std::vector<std::string> classes = config.texts("architectures");
+  if (classes.empty()) return kind == Kind::decoder;
+  return std::ranges::any_of(kLanguageModels, [&](std::string_view end) { return classes.front().ends_with(end); });
+}
+
+void require_multiple(NamedSize whole, NamedSize part) {
+  if (whole.value % part.value != 0)
+    throw InputError(concat(whole.field, " (", whole.value, ") is no multiple of ", part.field, " (", part.value, ")"));
+}
+
+void read_attention(const ModelConfig& config, const ModelType& type, Transformer& model) {
+  // A missing field takes its class's default, whereas null asks for the value that follows from the other sizes.
+  const auto stated = [&](std::string_view field, std::int64_t class_default) -> std::optional<std::int64_t> {
+    if (!type.grouped) return std::nullopt;
+    return config.mentions(field) || class_default == 0 ? config.optional_size(field) : class_default;
+  };
+
+  model.heads = {type.fields.heads, config.size(type.fields.heads)};
+  const auto kv_heads = stated("num_key_value_heads", type.default_kv_heads);
+  model.kv_heads = kv_heads ? NamedSize{"num_key_value_heads", *kv_heads} : model.heads;
+  require_multiple(model.heads, model.kv_heads);
+
+  const auto head_dim = stated("head_dim", type.default_head_dim);
+  if (!head_dim) require_multiple({type.fields.hidden, model.hidden}, model.heads);
+  model.head_dim = head_dim.value_or(model.hidden / model.heads.value);
+}
+
+}  // namespace
+
+Transformer read_transformer(const ModelConfig& config) {
+  const ModelType& type = type_of(config);
+  const Fields& fields = type.fields;
+
+  Transformer model{.blocks = config.size(fields.blocks),
+                    .hidden = config.size(fields.hidden),
+                    .gated = type.gated,
+                    .conv1d = type.conv1d};
+  model.embedding =
+      fields.embedding.empty() ? model.hidden : config.optional_size(fields.embedding).value_or(model.hidden);
+  model.inner = {fields.inner, fields.inner_is_optional ? config.optional_size(fields.inner).value_or(4 * model.hidden)
+                                                        : config.size(fields.inner)};
+  read_attention(config, type, model);
+  if (has_vocabulary_head(config, type.kind)) {
+    model.vocabulary = {"vocab_size", config.size("vocab_size")};
+    model.head_transform = type.kind == Kind::encoder;
+  }
+  return model;
+}
+
+}  // namespace gemmtune
