@@ -39,6 +39,7 @@ class Benching : public ::testing::Test {
     Bench bench(line_);
     std::vector<Comparison> comparisons = bench.run({.gpu = gpu_, .worker = &remote, .driver = 99000}, builder);
     complete_ = bench.is_complete();
+    total_ = total_text(comparisons, bench.shapes());
     return comparisons;
   }
 
@@ -52,6 +53,7 @@ class Benching : public ::testing::Test {
   Gpu gpu_ = arch_of(86).typical_gpu();
   CommandLine line_;
   bool complete_ = false;
+  std::string total_;
 };
 
 TEST_F(Benching, TimesEveryStoredWinnerUnlessShapesAreNamed) {
@@ -84,7 +86,38 @@ TEST_F(Benching, ARangeStandsForItsStoredPoints) {
   EXPECT_THAT(matches(), ElementsAre("64 exact", "128 exact"));
   line_.shapes = {"16..200x72x64", "8x64x64"};
   EXPECT_THAT(matches(), ElementsAre("8 exact"));
+  EXPECT_THAT(total_, HasSubstr("leaves out 1 of the 2 shapes"));
   EXPECT_FALSE(complete_);
+}
+
+TEST_F(Benching, TotalsEachShapeAsOftenAsItIsCalled) {
+  store("ours.db", "64x64x64", "quick");
+  store("ours.db", "128x64x64", "slow");
+  line_.shapes = {"64x64x64", "128x64x64", "64x64x64", "64x64x64"};
+  const std::vector<Comparison> comparisons = run();
+  EXPECT_THAT(total_, HasSubstr("gemmtune 100.0 us, cuBLAS 200.0 us (ratio 2.000)"));
+  EXPECT_THAT(total_, ::testing::Not(HasSubstr("leaves out")));
+  EXPECT_EQ(Json::parse(comparison_record(comparisons.at(0)).json()).at("count").dump(), "3");
+}
+
+TEST_F(Benching, SpreadsARangesCallsOverItsPoints) {
+  store("ours.db", "64x64x64", "quick");
+  store("ours.db", "128x64x64", "slow");
+  line_.shapes = {"16..200x64x64", "64x64x64"};
+  const std::vector<Comparison> comparisons = run();
+  EXPECT_EQ(Json::parse(comparison_record(comparisons.at(0)).json()).at("count"), 1.5);
+  EXPECT_THAT(total_, HasSubstr("gemmtune 50.0 us, cuBLAS 100.0 us"));
+}
+
+TEST_F(Benching, AShapeThatLacksAYardstickIsInNoSum) {
+  store("ours.db", "64x64x64", "quick");
+  store("ours.db", "128x64x64", "slow");
+  std::vector<Comparison> comparisons = run();
+  comparisons.at(0).best_lt_us = 30;
+  comparisons.at(1).best_lt_us.reset();
+  EXPECT_EQ(total_text(comparisons, 2),
+            "Total of count x time: gemmtune 20.0 us, cuBLAS 50.0 us (ratio 2.500), the best of cuBLASLt 30.0 us "
+            "(ratio 1.500); it leaves out 1 of the 2 shapes, for want of a time");
 }
 
 TEST_F(Benching, RacesAnotherDatabasesChoiceEvenIfItIsTheSameKernel) {
@@ -110,6 +143,7 @@ TEST_F(Benching, AWrongKernelInEitherDatabaseCostsOnlyItsShape) {
   store("theirs.db", "128x64x64", "wrong");
   line_.against = folder_ / "theirs.db";
   EXPECT_THAT(matches(), ElementsAre("256 exact"));
+  EXPECT_THAT(total_, HasSubstr("the other database 20.0 us (ratio 1.000); it leaves out 2 of the 3 shapes"));
   EXPECT_FALSE(complete_);
 }
 

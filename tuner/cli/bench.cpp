@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/results.hpp"
@@ -53,23 +54,30 @@ Workload Bench::problems(const Target& target) {
   }
 
   Workload problems;
+  const auto add = [&](const WorkloadEntry& entry, double calls) {
+    problems.push_back(entry);
+    calls_[entry.problem] += calls;
+  };
   if (selection_.workload().empty()) {
-    for (const Problem& problem : stored) problems.push_back({problem, "", ""});
+    for (const Problem& problem : stored) add({problem, "", ""}, 1);
     return problems;
   }
   std::ranges::sort(stored);
   for (const WorkloadEntry& entry : selection_.workload()) {
+    const auto calls = static_cast<double>(entry.count);
     if (!entry.is_range()) {
-      problems.push_back(entry);
+      add(entry, calls);
       continue;
     }
-    const std::size_t before = problems.size();
-    for (const Problem& problem : stored) {
-      if (entry.includes(problem)) problems.push_back({problem, entry.name, entry.group});
-    }
-    if (problems.size() == before)
+    std::vector<Problem> points;
+    std::ranges::copy_if(stored, std::back_inserter(points), [&](const Problem& one) { return entry.includes(one); });
+    for (const Problem& point : points)
+      add({point, entry.name, entry.group}, calls / static_cast<double>(points.size()));
+    if (points.empty()) {
+      ++empty_ranges_;
       fail(fmt::format("{} has no winner on this GPU; run `gemmtune search` on it, or name values of M",
                        to_string(entry)));
+    }
   }
   return merge_repeats(problems);
 }
@@ -99,6 +107,7 @@ std::vector<Comparison> Bench::run(const Site& site, Builder& builder) {
       if (!selection_.admits(chosen.winner.trial.config)) continue;
       const auto rival = theirs ? std::optional(theirs->choose(entry.problem)) : std::nullopt;
       comparisons.push_back(compare(supervisor, target, entry, chosen, rival, rules_for(line_)));
+      comparisons.back().calls = calls_.at(entry.problem);
     } catch (const Error& error) {
       fail(fmt::format("{} was not timed: {}", to_string(entry), error.what()));
     }
@@ -114,13 +123,16 @@ int run_bench(const CommandLine& line) {
   Machine machine(builder.nvrtc().path().parent_path());
   const Site site = machine.require(line.device, read_arch(line));
   const std::vector<Comparison> comparisons = bench.run(site, builder);
+  const std::string total = total_text(comparisons, bench.shapes());
 
   if (line.json) {
     JsonArray array;
     for (const Comparison& comparison : comparisons) array.print(comparison_record(comparison));
     array.close();
+    if (!comparisons.empty()) log_info(total);
   } else if (!comparisons.empty()) {
     print_text(line, comparisons, target_of(site.gpu));
+    print(fmt::format("\n{}\n", total));
   }
   return bench.is_complete() ? 0 : 1;
 }

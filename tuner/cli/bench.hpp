@@ -1,6 +1,8 @@
 // What `gemmtune bench` times, apart from finding a GPU and printing.
 #pragma once
 
+#include <map>
+
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/comparison.hpp"
 
@@ -18,8 +20,12 @@ class Bench {
   /// Whether none failed.
   [[nodiscard]] bool is_complete() const { return complete_; }
 
+  /// How many shapes `run` set out to time. A range without a stored point counts as one.
+  [[nodiscard]] std::size_t shapes() const { return calls_.size() + empty_ranges_; }
+
  private:
-  /// The named shapes, a range standing for its stored points; or, if none is named, every stored one.
+  /// The named shapes, a range standing for its stored points; or, if none is named, every stored one. Notes
+  /// each one's calls.
   Workload problems(const Target& target);
   void fail(const std::string& message);
 
@@ -27,6 +33,8 @@ class Bench {
   Selection selection_;
   Sources ours_;
   std::optional<Sources> theirs_;
+  std::map<Problem, double> calls_;
+  std::size_t empty_ranges_ = 0;
   bool complete_ = true;
 };
 

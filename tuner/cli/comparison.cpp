@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "support/text.hpp"
 #include "tuner/cli/results.hpp"
@@ -70,6 +71,24 @@ std::string rivals_config(const Comparison& one) {
   return one.rival->config == one.winner.trial.config ? "the same" : to_string(one.rival->config);
 }
 
+struct Yardstick {
+  std::string_view name;
+  std::optional<double> (*time_us)(const Comparison&);
+};
+
+constexpr Yardstick kYardsticks[] = {
+    {"cuBLAS", [](const Comparison& one) { return one.cublas_us; }},
+    {"the best of cuBLASLt", [](const Comparison& one) { return one.best_lt_us; }},
+    {"the other database", [](const Comparison& one) { return one.rival_us(); }},
+};
+
+/// Whole counts are integers, as `shapes` prints them.
+Record::Value count_value(double calls) {
+  constexpr double kLargestExact = 0x1p53;
+  if (calls != std::floor(calls) || calls > kLargestExact) return calls;
+  return static_cast<std::int64_t>(calls);
+}
+
 }  // namespace
 
 std::optional<double> Comparison::ratio_to(std::optional<double> other_us) const {
@@ -103,12 +122,14 @@ Comparison compare(Supervisor& supervisor, const Target& target, const WorkloadE
 }
 
 std::string comparisons_text(const std::vector<Comparison>& comparisons) {
-  Table table({"name", "shape", "match", "family", ">time (us)", ">TFLOP/s", ">cuBLAS (us)", ">vs cuBLAS",
+  Table table({"name", "shape", ">count", "match", "family", ">time (us)", ">TFLOP/s", ">cuBLAS (us)", ">vs cuBLAS",
                ">best Lt (us)", ">vs best Lt", ">other (us)", ">vs other", "other's match", "other's config"});
+  const bool any_count = std::ranges::any_of(comparisons, [](const Comparison& one) { return one.calls != 1; });
   bool any_ratio = false;
   for (const Comparison& one : comparisons) {
     const double time = microseconds_of(one.winner.trial.timing).value_or(0);
-    table.add({one.entry.name, to_string(one.entry), to_string(one.match), one.winner.trial.config.family,
+    const std::string count = any_count ? fixed(one.calls, one.calls == std::floor(one.calls) ? 0 : 2) : "";
+    table.add({one.entry.name, to_string(one.entry), count, to_string(one.match), one.winner.trial.config.family,
                fixed(time, 2), fixed(teraflops(one.entry.problem, time), 1), fixed(one.cublas_us, 2),
                fixed(one.winner.cublas_ratio, 3), fixed(one.best_lt_us, 2), fixed(one.ratio_to(one.best_lt_us), 3),
                fixed(one.rival_us(), 2), fixed(one.ratio_to(one.rival_us()), 3),
@@ -116,6 +137,36 @@ std::string comparisons_text(const std::vector<Comparison>& comparisons) {
     any_ratio = any_ratio || one.cublas_us || one.rival;
   }
   return table.text() + (any_ratio ? '\n' + means_text(comparisons) : "");
+}
+
+std::string total_text(const std::vector<Comparison>& comparisons, std::size_t shapes) {
+  std::vector<Yardstick> yardsticks;
+  std::ranges::copy_if(kYardsticks, std::back_inserter(yardsticks), [&](const Yardstick& yardstick) {
+    return std::ranges::any_of(comparisons, [&](const Comparison& one) { return yardstick.time_us(one).has_value(); });
+  });
+
+  // Sums can only be compared if they are over the same shapes.
+  std::vector<Comparison> summed;
+  std::ranges::copy_if(comparisons, std::back_inserter(summed), [&](const Comparison& one) {
+    return std::ranges::all_of(yardsticks,
+                               [&](const Yardstick& yardstick) { return yardstick.time_us(one).has_value(); });
+  });
+  if (summed.empty()) return "No total, since no shape has all the times";
+  const auto total_us = [&](auto time_us) {
+    double sum = 0;
+    for (const Comparison& one : summed) sum += one.calls * time_us(one).value_or(0);
+    return sum;
+  };
+
+  const double ours = total_us([](const Comparison& one) { return microseconds_of(one.winner.trial.timing); });
+  std::string text = concat("Total of count x time: gemmtune ", fixed(ours, 1), " us");
+  for (const Yardstick& yardstick : yardsticks) {
+    const double theirs = total_us(yardstick.time_us);
+    text += concat(", ", yardstick.name, ' ', fixed(theirs, 1), " us (ratio ", fixed(theirs / ours, 3), ')');
+  }
+  if (summed.size() < shapes)
+    text += concat("; it leaves out ", shapes - summed.size(), " of the ", shapes, " shapes, for want of a time");
+  return text;
 }
 
 Record comparison_record(const Comparison& comparison) {
@@ -128,6 +179,7 @@ Record comparison_record(const Comparison& comparison) {
         .add("other_family", rival->config.family)
         .add("other_config", rival->config);
   }
+  record.add("count", count_value(comparison.calls));
   return record.add("name", comparison.entry.name).add("class", comparison.entry.group);
 }
 

@@ -25,6 +25,7 @@ struct Comparison {
   std::optional<double> cublas_us;
   std::optional<double> best_lt_us;  ///< cuBLAS's own choice is one of those that a user could pick
   std::optional<Rival> rival;
+  double calls = 1;  ///< in the workload; a point's share of a range's calls needn't be whole
 
   /// Another's time over ours.
   [[nodiscard]] std::optional<double> ratio_to(std::optional<double> other_us) const;
@@ -40,6 +41,10 @@ Comparison compare(Supervisor& supervisor, const Target& target, const WorkloadE
 
 /// A table of the shapes, then one of the ratios' means for each class of shapes.
 std::string comparisons_text(const std::vector<Comparison>& comparisons);
+
+/// One line on the time of all the calls together, beside each yardstick's. It says so if the sums leave out any of the
+/// workload's `shapes`: one that wasn't timed, or lacks a yardstick that the others have.
+std::string total_text(const std::vector<Comparison>& comparisons, std::size_t shapes);
 
 Record comparison_record(const Comparison& comparison);
 
