@@ -13,6 +13,7 @@
 namespace gemmtune {
 namespace {
 
+using rows::parameters_for;
 using sqlite::Access;
 using sqlite::Connection;
 using sqlite::Statement;
@@ -51,11 +52,6 @@ template <class Record>
 std::optional<Record> first_of(std::vector<Record> records) {
   if (records.empty()) return std::nullopt;
   return std::move(records.front());
-}
-
-/// `(?, ?, ?)` for three columns.
-std::string parameters_for(std::string_view columns) {
-  return concat('(', join(split(columns, ','), ", ", [](std::string_view) { return '?'; }), ')');
 }
 
 std::string into(std::string_view table, const auto&... parts) {

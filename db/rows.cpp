@@ -42,6 +42,10 @@ std::optional<Timing> read_timing(sqlite::Statement& row) {
 
 }  // namespace
 
+std::string parameters_for(std::string_view columns) {
+  return concat('(', join(split(columns, ','), ", ", [](std::string_view) { return '?'; }), ')');
+}
+
 void bind(sqlite::Statement& statement, const Key& key) {
   const auto& [target, problem, source_template] = key;
   statement.bind(target.arch, target.gpu, target.sm_count, problem.m, problem.n, problem.k, to_string(problem.layout),

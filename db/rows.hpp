@@ -25,6 +25,9 @@ constexpr std::string_view kKeyOrder =
 /// Leaves out the rows of problems that a `Problem` can't describe.
 constexpr std::string_view kPlainGemm = "(input_type, output_type, batch, epilogue) = ('f16', 'f16', 1, 'none')";
 
+/// `(?, ?, ?)` for three columns.
+std::string parameters_for(std::string_view columns);
+
 void bind(sqlite::Statement& statement, const Key& key);
 void bind(sqlite::Statement& statement, const Trial& trial);
 void bind(sqlite::Statement& statement, const GeneralKernel& general);

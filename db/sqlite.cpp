@@ -159,6 +159,13 @@ void Statement::bind_next(std::nullopt_t /*null*/) {
   connection_.check(sqlite3_bind_null(handle_.get(), ++parameter_));
 }
 
+Statement& Statement::bind_columns_of(const Statement& row) {
+  for (int column = 0; column < sqlite3_column_count(row.handle_.get()); ++column) {
+    connection_.check(sqlite3_bind_value(handle_.get(), ++parameter_, sqlite3_column_value(row.handle_.get(), column)));
+  }
+  return *this;
+}
+
 void Statement::run() {
   while (next_row()) {
   }

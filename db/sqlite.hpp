@@ -74,6 +74,9 @@ class Statement {
     return *this;
   }
 
+  /// Binds every column of another statement's row as it is, whatever its type.
+  Statement& bind_columns_of(const Statement& row);
+
   /// Runs a statement that returns nothing, and readies it for new parameters.
   void run();
   [[nodiscard]] bool next_row();

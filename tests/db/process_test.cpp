@@ -1,43 +1,15 @@
 // One file and several processes: some at once, some without permission, some out of space, some killed.
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdio>
 
-#include "tests/db/samples.hpp"
+#include "tests/db/child.hpp"
 
 namespace gemmtune::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Runs `body` in a new process, which exits with 0 if that threw nothing and met its expectations.
-class Child {
- public:
-  explicit Child(const Action& body) {
-    std::fflush(nullptr);
-    id_ = fork();
-    if (id_ < 0) throw std::system_error(errno, std::generic_category(), "fork");
-    if (id_ > 0) return;
-    EXPECT_NO_THROW(body());
-    std::fflush(nullptr);
-    _exit(testing::Test::HasFailure() ? 1 : 0);
-  }
-
-  [[nodiscard]] bool succeeds() const { return wait() == 0; }
-  [[nodiscard]] bool is_killed() const { return testing::KilledBySignal(SIGKILL)(wait()); }
-
- private:
-  [[nodiscard]] int wait() const {
-    int status = -1;
-    waitpid(id_, &status, 0);
-    return status;
-  }
-
-  pid_t id_ = 0;
-};
 
 class Processes : public WithDatabasePath {
  protected:
@@ -47,18 +19,6 @@ class Processes : public WithDatabasePath {
   void permit(fs::perms on_file, fs::perms on_folder) const {
     fs::permissions(path, on_file);
     fs::permissions(folder.path(), on_folder);
-  }
-
-  /// Permissions don't bind root.
-  static bool succeeds_unprivileged(const Action& body) {
-    const Child child([&] {
-      constexpr uid_t kNobody = 65534;
-      if (geteuid() == 0) {
-        ASSERT_TRUE(setgid(kNobody) == 0 && setuid(kNobody) == 0);
-      }
-      body();
-    });
-    return child.succeeds();
   }
 
   /// With a cache of one page, a large change reaches the file before it is committed.

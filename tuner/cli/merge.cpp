@@ -1,0 +1,54 @@
+// gemmtune merge
+#include "db/merge.hpp"
+
+#include "support/text.hpp"
+#include "tuner/cli/common.hpp"
+#include "tuner/cli/output.hpp"
+
+namespace gemmtune {
+namespace {
+
+struct Part {
+  const char* field;
+  const char* label;
+  TableChange MergeSummary::* change;
+};
+
+constexpr Part kParts[] = {
+    {"winners", "winners", &MergeSummary::winners},
+    {"trials", "trials", &MergeSummary::trials},
+    {"general_kernels", "general kernels", &MergeSummary::general_kernels},
+    {"kernels", "cubins", &MergeSummary::kernels},
+};
+
+std::string summary_text(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {
+  Table table({"table", ">added", ">replaced", ">now"});
+  for (const Part& part : kParts) {
+    const auto [added, replaced, total] = summary.*part.change;
+    table.add({part.label, with_commas(added), with_commas(replaced), with_commas(total)});
+  }
+  return concat("Merged ", with_commas(inputs), inputs == 1 ? " file" : " files", " into ", output, '\n', table.text());
+}
+
+std::string summary_json(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {
+  Record record;
+  record.add("db", output).add("inputs", inputs);
+  for (const Part& part : kParts) {
+    const auto [added, replaced, total] = summary.*part.change;
+    record.add(part.field, total);
+    record.add(concat(part.field, "_added"), added).add(concat(part.field, "_replaced"), replaced);
+  }
+  return record.json() + '\n';
+}
+
+}  // namespace
+
+int run_merge(const CommandLine& line) {
+  const std::vector<std::filesystem::path> inputs(line.inputs.begin(), line.inputs.end());
+  const std::filesystem::path output = database_path(line);
+  const MergeSummary summary = merge_databases(inputs, output);
+  print((line.json ? summary_json : summary_text)(summary, std::ssize(inputs), output.string()));
+  return 0;
+}
+
+}  // namespace gemmtune
