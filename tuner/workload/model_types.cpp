@@ -31,8 +31,8 @@ enum class Kind : std::uint8_t { decoder, encoder, vision };
 
 struct ModelType {
   std::string_view name;
-  Kind kind = Kind::decoder;
   Fields fields;
+  Kind kind = Kind::decoder;
   bool grouped = false;  ///< it heeds num_key_value_heads and head_dim
   bool gated = false;
   bool conv1d = false;
@@ -70,7 +70,7 @@ constexpr ModelType kModelTypes[] = {
     {.name = "xlm-roberta", .kind = Kind::encoder},
     {.name = "camembert", .kind = Kind::encoder},
     {.name = "mpnet", .kind = Kind::encoder},
-    {.name = "distilbert", .kind = Kind::encoder, .fields = kDistilBertFields},
+    {.name = "distilbert", .fields = kDistilBertFields, .kind = Kind::encoder},
     {.name = "vit", .kind = Kind::vision},
     {.name = "deit", .kind = Kind::vision},
 };
