@@ -28,7 +28,8 @@ target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure ge
 
 add_library(gemmtune_commands STATIC
   cli/bench.cpp cli/chooser.cpp cli/common.cpp cli/comparison.cpp cli/console.cpp cli/export.cpp cli/lookup.cpp
-  cli/machine.cpp cli/merge.cpp cli/output.cpp cli/results.cpp cli/search.cpp cli/shapes.cpp cli/show.cpp cli/verify.cpp)
+  cli/machine.cpp cli/merge.cpp cli/output.cpp cli/results.cpp cli/search.cpp cli/shapes.cpp cli/show.cpp
+  cli/verify.cpp cli/workload_flags.cpp)
 target_link_libraries(gemmtune_commands
   PUBLIC gemmtune_search
   PRIVATE gemmtune_export fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog_header_only)

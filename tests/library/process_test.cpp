@@ -3,7 +3,7 @@
 
 #include "tests/library/mocked.hpp"
 #include "tests/program.hpp"
-#include "tuner/workload/workload.hpp"
+#include "tuner/workload/reading.hpp"
 
 namespace gemmtune::test {
 namespace {
@@ -29,7 +29,7 @@ class Processes : public Mocked {
 
   [[nodiscard]] std::map<std::string, std::int64_t> recorded() const {
     std::map<std::string, std::int64_t> counts;
-    for (const WorkloadEntry& entry : merge_repeats(read_shape_table(folder / "shapes.csv", {}))) {
+    for (const WorkloadEntry& entry : read_shapes(folder / "shapes.csv", {}).workload) {
       counts[to_string(entry.problem)] = entry.count;
     }
     return counts;

@@ -8,32 +8,17 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tests/scratch_folder.hpp"
-#include "tuner/workload/workload.hpp"
+#include "tests/workload/outcome.hpp"
 
 namespace gemmtune {
 namespace {
 
 using namespace std::string_view_literals;
-using testing::AllOf;
+using test::outcome;
+using test::refused;
 using testing::HasSubstr;
-using testing::Not;
 
-Workload read(std::string_view table, const TableDefaults& defaults = {}) {
-  const test::ScratchFolder folder;
-  test::write_file(folder / "shapes.csv", table);
-  return read_shape_table(folder / "shapes.csv", defaults);
-}
-
-/// The problems that the table gives, or the message that refuses it.
-std::string outcome(std::string_view table, const TableDefaults& defaults = {}) try {
-  return join(read(table, defaults), " | ", [](const WorkloadEntry& entry) { return to_string(entry); });
-} catch (const InputError& error) {
-  return error.what();
-}
-
-auto refused(int line, const std::string& cause) {
-  return AllOf(HasSubstr(concat("shapes.csv', line ", line, ": ")), HasSubstr(cause), Not(HasSubstr("\n")));
-}
+Workload read(std::string_view table) { return test::read(table).workload; }
 
 TEST(ShapeTable, ReadsEveryColumn) {
   EXPECT_THAT(read("name,class,m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count\n"
@@ -43,14 +28,14 @@ TEST(ShapeTable, ReadsEveryColumn) {
 }
 
 TEST(ShapeTable, TakesARangeOfMAlone) {
-  EXPECT_EQ(outcome("m,n,k\n1..64,2,3\n1 .. 64,2,3\n64..64,2,3\n"), "1..64x2x3:nn | 64x2x3:nn");
+  EXPECT_EQ(outcome("m,n,k\n1..64,2,3\n1 .. 64,2,3\n64..64,2,3\n"), "1..64x2x3:nn *2 | 64x2x3:nn");
   EXPECT_THAT(outcome("m,n,k\n64..1,2,3\n"), refused(2, "write 1..64"));
   EXPECT_THAT(outcome("m,n,k\n0..64,2,3\n"), refused(2, "in column m"));
   EXPECT_THAT(outcome("m,n,k\n1,2..64,3\n"), refused(2, "only M"));
 }
 
 TEST(ShapeTable, BlankCellsAndMissingColumnsTakeTheDefaults) {
-  const TableDefaults defaults = {parse_layout("tn"), Accumulate::f16};
+  const ReadOptions defaults = {{parse_layout("tn"), Accumulate::f16}};
   EXPECT_EQ(outcome("m,n,k\n1,2,3\n", defaults), "1x2x3:tn f16");
   EXPECT_EQ(outcome("m,n,k,layout,accumulate,lda,alignment,count\n1,2,3,,,,,\n1,2,3,nn,f32,,,\n", defaults),
             "1x2x3:tn f16 | 1x2x3:nn");
@@ -145,9 +130,9 @@ TEST(ShapeTable, RefusesFilesThatHoldNoTable) {
 
 TEST(ShapeTable, RefusesPathsThatAreNoFile) {
   const test::ScratchFolder folder;
-  EXPECT_THAT([&] { read_shape_table(folder.path(), {}); },
+  EXPECT_THAT([&] { read_shapes(folder.path(), {}); },
               testing::ThrowsMessage<InputError>(HasSubstr("this is a directory")));
-  EXPECT_THAT([&] { read_shape_table(folder / "absent.csv", {}); },
+  EXPECT_THAT([&] { read_shapes(folder / "absent.csv", {}); },
               testing::ThrowsMessage<InputError>(HasSubstr("absent.csv': can't open it")));
 }
 
@@ -182,10 +167,10 @@ TEST(ShapeTable, ADashIsStandardInput) {
   const test::ScratchFolder folder;
   test::write_file(folder / "piped", "m,n,k\n1,2,3\n");
   ASSERT_NE(std::freopen((folder / "piped").c_str(), "r", stdin), nullptr);
-  EXPECT_EQ(read_shape_table("-", {}).at(0).problem, parse_shape("1x2x3"));
+  EXPECT_EQ(read_shapes("-", {}).workload.at(0).problem, parse_shape("1x2x3"));
 }
 
-TEST(ShapeTable, ReadsTheBenchmarkSuite) { EXPECT_EQ(read_shape_table(GEMMTUNE_SUITE, {}).size(), 36U); }
+TEST(ShapeTable, ReadsTheBenchmarkSuite) { EXPECT_EQ(read_shapes(GEMMTUNE_SUITE, {}).workload.size(), 36U); }
 
 }  // namespace
 }  // namespace gemmtune

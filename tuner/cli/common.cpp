@@ -16,23 +16,6 @@ std::optional<int> read_arch(const CommandLine& line) {
   return line.arch ? std::optional(parse_arch(*line.arch).version) : std::nullopt;
 }
 
-Workload read_workload(const CommandLine& line) {
-  const TableDefaults defaults{parse_layout(line.layout), parse_accumulate(line.accumulate.value_or("f32"))};
-  Workload workload;
-  for (const std::string& shape : line.shapes) workload.push_back(parse_entry(shape, defaults));
-  for (const std::string& file : line.shape_files)
-    std::ranges::move(read_shape_table(file, defaults), std::back_inserter(workload));
-  return merge_repeats(workload);
-}
-
-Problem only_problem(const Workload& workload, std::string_view taker) {
-  if (workload.size() != 1) throw InputError(concat(taker, " takes one shape, as in --shape 16x4096x4096:nt"));
-  const WorkloadEntry& entry = workload.front();
-  if (entry.is_range())
-    throw InputError(concat(taker, " takes one value of M, not a range; try --shape ", to_string(entry.problem)));
-  return entry.problem;
-}
-
 Selection::Selection(const CommandLine& line) : workload_(read_workload(line)), arch_(read_arch(line)) {
   for (std::size_t position = 0; position < workload_.size(); ++position) {
     if (workload_[position].is_range()) {

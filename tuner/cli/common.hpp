@@ -6,18 +6,13 @@
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/machine.hpp"
+#include "tuner/cli/workload_flags.hpp"
 
 namespace gemmtune {
 
 std::filesystem::path database_path(const CommandLine& line);
 
 std::optional<int> read_arch(const CommandLine& line);
-
-/// The problems of `--shape` and `--shapes`; empty if there is neither.
-Workload read_workload(const CommandLine& line);
-
-/// For a command or flag that takes one problem. Throws an InputError, in its name, for none, several or a range.
-Problem only_problem(const Workload& workload, std::string_view taker);
 
 /// Which stored results `--arch`, `--family`, `--accumulate` and the shapes let through. A range lets through every
 /// problem inside it.

@@ -36,10 +36,11 @@ bool runs_through_ptx(const Family& family, int arch, const Gpu& gpu) {
   return arch < gpu.arch && family.target(arch_of(arch)) == to_text(arch);
 }
 
-std::vector<Subject> stored_subjects(const CommandLine& line, const Gpu& gpu, Builder& builder) {
+std::vector<Subject> stored_subjects(const CommandLine& line, const Selection& selection, const Gpu& gpu,
+                                     Builder& builder) {
   const Database database = Database::open_to_read(database_path(line));
   std::vector<Subject> subjects;
-  for (const Winner& winner : Selection(line).winners(database)) {
+  for (const Winner& winner : selection.winners(database)) {
     const int arch = winner.key.target.arch;
     const auto candidate = find_candidate(winner.trial.config);
     Subject subject{winner.key, {winner.trial, {}}, {}};
@@ -182,7 +183,7 @@ void print_text(const std::vector<Subject>& subjects, const Gpu& gpu) {
 int run_verify(const CommandLine& line) {
   if (!line.samples && (!line.sets.empty() || line.max_smem))
     throw InputError("--set and --max-smem narrow --samples, which is missing");
-  std::ignore = Selection(line);  // a typing error shouldn't wait for the driver
+  const Selection selection(line);  // a typing error shouldn't wait for the driver
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
   const Site site = machine.require(line.device);
@@ -191,7 +192,7 @@ int run_verify(const CommandLine& line) {
   if (line.samples) log_info(fmt::format("Compiling {} random configs", *line.samples));
   std::vector<Subject> subjects = line.samples
                                       ? Sampler(line, site.gpu, builder).sample(static_cast<std::size_t>(*line.samples))
-                                      : stored_subjects(line, site.gpu, builder);
+                                      : stored_subjects(line, selection, site.gpu, builder);
   {
     ProgressBar bar;
     std::mt19937 random(line.seed);

@@ -1,5 +1,6 @@
 #include "tuner/workload/cells.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "support/error.hpp"
@@ -10,6 +11,21 @@ namespace {
 
 /// What locales put between thousands. The last three are the typographer's apostrophe and two no-break spaces.
 constexpr std::string_view kGroupMarks[] = {",", ".", " ", "'", "\u2019", "\u00a0", "\u202f"};
+
+// 111 to 113 are CBLAS's values. For real numbers, a conjugate transposition is a plain one.
+constexpr std::string_view kAsStored[] = {"n", "no", "f", "false", "0", "111", "notrans", "op_n", "cublas_op_n"};
+constexpr std::string_view kTransposed[] = {"t",   "c",     "y",    "yes",  "true",        "1",          "112",
+                                            "113", "trans", "op_t", "op_c", "cublas_op_t", "cublas_op_c"};
+
+constexpr std::string_view kFp16Names[] = {"fp16", "f16",   "float16",    "half", "__half",
+                                           "h",    "r_16f", "cuda_r_16f", "f16_r"};
+constexpr std::string_view kUnsizedTypes[] = {"float", "single", "double", "int", "s", "d"};
+constexpr std::string_view kStemsOfSizedTypes[] = {"f",    "fp", "float", "bf",      "bfloat", "tf",      "i",
+                                                   "int",  "u",  "uint",  "s",       "e",      "complex", "mxfp",
+                                                   "nvfp", "r_", "c_",    "cuda_r_", "cuda_c_"};
+
+/// `torch.Float16` and `c10::Half` give `float16` and `half`.
+std::string unqualified(std::string_view type) { return lowercase(type.substr(type.find_last_of(".:") + 1)); }
 
 /// 1,048,576 gives 1, 048 and 576. Empty unless `mark` stands between thousands, and nowhere else.
 std::vector<std::string_view> thousands(std::string_view text, std::string_view mark) {
@@ -53,6 +69,22 @@ std::int64_t parse_whole_number(std::string_view cell, std::int64_t largest, boo
     throw InputError(concat(quote(cell), " won't do; write a whole number from 1 to ", largest, " in plain digits"));
   }
   return *value;
+}
+
+std::optional<bool> parse_transposition(std::string_view cell) {
+  const std::string flag = lowercase(without_zero_fraction(cell));
+  if (std::ranges::count(kAsStored, flag) > 0) return false;
+  if (std::ranges::count(kTransposed, flag) > 0) return true;
+  return std::nullopt;
+}
+
+bool names_fp16(std::string_view cell) { return std::ranges::count(kFp16Names, unqualified(cell)) > 0; }
+
+bool names_a_type(std::string_view cell) {
+  const std::string name = unqualified(cell);
+  const std::size_t bits = name.find_first_of("0123456789");
+  if (bits == std::string::npos) return names_fp16(name) || std::ranges::count(kUnsizedTypes, name) > 0;
+  return std::ranges::count(kStemsOfSizedTypes, name.substr(0, bits)) > 0;
 }
 
 std::string without_control_characters(std::string_view cell) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,15 @@ namespace gemmtune {
 /// A whole number from 1 to `largest`, as a spreadsheet may show it: 4096, 4096.0, 4,096 or 4 096. Throws an InputError
 /// if it is none, or could be two. With `decimal_comma`, 4,096 is as ambiguous as 4.096 always is.
 std::int64_t parse_whole_number(std::string_view cell, std::int64_t largest, bool decimal_comma);
+
+/// Whether a flag such as `T`, `false` or `CUBLAS_OP_N` says that a matrix is transposed. Empty if it is no such flag.
+std::optional<bool> parse_transposition(std::string_view cell);
+
+/// `fp16`, `half`, `torch.float16`, `CUDA_R_16F` and the like.
+bool names_fp16(std::string_view cell);
+
+/// Whether it looks like the name of a type of numbers, such as `bf16`, `double` or `torch.float8_e4m3fn`.
+bool names_a_type(std::string_view cell);
 
 /// A name that is safe to print on a terminal.
 std::string without_control_characters(std::string_view cell);

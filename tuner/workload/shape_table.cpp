@@ -1,25 +1,18 @@
-// Reads a table of shapes: finds its header, and tells its rows from what people write around them.
+// Reads a table of shapes: tells its header and its rows from what people write around them.
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "tuner/workload/formats.hpp"
 #include "tuner/workload/header.hpp"
-#include "tuner/workload/row_reader.hpp"
-#include "tuner/workload/tally.hpp"
-#include "tuner/workload/workload.hpp"
 
 namespace gemmtune {
 namespace {
 
-constexpr std::size_t kMostShapes = 100'000;
-constexpr std::int64_t kLastLineForHeader = 1000;
-constexpr char kSeparators[] = {',', ';', '\t'};
+constexpr std::string_view kRecordingHeader = "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count";
 constexpr std::string_view kFormulaErrors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
 constexpr std::string_view kTotalLabels[] = {"total", "totals", "subtotal", "grand total"};
 
@@ -44,60 +37,37 @@ bool holds_nothing(const Row& row) {
   return std::all_of(first, row.end(), [](const std::string& cell) { return cell.empty(); });
 }
 
-/// The separator that makes a header of the current line, if any does.
-std::optional<char> header_separator(const RowReader& reader) {
+/// The separator that makes a header of the line, if any does.
+std::optional<char> header_separator(std::string_view line) {
   for (const char separator : kSeparators) {
-    const Row row = reader.peek_row(separator);
+    const Row row = peek_row(line, separator);
     // A comment may well list the columns, but a lone # heads a column of row numbers.
-    if (Header::matches(row) && (row.front() == "#" || !is_comment(reader.line()))) return separator;
+    if (Header::matches(row) && (row.front() == "#" || !is_comment(line))) return separator;
   }
   return std::nullopt;
-}
-
-std::optional<Header> find_header(RowReader& reader) {
-  while (reader.next_line() && reader.line_number() <= kLastLineForHeader) {
-    if (const auto separator = header_separator(reader)) return Header(reader.read_row(*separator), *separator);
-  }
-  return std::nullopt;
-}
-
-Workload read_rows(RowReader& reader, Header header, const TableDefaults& defaults) {
-  Tally tally;
-  while (reader.next_line()) {
-    if (is_comment(reader.line())) continue;
-    const Row row = reader.read_row(header.separator());
-    if (Header::matches(row)) {
-      header = Header(row, header.separator());  // tables that were joined needn't agree on their columns
-    } else if (!holds_nothing(row)) {
-      refuse_totals(row);
-      tally.add(header.read(row, defaults));
-    }
-    if (tally.size() > kMostShapes) {
-      throw InputError(concat("there are more than ", kMostShapes, " different shapes; split the table"));
-    }
-  }
-  return std::move(tally).take();
 }
 
 }  // namespace
 
-Workload read_shape_table(const std::filesystem::path& path, const TableDefaults& defaults) {
-  std::optional<RowReader> reader;
-  std::optional<Header> header;
-  const std::string file = path == "-" ? "standard input" : quote(path.string());
-  Workload workload;
-  try {
-    header = find_header(reader.emplace(path));
-    if (header) workload = read_rows(*reader, *header, defaults);
-  } catch (const InputError& error) {
-    throw InputError(concat(file, reader ? concat(", line ", reader->line_number()) : "", ": ", error.what()));
+bool starts_shape_table(std::string_view line) { return header_separator(line).has_value(); }
+
+void read_shape_table(LineReader& lines, Intake& intake) {
+  const char separator = header_separator(lines.text()).value_or(',');
+  ReadOptions options = intake.options();
+  // The library records row-major problems, whatever the tables beside its file hold.
+  if (lines.text() == kRecordingHeader) options.column_major = false;
+
+  Header header(read_row(lines, separator), separator, options);
+  while (lines.next()) {
+    if (is_comment(lines.text())) continue;
+    const Row row = read_row(lines, separator);
+    if (Header::matches(row)) {
+      header = Header(row, separator, options);  // tables that were joined needn't agree on their columns
+    } else if (!holds_nothing(row)) {
+      refuse_totals(row);
+      intake.add(header.read(row));
+    }
   }
-  if (!header) {
-    throw InputError(concat(file, ": no header names the columns m, n and k; put one such as m,n,k in the first ",
-                            kLastLineForHeader, " lines, with commas, semicolons or tabs"));
-  }
-  if (workload.empty()) throw InputError(concat(file, ": there are no rows under the header; add one for each shape"));
-  return workload;
 }
 
 }  // namespace gemmtune

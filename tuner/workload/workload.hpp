@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,9 +46,6 @@ inline constexpr std::string_view kRangeMark = "..";
 
 /// Reads `MxNxK[:layout]`, where M may be a range `FIRST..LAST`. Throws an InputError that names the cause.
 WorkloadEntry parse_entry(std::string_view text, const TableDefaults& defaults = {});
-
-/// Reads a table of shapes; `-` is standard input. Throws an InputError that names the file, the line and the cause.
-Workload read_shape_table(const std::filesystem::path& path, const TableDefaults& defaults);
 
 /// Entries for the same problem or range become one, in the place and with the name of the first, and their counts add
 /// up.

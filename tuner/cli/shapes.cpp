@@ -1,0 +1,49 @@
+// gemmtune shapes
+#include <optional>
+#include <string>
+
+#include "support/error.hpp"
+#include "tuner/cli/output.hpp"
+#include "tuner/cli/workload_flags.hpp"
+
+namespace gemmtune {
+namespace {
+
+std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+/// A range is its largest problem and `first_m`, so that `m` is always a number.
+void print_json(const Workload& workload) {
+  JsonArray array;
+  for (const WorkloadEntry& entry : workload) {
+    const Problem& problem = entry.problem;
+    Record record;
+    record.add("m", problem.m).add("n", problem.n).add("k", problem.k).add("layout", to_string(problem.layout));
+    record.add("lda", problem.lda).add("ldb", problem.ldb).add("ldc", problem.ldc).add("count", entry.count);
+    record.add("first_m", entry.is_range() ? std::optional(entry.first_m) : std::nullopt);
+    record.add("alignment", std::int64_t{problem.alignment}).add("accumulate", to_string(problem.accumulate));
+    array.print(record.add("name", unless_empty(entry.name)).add("class", unless_empty(entry.group)));
+  }
+  array.close();
+}
+
+void print_table(const Workload& workload) {
+  Table table({"name", "class", "shape", ">count"});
+  for (const WorkloadEntry& entry : workload)
+    table.add({entry.name, entry.group, to_string(entry), with_commas(entry.count)});
+  print(table.text());
+}
+
+}  // namespace
+
+int run_shapes(const CommandLine& line) {
+  CommandLine with_files = line;
+  with_files.shape_files.insert(with_files.shape_files.begin(), line.inputs.begin(), line.inputs.end());
+  const Workload workload = read_workload(with_files);
+  if (workload.empty()) throw InputError("name a file, - for standard input, a --shape or a --model");
+  line.json ? print_json(workload) : print_table(workload);
+  return 0;
+}
+
+}  // namespace gemmtune

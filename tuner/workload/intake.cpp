@@ -1,0 +1,76 @@
+#include "tuner/workload/intake.hpp"
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "tuner/workload/cells.hpp"
+
+namespace gemmtune {
+namespace {
+
+/// Names of types come from the file, which mustn't decide how long the notice gets.
+constexpr std::size_t kMostCauses = 12;
+
+}  // namespace
+
+Problem transposed(const Problem& problem) {
+  Problem other = problem;
+  std::swap(other.m, other.n);
+  std::swap(other.layout.trans_a, other.layout.trans_b);
+  std::swap(other.lda, other.ldb);
+  return other;
+}
+
+Problem with_unused_strides_raised(Problem problem) {
+  const Problem dense = dense_problem(problem.m, problem.n, problem.k, problem.layout);
+  if ((problem.layout.trans_a ? problem.k : problem.m) == 1) problem.lda = std::max(problem.lda, dense.lda);
+  if ((problem.layout.trans_b ? problem.n : problem.k) == 1) problem.ldb = std::max(problem.ldb, dense.ldb);
+  if (problem.m == 1) problem.ldc = std::max(problem.ldc, dense.ldc);
+  return problem;
+}
+
+void Intake::add(Call call) {
+  const Problem& problem = call.entry.problem;
+  // Batches come first, so that the notice offers --any-type only where it would help.
+  if (call.batch != 1) return skip("batched");
+  if (problem.m == 0 || problem.n == 0 || problem.k == 0) return skip("with a size of 0");
+  if (!call.other_type.empty() && !options_.any_type) return skip_type(call.other_type);
+  validate(problem);
+  ++entries_;
+  tally_.add(std::move(call.entry));
+  if (tally_.size() > kMostShapes) {
+    throw InputError(concat("there are more than ", kMostShapes, " different shapes; split the file, or give ranges"));
+  }
+}
+
+void Intake::skip(std::string_view cause) {
+  ++entries_;
+  const auto known = std::ranges::find(skipped_, cause, &Skipped::cause);
+  if (known != skipped_.end()) {
+    ++known->count;
+  } else {
+    skipped_.push_back({std::string(cause), lines_.number(), 1});
+  }
+}
+
+void Intake::skip_type(std::string_view type) {
+  skipped_a_type_ = true;
+  const std::string cause = concat("of type ", quote(without_control_characters(type)));
+  const bool has_room = skipped_.size() < kMostCauses || std::ranges::count(skipped_, cause, &Skipped::cause) > 0;
+  skip(has_room ? cause : "of further types");
+}
+
+std::string Intake::notice() const {
+  if (skipped_.empty()) return "";
+  std::int64_t total = 0;
+  for (const Skipped& skipped : skipped_) total += skipped.count;
+  const std::string causes = join(skipped_, ", ", [](const Skipped& skipped) {
+    return concat(skipped.count, ' ', skipped.cause, skipped.count == 1 ? " (line " : " (first on line ",
+                  skipped.first_line, ')');
+  });
+  return concat("skipped ", total, " of ", entries_, entries_ == 1 ? " entry: " : " entries: ", causes,
+                skipped_a_type_ ? "; --any-type takes the shapes of other types as fp16 ones" : "");
+}
+
+}  // namespace gemmtune

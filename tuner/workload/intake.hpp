@@ -1,0 +1,63 @@
+// Where the calls of one file arrive: those that can be tuned merge, and the others are counted by cause.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tuner/workload/line_reader.hpp"
+#include "tuner/workload/reading.hpp"
+#include "tuner/workload/tally.hpp"
+
+namespace gemmtune {
+
+/// A GEMM as a file gives it, not yet checked.
+struct Call {
+  WorkloadEntry entry;     ///< row-major
+  std::string other_type;  ///< as the file spells it; empty if every matrix is fp16
+  std::int64_t batch = 1;
+};
+
+/// The same memory read in the other order, as C^T = B^T A^T. It turns BLAS arguments into a row-major problem.
+Problem transposed(const Problem& problem);
+
+/// A matrix of one line never steps by its leading dimension, so PyTorch may pass one below that line's length.
+Problem with_unused_strides_raised(Problem problem);
+
+class Intake {
+ public:
+  Intake(const ReadOptions& options, const LineReader& lines) : options_(options), lines_(lines) {}
+
+  [[nodiscard]] const ReadOptions& options() const { return options_; }
+
+  /// Takes or skips it. Throws an InputError if it is no valid GEMM, or one different shape too many.
+  void add(Call call);
+
+  /// The notice puts a number before `cause`, as in "2 batched".
+  void skip(std::string_view cause);
+
+  /// Empty if nothing was skipped.
+  [[nodiscard]] std::string notice() const;
+
+  Workload take() && { return std::move(tally_).take(); }
+
+ private:
+  struct Skipped {
+    std::string cause;
+    std::int64_t first_line;
+    std::int64_t count;
+  };
+
+  void skip_type(std::string_view type);
+
+  const ReadOptions& options_;
+  const LineReader& lines_;
+  Tally tally_;
+  std::int64_t entries_ = 0;
+  std::vector<Skipped> skipped_;
+  bool skipped_a_type_ = false;
+};
+
+}  // namespace gemmtune

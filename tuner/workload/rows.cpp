@@ -1,0 +1,76 @@
+#include "tuner/workload/rows.hpp"
+
+#include <csv.h>
+
+#include <utility>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace gemmtune {
+namespace {
+
+/// libcsv, for one row.
+class RowParser {
+ public:
+  RowParser(char separator, unsigned char options) {
+    csv_init(&parser_, options | CSV_APPEND_NULL | CSV_REPALL_NL);
+    csv_set_delim(&parser_, static_cast<unsigned char>(separator));
+  }
+  RowParser(const RowParser&) = delete;
+  RowParser& operator=(const RowParser&) = delete;
+  ~RowParser() { csv_free(&parser_); }
+
+  /// Whether the line completes the row.
+  bool add_line(std::string_view line) {
+    const std::string text = concat(line, '\n');
+    if (csv_parse(&parser_, text.data(), text.size(), end_cell, end_row, this) != text.size()) {
+      throw InputError("a double quote is out of place; put the whole cell in quotes, and double those inside it");
+    }
+    return complete_;
+  }
+
+  Row take() && { return std::move(row_); }
+
+ private:
+  static void end_cell(void* text, std::size_t size, void* self) {
+    static_cast<RowParser*>(self)->row_.emplace_back(trim({static_cast<const char*>(text), size}));
+  }
+  static void end_row(int /*terminator*/, void* self) { static_cast<RowParser*>(self)->complete_ = true; }
+
+  csv_parser parser_{};
+  Row row_;
+  bool complete_ = false;
+};
+
+}  // namespace
+
+Row peek_row(std::string_view line, char separator) {
+  if (line.size() > kLongestRow) return {};
+  RowParser parser(separator, 0);
+  parser.add_line(line);
+  return std::move(parser).take();
+}
+
+Row read_row(LineReader& lines, char separator) {
+  refuse_binary(lines.text());
+  if (lines.text().size() > kLongestRow) {
+    throw InputError(concat("the row is longer than ", kLongestRow / 1024, " KiB; put each shape on its own line"));
+  }
+  // Unless it is strict, libcsv lets a quote that was never closed swallow the rows up to the next one.
+  RowParser parser(separator, CSV_STRICT);
+  for (std::size_t length = 0; !parser.add_line(lines.text());) {
+    length += lines.text().size() + 1;
+    if (!lines.next_of_record() || length + lines.text().size() > kLongestRow) {
+      throw InputError(concat("a quoted cell doesn't end within ", kLongestRow / 1024, " KiB; add its closing quote"));
+    }
+  }
+  return std::move(parser).take();
+}
+
+void refuse_binary(std::string_view line) {
+  if (line.find('\0') == std::string_view::npos) return;
+  throw InputError("this is UTF-16 or a binary file, such as an .xlsx or a .gz; unpack it, or save it as CSV in UTF-8");
+}
+
+}  // namespace gemmtune
