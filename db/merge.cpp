@@ -90,14 +90,27 @@ REPLACE INTO general_kernels ($GENERAL)
   EXCEPT SELECT $GENERAL FROM general_kernels
 )sql";
 
+// Shards have no key in common, and their trials need no comparing, which is most of the work.
+constexpr const char* kCopyUnsharedTrials = R"sql(
+CREATE TEMP TABLE shared_keys AS
+  SELECT merged_id FROM key_ids GROUP BY merged_id
+  HAVING count(*) > 1 OR EXISTS (SELECT 1 FROM trials WHERE trials.key_id = merged_id);
+
+INSERT INTO trials (key_id, gpu, $TRIAL)
+  SELECT merged_id, gpu, $TRIAL FROM staged_trials JOIN key_ids USING (source, key_id, gpu)
+  WHERE merged_id NOT IN shared_keys ORDER BY merged_id, made_at, trial_id;
+)sql";
+
 // A trial has no identity but its values, so it is kept as often as it occurs in the file that has it most often.
 //
 // A search that resumes goes by the order of a key's trials, so a key that gains any has all of them written anew,
 // oldest first. Those of one second keep their file's order; where no one file has them all, they go by their values.
-constexpr const char* kMergeTrials = R"sql(
+constexpr const char* kPoolSharedTrials = R"sql(
 CREATE TEMP VIEW offered_trials AS
-  SELECT 0 AS source, trial_id, key_id, gpu, $TRIAL FROM trials WHERE key_id IN (SELECT merged_id FROM key_ids)
-  UNION ALL SELECT source, trial_id, merged_id, gpu, $TRIAL FROM staged_trials JOIN key_ids USING (source, key_id, gpu);
+  SELECT 0 AS source, trial_id, key_id, gpu, $TRIAL FROM trials WHERE key_id IN shared_keys
+  UNION ALL
+  SELECT source, trial_id, merged_id, gpu, $TRIAL FROM staged_trials JOIN key_ids USING (source, key_id, gpu)
+  WHERE merged_id IN shared_keys;
 
 CREATE TEMP TABLE pooled_trials AS
   WITH numbered AS (
@@ -145,7 +158,7 @@ std::int64_t number_from(Connection& connection, const std::string& query) {
   return select.next_row() ? select.integer() : 0;
 }
 
-TableChange add_to(Connection& output, std::string_view table, const char* sql) {
+TableChange add_to(Connection& output, std::string_view table, const std::string& sql) {
   const std::string count = concat("SELECT count(*) FROM ", table);
   const std::int64_t before = number_from(output, count);
   output.execute(spell_out(sql));
@@ -154,7 +167,7 @@ TableChange add_to(Connection& output, std::string_view table, const char* sql) 
 }
 
 /// For one statement, each of whose rows is either new or takes another's place.
-TableChange replace_in(Connection& output, std::string_view table, const char* sql) {
+TableChange replace_in(Connection& output, std::string_view table, const std::string& sql) {
   TableChange change = add_to(output, table, sql);
   change.replaced = number_from(output, "SELECT changes()") - change.added;
   return change;
@@ -168,7 +181,7 @@ MergeSummary merge_staged(Connection& output) {
   summary.kernels = add_to(output, "kernels", kMergeKernels);
   summary.winners = replace_in(output, "winners", kMergeWinners);
   summary.general_kernels = replace_in(output, "general_kernels", kMergeGeneralKernels);
-  summary.trials = add_to(output, "trials", kMergeTrials);
+  summary.trials = add_to(output, "trials", concat(kCopyUnsharedTrials, kPoolSharedTrials));
   transaction.commit();
   return summary;
 }
@@ -181,6 +194,7 @@ MergeSummary merge_databases(std::span<const fs::path> inputs, const fs::path& o
   const auto connection = open_database_file(output, Access::write);
   audit(output);
 
+  connection->execute("PRAGMA cache_size = -32768");  // in KiB; sorts spill to disk beyond it
   create_staged_tables(*connection);
   for (int source = 0; const fs::path& input : inputs) stage(input, ++source, *connection);
   return merge_staged(*connection);
