@@ -16,3 +16,8 @@ foreach(test tuner_test tuner_gpu_test)
   target_compile_definitions(${test} PRIVATE
     GEMMTUNE_PROGRAM="$<TARGET_FILE:gemmtune_cli>" SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>")
 endforeach()
+
+gemmtune_test(cluster_test SOURCES merge_test.cpp shard_test.cpp LIBRARIES gemmtune_search nlohmann_json::nlohmann_json)
+add_dependencies(cluster_test gemmtune_cli)
+target_compile_definitions(cluster_test PRIVATE
+  GEMMTUNE_PROGRAM="$<TARGET_FILE:gemmtune_cli>" FORMAT_1_FIXTURE="${PROJECT_SOURCE_DIR}/tests/fixtures/format-1.db")
