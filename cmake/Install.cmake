@@ -25,6 +25,7 @@ endforeach()
 
 if(GEMMTUNE_BUILD_PROGRAM)
   install(TARGETS gemmtune_cli EXPORT gemmtune-targets)
+  install(PROGRAMS scripts/slurm/job scripts/slurm/submit DESTINATION ${CMAKE_INSTALL_DATADIR}/gemmtune/slurm)
 endif()
 install(DIRECTORY docs/ runtime/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gemmtune)
 
