@@ -1,0 +1,21 @@
+# libFuzzer targets: see README.md. Every build compiles them, so that they can't rot; only this option links them.
+option(GEMMTUNE_FUZZ "Link the fuzz targets; needs Clang and GEMMTUNE_SANITIZE" OFF)
+if(GEMMTUNE_FUZZ AND NOT (GEMMTUNE_SANITIZE AND CMAKE_CXX_COMPILER_ID MATCHES Clang))
+  message(FATAL_ERROR "GEMMTUNE_FUZZ needs Clang and GEMMTUNE_SANITIZE; tests/fuzz/run sets up both")
+endif()
+
+foreach(name cublaslt model shape table tunableop)
+  add_library(${name}_fuzz_target OBJECT ${name}_fuzz.cpp)
+  target_link_libraries(${name}_fuzz_target PUBLIC gemmtune_workload)
+  if(GEMMTUNE_FUZZ)
+    add_executable(${name}_fuzz)
+    target_link_libraries(${name}_fuzz PRIVATE ${name}_fuzz_target)
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
+
+if(GEMMTUNE_FUZZ)
+  foreach(library gemmtune_support gemmtune_templates gemmtune_workload)
+    target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+endif()
