@@ -68,6 +68,10 @@ TEST(CublasLtLog, CountsWhatItSkipsByTheLineThatAnEditorShows) {
   EXPECT_EQ(outcome(log, {.any_type = true}), "12x640x80:nt *2");
 }
 
+TEST(CublasLtLog, SaysSoIfItPassesOverATable) {
+  EXPECT_THAT(read("hello\nm,n,k\n1,2,3\n" + linear()).notice, HasSubstr("the rows from line 2 are taken for"));
+}
+
 TEST(CublasLtLog, AnFp32ResultIsAnotherType) {
   EXPECT_THAT(outcome(with(linear(), "Ddesc=[type=R_16F", "Ddesc=[type=R_32F")), HasSubstr("1 of type 'R_32F'"));
 }

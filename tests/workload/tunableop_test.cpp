@@ -61,6 +61,10 @@ TEST(TunableOp, RefusesDamageByItsLine) {
   EXPECT_THAT(outcome("GemmTunableOp_Half_NN,nn_1_1_1\nGemmTuna"), refused(2, "'GemmTuna' is no TunableOp entry"));
 }
 
+TEST(TunableOp, ADamagedFirstLineIsNoTitle) {
+  EXPECT_THAT(outcome("Op_Half_NN,nn_2_2_2\nGemmTunableOp_Half_NN,nn_1_1_1\n"), refused(1, "is no TunableOp entry"));
+}
+
 TEST(TunableOp, ValidatorsAloneAreNoWorkload) {
   EXPECT_THAT(outcome("Validator,PT_VERSION,2.6.0\n"), HasSubstr("there are no rows"));
 }

@@ -102,9 +102,10 @@ void read_trace(std::string_view trace, Intake& intake) {
   const auto b = read_matrix(trace, "Bdesc=[");
   const auto d = read_matrix(trace, "Ddesc=[");
   const std::string_view compute = descriptor(trace, "computeDesc=[");
+  const std::string_view sums = after(compute, "computeType=");
   const auto trans_a = read_transposition(compute, "transa=");
   const auto trans_b = read_transposition(compute, "transb=");
-  if (!a || !b || !d || compute.empty() || !trans_a || !trans_b) return intake.skip(kGarbled);
+  if (!a || !b || !d || sums.empty() || !trans_a || !trans_b) return intake.skip(kGarbled);
   if (a->is_tiled() || b->is_tiled() || d->is_tiled()) return intake.skip("in a tiled order");
 
   auto problem = problem_of(*a, *b, *d, {*trans_a, *trans_b});
@@ -112,8 +113,7 @@ void read_trace(std::string_view trace, Intake& intake) {
   if (std::max({problem->m, problem->n, problem->k, a->ld, b->ld, d->ld}) > kLargestSize)
     return intake.skip("too large");
   problem->alignment = alignment_of(trace);
-  const bool sums_in_fp16 = after(compute, "computeType=").starts_with("COMPUTE_16F");
-  problem->accumulate = sums_in_fp16 ? Accumulate::f16 : intake.options().defaults.accumulate;
+  problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : intake.options().defaults.accumulate;
 
   Call call{{*problem, "", ""}, "", std::max({a->batch, b->batch, d->batch})};
   for (const std::string_view type : {d->type, b->type, a->type}) {
@@ -124,8 +124,8 @@ void read_trace(std::string_view trace, Intake& intake) {
 
 /// Functions such as cublasLtMatrixTransform are traced too. A name that is cut short may have been a GEMM's.
 bool is_gemm(std::string_view trace) {
-  const std::size_t end = trace.find(']');
-  return end == kNowhere || trace.substr(0, end).ends_with("Matmul");
+  const std::size_t end = trace.find_first_of("[]");
+  return end == kNowhere || trace[end] == '[' || trace.substr(0, end).ends_with("Matmul");
 }
 
 /// The next trace of a GEMM in `line`, which loses all up to that trace's end. A line may start with a rank or a

@@ -27,8 +27,9 @@ class FileReader {
   Reading read() {
     const Format format = at_line([this] { return find_format(); });
     if (format == nullptr) throw InputError(why_unknown());
-    Intake intake = read_or_find_log(format);
-    const std::string notice = intake.notice();
+    Intake intake = read_or_find_log(format, lines_.number());
+    const std::string skipped = intake.notice();
+    const std::string notice = concat(skipped, skipped.empty() || aside_.empty() ? "" : "; ", aside_);
     Workload workload = std::move(intake).take();
     if (workload.empty()) {
       throw InputError(concat(name_, ": ",
@@ -69,12 +70,13 @@ class FileReader {
   }
 
   /// A benchmark that prints `M,N,K,time` before its first call looks like a table, until a line of it is no row.
-  Intake read_or_find_log(Format format) {
+  Intake read_or_find_log(Format format, std::int64_t start) {
     try {
       return read_as(format);
     } catch (const InputError&) {
       if (format == read_cublaslt_log || !log_follows()) throw;
     }
+    aside_ = concat("the rows from line ", start, " are taken for the output of the program whose log follows");
     return read_as(read_cublaslt_log);
   }
 
@@ -101,6 +103,7 @@ class FileReader {
   const std::string& name_;
   const ReadOptions& options_;
   std::string first_line_;
+  std::string aside_;
 };
 
 }  // namespace

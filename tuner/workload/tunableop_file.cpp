@@ -24,11 +24,18 @@ bool is_call(const Row& row) {
 
 bool is_validator(const Row& row) { return row.size() >= 3 && row[0] == "Validator"; }
 
+/// A first line whose operation is damaged must be refused like any other, and not pass for a title.
+bool has_signature(const Row& row) {
+  return row.size() >= 2 && std::ranges::any_of(kLayouts, [&](Layout layout) {
+           return lowercase(row[1]).starts_with(to_string(layout) + '_') && row[1].find_first_of("0123456789") == 3;
+         });
+}
+
 /// PyTorch writes commas, but the file may have been through a spreadsheet since.
 std::optional<char> separator_of(std::string_view line) {
   for (const char separator : kSeparators) {
     const Row row = peek_row(line, separator);
-    if (is_call(row) || (is_validator(row) && row[1] == "PT_VERSION")) return separator;
+    if (is_call(row) || has_signature(row) || (is_validator(row) && row[1] == "PT_VERSION")) return separator;
   }
   return std::nullopt;
 }
