@@ -1,6 +1,7 @@
 #include "tuner/workload/header.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 
 #include "support/error.hpp"
@@ -10,36 +11,16 @@
 namespace gemmtune {
 namespace {
 
-/// Each spelling as `plain_name` leaves it, and the column that it stands for.
-constexpr std::pair<std::string_view, std::string_view> kColumns[] = {{"m", "m"},
-                                                                      {"n", "n"},
-                                                                      {"k", "k"},
-                                                                      {"lda", "lda"},
-                                                                      {"ldb", "ldb"},
-                                                                      {"ldc", "ldc"},
-                                                                      {"name", "name"},
-                                                                      {"class", "class"},
-                                                                      {"alignment", "alignment"},
-                                                                      {"accumulate", "accumulate"},
-                                                                      {"layout", "layout"},
-                                                                      {"transa", "transa"},
-                                                                      {"transposea", "transa"},
-                                                                      {"ta", "transa"},
-                                                                      {"at", "transa"},
-                                                                      {"opa", "transa"},
-                                                                      {"transb", "transb"},
-                                                                      {"transposeb", "transb"},
-                                                                      {"tb", "transb"},
-                                                                      {"bt", "transb"},
-                                                                      {"opb", "transb"},
-                                                                      {"count", "count"},
-                                                                      {"calls", "count"},
-                                                                      {"callcount", "count"},
-                                                                      {"batch", "batch"},
-                                                                      {"batches", "batch"},
-                                                                      {"batchcount", "batch"},
-                                                                      {"batchsize", "batch"},
-                                                                      {"b", "batch"}};
+constexpr std::string_view kColumns[] = {"m",   "n",         "k",          "layout", "transa", "transb", "lda",  "ldb",
+                                         "ldc", "alignment", "accumulate", "batch",  "count",  "name",   "class"};
+
+/// What other tools call some of them.
+constexpr std::pair<std::string_view, std::string_view> kSynonyms[] = {
+    {"transa", "transposea ta at opa"},
+    {"transb", "transposeb tb bt opb"},
+    {"batch", "batches batchcount batchsize b"},
+    {"count", "calls callcount"},
+};
 
 /// A table may have one of these for each matrix.
 constexpr std::string_view kTypeColumns[] = {"type",   "dtype",   "datatype", "precision",  "atype",      "btype",
@@ -51,6 +32,15 @@ std::string plain_name(std::string_view cell) {
   std::string name = lowercase(cell);
   std::erase_if(name, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
   return name;
+}
+
+/// Empty if the plain name is none that we know.
+std::string_view column_named(std::string_view name) {
+  for (const auto& [column, synonyms] : kSynonyms) {
+    if (std::ranges::count(split(synonyms, ' '), name) > 0) return column;
+  }
+  const auto* column = std::ranges::find(kColumns, name);
+  return column == std::end(kColumns) ? "" : *column;
 }
 
 /// Names the column as the table does. A stride that is too short often means that the table is in the other order.
@@ -80,8 +70,8 @@ Header::Header(const Row& names, char separator, const ReadOptions& options)
     if (!names[place].empty()) named_width_ = place + 1;
     const std::string name = plain_name(names[place]);
     if (std::ranges::count(kTypeColumns, name) > 0) type_columns_.push_back({place, name == "type"});
-    for (const auto& [spelling, column] : kColumns) {
-      if (spelling != name || places_.emplace(column, place).second) continue;
+    const std::string_view column = column_named(name);
+    if (!column.empty() && !places_.emplace(column, place).second) {
       throw InputError(concat("two columns are named ", column, ", as ", quote(names[places_[column]]), " and ",
                               quote(names[place]), "; rename or remove one"));
     }
