@@ -7,7 +7,7 @@
 
 namespace gemmtune {
 
-struct CommandLine {
+struct CommandLine {  // NOLINT(clang-analyzer-optin.performance.Padding): there is one, in the order of the commands
   std::optional<std::string> db;
   std::optional<std::string> nvrtc;
   bool json = false;

@@ -30,6 +30,7 @@ std::vector<Candidate> last_leaders(const std::vector<Trial>& trials, const Expl
     ranks[*candidate] = {!in_final, timing->microseconds};
   }
   std::vector<Candidate> best;
+  best.reserve(ranks.size());
   for (const auto& [candidate, rank] : ranks) best.push_back(candidate);
   std::ranges::stable_sort(best, {}, [&](const Candidate& one) { return ranks.at(one); });
   best.resize(std::min(best.size(), kRetimed));

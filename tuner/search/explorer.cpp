@@ -44,7 +44,7 @@ Explorer::Explorer(Task task, const SearchOptions& options)
   if (!by_model_.empty()) best_predicted_us_ = by_model_.back().first;
   if (strategy_ == Strategy::exhaustive) return;
 
-  for (auto next = by_model_.rbegin(); next != by_model_.rend(); ++next) add_prospect(next->second);
+  std::for_each(by_model_.rbegin(), by_model_.rend(), [this](const Ranked& one) { add_prospect(one.second); });
   // The survey leaves out many values, and the model's own best may lie a step away.
   if (!by_model_.empty()) suggest_neighbours(by_model_.back().second, false);
 }
@@ -86,6 +86,7 @@ Explorer::Findings Explorer::survey_slice(const Space& slice, Space::Breadth bre
 /// Nothing can be compiled before this is done, so it takes several cores.
 Explorer::Findings Explorer::survey(const Space& space, Space::Breadth breadth) const {
   std::vector<std::future<Findings>> slices;
+  slices.reserve(kSlices);
   for (std::size_t i = 0; i < kSlices; ++i)
     slices.push_back(std::async(std::launch::async, [&, i] { return survey_slice(space.slice(i, kSlices), breadth); }));
   Findings all;
@@ -173,8 +174,8 @@ void Explorer::learn(std::span<const Result> results) {
   standings_.add_race(results);
   if (strategy_ == Strategy::exhaustive) return;
 
-  std::vector<std::optional<double>> levels;
-  for (const Candidate& candidate : chosen_) levels.push_back(standings_.level(candidate));
+  std::vector<std::optional<double>> levels(chosen_.size());
+  std::ranges::transform(chosen_, levels.begin(), [this](const Candidate& candidate) { return level(candidate); });
   belief_.update(levels);
 
   const std::vector<Candidate> now = leaders(kLeadersWithNeighbours);
