@@ -112,6 +112,12 @@ TEST_F(OnAFleet, ACacheThatWasFilledAheadSparesTheSearchItsCompiling) {
   EXPECT_THAT(rows_of(run({}, {"constexpr", "crash"})), ElementsAre(600, 100, 500, 200, 400, 300));
 }
 
+TEST_F(OnAFleet, CompilingAheadFailsIfTheCacheKeepsNothing) {
+  setenv("GEMMTUNE_CACHE", "/dev/null/cache", 1);
+  Builder ahead(Nvrtc(), worker("compile", {}));
+  EXPECT_THAT([&] { compile_ahead(workload_, options_, gpu_, ahead); }, Fails("didn't keep 9 of 9"));
+}
+
 TEST(CompileThreads, AreAsManyAsTheCoresThatTheProcessMayUse) {
   cpu_set_t before;
   ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);

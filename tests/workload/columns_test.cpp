@@ -19,6 +19,18 @@ TEST(Transposition, IsReadInEverySpelling) {
   }
 }
 
+TEST(Transposition, MayBeOneColumnForBothMatrices) {
+  EXPECT_EQ(outcome("m,n,k,trans\n2,3,4,NT"), "2x3x4:nt");
+  EXPECT_EQ(outcome("m,n,k,A_transposed,transposed_b\n2,3,4,true,true"), "2x3x4:tt");
+}
+
+TEST(Cells, ThatWouldSilentlyMakeAnotherShapeAreRefused) {
+  EXPECT_THAT(outcome("m,n,k,count\n16,4,096,512"), HasSubstr("such as 4,096"));
+  EXPECT_THAT(outcome("name,m,n,k\na,1,2,3\nSum:,1,2,3"), HasSubstr("row of totals"));
+}
+
+TEST(Cells, MayBePaddedWithNoBreakSpaces) { EXPECT_EQ(outcome("m\u00a0,n,k\n\u00a0 2\u00a0,3,4"), "2x3x4:nn"); }
+
 TEST(Transposition, FallsBackOnTheDefaultForEachMatrix) {
   EXPECT_EQ(outcome("m,n,k,transa,transb\n2,3,4,T,\n2,3,4,,N\n", {{parse_layout("nt")}}), "2x3x4:tt | 2x3x4:nn");
 }

@@ -122,6 +122,12 @@ TEST(Model, TakesNumbersAndRangesOfTokens) {
             Accumulate::f16);
 }
 
+TEST(Model, RefusesAKnownTypeWithLayersOfItsOwn) {
+  EXPECT_THAT(deriving(config(kGpt2, R"("multi_query": true)")), Refuses("(multi_query)"));
+  EXPECT_THAT(deriving(config(kBert, R"("feed_forward_type": "geglu")")), Refuses("(feed_forward_type)"));
+  EXPECT_THAT(deriving(config(kBert, R"("head_dim": 80)")), Refuses("head_dim isn't 64"));
+}
+
 TEST(Model, RefusesBadTokens) {
   EXPECT_THAT(deriving(llama3(), {}), Refuses("needs --tokens"));
   for (const char* text : {"", "0", "-1", "4k", "096", "1..", "..4", "1..2..3", "1.5", "99999999999"})

@@ -59,7 +59,9 @@ class Subcommand {
         ->delimiter(',')
         ->needs(model);
     option("--tp", line_.tensor_parallel, "N", "The model is split over this many GPUs [1]")->needs(model);
-    command_->add_flag("--training", line_.training, "Add each layer's two gradient GEMMs")->needs(model);
+    command_->add_flag("--training", line_.training, "Add each layer's two gradient GEMMs")
+        ->needs(model)
+        ->option_text(" ");
     option("--accumulate", line_.accumulate, "f32|f16", "The type of the sums [f32]");
   }
 

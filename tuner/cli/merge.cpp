@@ -3,6 +3,7 @@
 
 #include "support/text.hpp"
 #include "tuner/cli/common.hpp"
+#include "tuner/cli/console.hpp"
 #include "tuner/cli/output.hpp"
 
 namespace gemmtune {
@@ -47,6 +48,9 @@ int run_merge(const CommandLine& line) {
   const std::vector<std::filesystem::path> inputs(line.inputs.begin(), line.inputs.end());
   const std::filesystem::path output = database_path(line);
   const MergeSummary summary = merge_databases(inputs, output);
+  for (const std::filesystem::path& input : inputs) {
+    if (std::filesystem::is_empty(input)) log_warning(quote(input.string()) + " is an empty file, so it added nothing");
+  }
   print((line.json ? summary_json : summary_text)(summary, std::ssize(inputs), output.string()));
   return 0;
 }

@@ -76,12 +76,21 @@ double Agenda::weight(const Outcome& outcome) const { return open_weights_.at(&o
 std::vector<double> Agenda::to_come() const {
   std::vector<double> weights(waiting_.size());
   std::ranges::transform(waiting_, weights.begin(), [this](const Outcome* one) { return weight(*one); });
-  for (const auto& [entry, points, complete] : items_) {
-    if (complete) continue;
-    const std::size_t more = std::max(most_points(entry), points.size()) - points.size();
-    weights.insert(weights.end(), more, weight_at(entry, std::midpoint(entry.first_m, entry.problem.m)));
+  for (const Item& item : items_) {
+    if (item.complete) continue;
+    weights.insert(weights.end(), item.points_to_add(),
+                   weight_at(item.entry, std::midpoint(item.entry.first_m, item.entry.problem.m)));
   }
   return weights;
+}
+
+std::size_t Agenda::count_to_come() const {
+  return std::transform_reduce(items_.begin(), items_.end(), waiting_.size(), std::plus{},
+                               std::mem_fn(&Item::points_to_add));
+}
+
+std::size_t Agenda::Item::points_to_add() const {
+  return complete ? 0 : std::max(most_points(entry), points.size()) - points.size();
 }
 
 std::vector<Outcome> Agenda::outcomes() const {

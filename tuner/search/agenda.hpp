@@ -29,6 +29,7 @@ class Agenda {
 
   /// The weights of the problems that are still to start, with a guess at the points that ranges will add.
   [[nodiscard]] std::vector<double> to_come() const;
+  [[nodiscard]] std::size_t count_to_come() const;
 
   /// In the workload's order, with the points of a range by M.
   [[nodiscard]] std::vector<Outcome> outcomes() const;
@@ -38,6 +39,9 @@ class Agenda {
     WorkloadEntry entry;
     std::map<std::int64_t, Outcome*> points;  ///< by M; a single problem has one
     bool complete = false;
+
+    /// How many it may yet add.
+    [[nodiscard]] std::size_t points_to_add() const;
   };
 
   void add_point(Item& item, std::int64_t m);

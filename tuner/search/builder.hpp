@@ -36,6 +36,7 @@ class Builder {
 
   [[nodiscard]] const Nvrtc& nvrtc() const { return nvrtc_; }
   [[nodiscard]] std::int64_t cache_misses() const { return pool_.misses(); }
+  [[nodiscard]] bool is_cached(const CompileJob& job) const { return cache_.find(job).has_value(); }
 
   PendingEntrant build(const Candidate& candidate, const Task& task);
 

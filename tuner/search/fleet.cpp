@@ -71,12 +71,9 @@ class Fleet {
           healthy.push_back(team[i]);
         } catch (const InputError&) {
           throw;  // no other GPU would do better
-        } catch (const Error& error) {
+        } catch (const Error&) {
           if (healthy.empty() && i + 1 == team.size()) throw;
           std::ranges::copy(shares[i], std::back_inserter(left));
-          const std::scoped_lock lock(mutex_);
-          events_.on_warning(
-              concat("GPU ", posts_[team[i]].site.device, " drops out, and those like it take over: ", error.what()));
         }
       }
       team = std::move(healthy);
@@ -84,7 +81,7 @@ class Fleet {
     return in_order_of(workload, outcomes);
   }
 
-  std::vector<Outcome> run_post(const Workload& share, std::size_t index) {
+  std::vector<Outcome> run_post(const Workload& share, std::size_t index) try {
     const Site& site = posts_[index].site;
     // A worker ends with the thread that started it, so each search starts its own.
     site.worker->stop();
@@ -95,6 +92,10 @@ class Fleet {
     const std::scoped_lock lock(mutex_);
     shares_done_[index] = 1;
     return outcomes;
+  } catch (const Error& error) {
+    const std::scoped_lock lock(mutex_);
+    events_.on_warning(concat("GPU ", posts_[index].site.device, " drops out: ", error.what()));
+    throw;
   }
 
   SearchEvents events_of(std::size_t index) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "support/text.hpp"
 #include "tuner/search/explorer.hpp"
 #include "tuner/search/range.hpp"
 
@@ -44,8 +45,12 @@ std::int64_t compile_ahead(const Workload& workload, const SearchOptions& option
   constexpr std::size_t kMostWaiting = 512;
   std::set<std::tuple<Layout, Accumulate, Candidate>> ordered;
   std::deque<PendingEntrant> waiting;
+  std::int64_t never_built = 0;
   const auto wait_until = [&](std::size_t left) {
-    for (; waiting.size() > left; waiting.pop_front()) std::ignore = waiting.front().get();
+    for (; waiting.size() > left; waiting.pop_front()) {
+      const Status status = waiting.front().get().trial.status;
+      if (status == Status::timeout || status == Status::compile_error) ++never_built;
+    }
   };
   const auto order = [&](const Candidate& candidate, const Task& task) {
     if (ordered.emplace(task.problem.layout, task.problem.accumulate, candidate).second)
@@ -65,6 +70,14 @@ std::int64_t compile_ahead(const Workload& workload, const SearchOptions& option
   }
   wait_until(0);
   probes.wait();
+  const auto lost = std::ranges::count_if(ordered, [&](const auto& kernel) {
+    const auto& [layout, accumulate, candidate] = kernel;
+    return !builder.is_cached(cubin_job(candidate, {.layout = layout, .accumulate = accumulate}, arch_of(gpu.arch)));
+  });
+  if (lost > never_built) {
+    throw Error(concat("the cache didn't keep ", lost - never_built, " of ", ordered.size(),
+                       " kernels; check that $GEMMTUNE_CACHE can be written, and raise $GEMMTUNE_CACHE_MIB"));
+  }
   return std::ssize(ordered) + 1;
 }
 

@@ -182,7 +182,7 @@ class Search {
   void report_progress() const {
     auto done = static_cast<double>(concluded_);
     for (const auto& [outcome, contest] : running_) done += contest.share_done();
-    const auto all = static_cast<double>(concluded_ + running_.size() + agenda_.to_come().size());
+    const auto all = static_cast<double>(concluded_ + running_.size() + agenda_.count_to_come());
     events_.on_progress(running_.front().outcome.entry, done / all);
   }
 

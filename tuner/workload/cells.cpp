@@ -19,7 +19,8 @@ constexpr std::string_view kTransposed[] = {"t",   "c",     "y",    "yes",  "tru
 
 constexpr std::string_view kFp16Names[] = {"fp16", "f16",   "float16",    "half", "__half",
                                            "h",    "r_16f", "cuda_r_16f", "f16_r"};
-constexpr std::string_view kUnsizedTypes[] = {"float", "single", "double", "int", "s", "d"};
+constexpr std::string_view kOtherTypes[] = {"float",  "single", "double", "int",  "s",   "d",
+                                            "bfloat", "sgemm",  "dgemm",  "w8a8", "a8w8"};
 constexpr std::string_view kStemsOfSizedTypes[] = {"f",    "fp", "float", "bf",      "bfloat", "tf",      "i",
                                                    "int",  "u",  "uint",  "s",       "e",      "complex", "mxfp",
                                                    "nvfp", "r_", "c_",    "cuda_r_", "cuda_c_"};
@@ -64,6 +65,11 @@ std::string plain_digits(std::string_view cell, bool decimal_comma) {
 }  // namespace
 
 std::int64_t parse_whole_number(std::string_view cell, std::int64_t largest, bool decimal_comma) {
+  // Left unquoted, 4,096 makes two cells, and where a column is spare both would pass for numbers.
+  if (cell.size() == 3 && cell.starts_with('0') && parse_integer(cell)) {
+    throw InputError(concat(
+        quote(cell), " looks like the end of a number such as 4,096; put that in quotes, or write it in plain digits"));
+  }
   const auto value = parse_integer(plain_digits(cell, decimal_comma));
   if (!value || *value < 1 || *value > largest) {
     throw InputError(concat(quote(cell), " won't do; write a whole number from 1 to ", largest, " in plain digits"));
@@ -83,8 +89,8 @@ bool names_fp16(std::string_view cell) { return std::ranges::count(kFp16Names, u
 bool names_a_type(std::string_view cell) {
   const std::string name = unqualified(cell);
   const std::size_t bits = name.find_first_of("0123456789");
-  if (bits == std::string::npos) return names_fp16(name) || std::ranges::count(kUnsizedTypes, name) > 0;
-  return std::ranges::count(kStemsOfSizedTypes, name.substr(0, bits)) > 0;
+  if (names_fp16(name) || std::ranges::count(kOtherTypes, name) > 0) return true;
+  return bits != std::string::npos && std::ranges::count(kStemsOfSizedTypes, name.substr(0, bits)) > 0;
 }
 
 std::string without_control_characters(std::string_view cell) {

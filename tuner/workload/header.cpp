@@ -16,16 +16,18 @@ constexpr std::string_view kColumns[] = {"m",   "n",         "k",          "layo
 
 /// What other tools call some of them.
 constexpr std::pair<std::string_view, std::string_view> kSynonyms[] = {
-    {"transa", "transposea ta at opa"},
-    {"transb", "transposeb tb bt opb"},
+    {"layout", "trans transpose transab"},
+    {"transa", "transposea transposeda atrans atranspose atransposed ta at opa"},
+    {"transb", "transposeb transposedb btrans btranspose btransposed tb bt opb"},
     {"batch", "batches batchcount batchsize b"},
     {"count", "calls callcount"},
 };
 
 /// A table may have one of these for each matrix.
-constexpr std::string_view kTypeColumns[] = {"type",   "dtype",   "datatype", "precision",  "atype",      "btype",
-                                             "ctype",  "adtype",  "bdtype",   "cdtype",     "dtypea",     "dtypeb",
-                                             "dtypec", "indtype", "outdtype", "inputdtype", "outputdtype"};
+constexpr std::string_view kTypeColumns[] = {
+    "type",        "dtype",     "datatype",   "precision",   "atype",  "btype",   "ctype",    "adtype",
+    "bdtype",      "cdtype",    "dtypea",     "dtypeb",      "dtypec", "indtype", "outdtype", "inputdtype",
+    "outputdtype", "inputtype", "outputtype", "weightdtype", "wdtype", "dtypew"};
 
 /// `Trans A`, `trans_a` and `transA` are one name.
 std::string plain_name(std::string_view cell) {

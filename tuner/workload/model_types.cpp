@@ -85,12 +85,14 @@ constexpr std::pair<std::string_view, std::string_view> kForeignFields[] = {
     {"vision_config", "several models in one"},
     {"is_encoder_decoder", "an encoder and a decoder"},
     {"add_cross_attention", "cross-attention"},
+    {"multi_query", "attention of its own"},
+    {"feed_forward_type", "an MLP of its own"},
     {"pruned_heads", "pruned heads"},
 };
 
-/// How the names of the classes with a vocabulary head end.
-constexpr std::string_view kLanguageModels[] = {"ForCausalLM", "ForMaskedLM", "ForPreTraining", "LMHeadModel",
-                                                "DoubleHeadsModel"};
+/// What the names of the classes with a vocabulary head contain.
+constexpr std::string_view kLanguageModels[] = {"ForCausalLM", "ForMaskedLM", "ForPreTraining", "LMHead",
+                                                "DoubleHeads"};
 
 const ModelType& type_of(const ModelConfig& config) {
   constexpr std::string_view kAdvice = "; log its calls under CUBLASLT_LOG_LEVEL=2 and give the log to --shapes";
@@ -111,7 +113,8 @@ bool has_vocabulary_head(const ModelConfig& config, Kind kind) {
   if (kind == Kind::vision) return false;
   const std::vector<std::string> classes = config.texts("architectures");
   if (classes.empty()) return kind == Kind::decoder;
-  return std::ranges::any_of(kLanguageModels, [&](std::string_view end) { return classes.front().ends_with(end); });
+  return std::ranges::any_of(kLanguageModels,
+                             [&](std::string_view part) { return classes.front().find(part) != std::string::npos; });
 }
 
 void require_multiple(NamedSize whole, NamedSize part) {
@@ -134,6 +137,8 @@ void read_attention(const ModelConfig& config, const ModelType& type, Transforme
   const auto head_dim = stated("head_dim", type.default_head_dim);
   if (!head_dim) require_multiple({type.fields.hidden, model.hidden}, model.heads);
   model.head_dim = head_dim.value_or(model.hidden / model.heads.value);
+  if (config.optional_size("head_dim").value_or(model.head_dim) != model.head_dim)
+    throw InputError(concat("head_dim isn't ", model.head_dim, ", as it is in every ", quote(type.name), " model"));
 }
 
 }  // namespace

@@ -10,6 +10,14 @@
 namespace gemmtune {
 namespace {
 
+/// Cells that were pasted from a web page are often padded with no-break spaces.
+std::string_view without_padding(std::string_view cell) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  for (cell = trim(cell); cell.starts_with(kNoBreakSpace); cell = trim(cell)) cell.remove_prefix(kNoBreakSpace.size());
+  for (; cell.ends_with(kNoBreakSpace); cell = trim(cell)) cell.remove_suffix(kNoBreakSpace.size());
+  return cell;
+}
+
 /// libcsv, for one row.
 class RowParser {
  public:
@@ -34,7 +42,7 @@ class RowParser {
 
  private:
   static void end_cell(void* text, std::size_t size, void* self) {
-    static_cast<RowParser*>(self)->row_.emplace_back(trim({static_cast<const char*>(text), size}));
+    static_cast<RowParser*>(self)->row_.emplace_back(without_padding({static_cast<const char*>(text), size}));
   }
   static void end_row(int /*terminator*/, void* self) { static_cast<RowParser*>(self)->complete_ = true; }
 

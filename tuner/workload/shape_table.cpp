@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kRecordingHeader = "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count";
 constexpr std::string_view kFormulaErrors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
-constexpr std::string_view kTotalLabels[] = {"total", "totals", "subtotal", "grand total"};
+constexpr std::string_view kTotalLabels[] = {"total", "totals", "subtotal", "grand total", "sum", "average"};
 
 /// A row whose first cell is a broken formula mustn't vanish as a comment.
 bool is_comment(std::string_view text) {
@@ -26,7 +26,7 @@ bool is_comment(std::string_view text) {
 /// The sums of the columns would pass for one huge shape.
 void refuse_totals(const Row& row) {
   for (const std::string& cell : row) {
-    if (std::ranges::count(kTotalLabels, lowercase(cell)) == 0) continue;
+    if (std::ranges::count(kTotalLabels, lowercase(cell.substr(0, cell.find_last_not_of(':') + 1))) == 0) continue;
     throw InputError(concat(quote(cell), " looks like a row of totals; remove it, or rename it if it is a shape"));
   }
 }
