@@ -5,7 +5,7 @@ add_executable(scripted_worker scripted_worker.cpp)
 target_link_libraries(scripted_worker PRIVATE gemmtune_measure)
 set_target_properties(scripted_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-gemmtune_test(tuner_test
+gemmtune_test(tuner_test ALONE "*Budget*:*AtTheSameTime"
   SOURCES bench_test.cpp budget_test.cpp cli_test.cpp decisions_test.cpp fleet_test.cpp range_test.cpp retiming_test.cpp
     search_test.cpp standings_test.cpp statistics_test.cpp workload_search_test.cpp
   LIBRARIES gemmtune_commands nlohmann_json::nlohmann_json SQLite::SQLite3)
