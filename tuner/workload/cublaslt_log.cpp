@@ -96,7 +96,7 @@ std::optional<Problem> problem_of(const Matrix& a, const Matrix& b, const Matrix
 
 /// A log can't be mended as a table can: a program that is killed, or two that share a terminal, cut lines short. So
 /// such a trace is counted, and the rest is still read.
-void read_trace(std::string_view trace, Intake& intake) {
+void read_trace(std::string_view trace, WorkloadBuilder& builder) {
   constexpr std::string_view kGarbled = "cut short or garbled";
   const auto a = read_matrix(trace, "Adesc=[");
   const auto b = read_matrix(trace, "Bdesc=[");
@@ -105,21 +105,21 @@ void read_trace(std::string_view trace, Intake& intake) {
   const std::string_view sums = after(compute, "computeType=");
   const auto trans_a = read_transposition(compute, "transa=");
   const auto trans_b = read_transposition(compute, "transb=");
-  if (!a || !b || !d || sums.empty() || !trans_a || !trans_b) return intake.skip(kGarbled);
-  if (a->is_tiled() || b->is_tiled() || d->is_tiled()) return intake.skip("in a tiled order");
+  if (!a || !b || !d || sums.empty() || !trans_a || !trans_b) return builder.skip(kGarbled);
+  if (a->is_tiled() || b->is_tiled() || d->is_tiled()) return builder.skip("in a tiled order");
 
   auto problem = problem_of(*a, *b, *d, {*trans_a, *trans_b});
-  if (!problem) return intake.skip(kGarbled);
+  if (!problem) return builder.skip(kGarbled);
   if (std::max({problem->m, problem->n, problem->k, a->ld, b->ld, d->ld}) > kLargestSize)
-    return intake.skip("too large");
+    return builder.skip("too large");
   problem->alignment = alignment_of(trace);
-  problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : intake.options().defaults.accumulate;
+  problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : builder.options().defaults.accumulate;
 
   Call call{{*problem, "", ""}, "", std::max({a->batch, b->batch, d->batch})};
   for (const std::string_view type : {d->type, b->type, a->type}) {
     if (type != "R_16F") call.other_type = type;
   }
-  intake.add(std::move(call));
+  builder.add(std::move(call));
 }
 
 /// Functions such as cublasLtMatrixTransform are traced too. A name that is cut short may have been a GEMM's.
@@ -144,10 +144,10 @@ std::optional<std::string_view> take_trace(std::string_view& line) {
 
 bool starts_cublaslt_log(std::string_view line) { return take_trace(line).has_value(); }
 
-void read_cublaslt_log(LineReader& lines, Intake& intake) {
+void read_cublaslt_log(LineReader& lines, WorkloadBuilder& builder) {
   do {
     std::string_view line = lines.text();
-    while (const auto trace = take_trace(line)) read_trace(*trace, intake);
+    while (const auto trace = take_trace(line)) read_trace(*trace, builder);
   } while (lines.next());
 }
 

@@ -4,19 +4,19 @@
 
 #include <string_view>
 
-#include "tuner/workload/intake.hpp"
 #include "tuner/workload/line_reader.hpp"
+#include "tuner/workload/workload_builder.hpp"
 
 namespace gemmtune {
 
 /// What GEMMTUNE_RECORD writes is a table too.
 bool starts_shape_table(std::string_view line);
-void read_shape_table(LineReader& lines, Intake& intake);
+void read_shape_table(LineReader& lines, WorkloadBuilder& builder);
 
 bool starts_tunableop_file(std::string_view line);
-void read_tunableop_file(LineReader& lines, Intake& intake);
+void read_tunableop_file(LineReader& lines, WorkloadBuilder& builder);
 
 bool starts_cublaslt_log(std::string_view line);
-void read_cublaslt_log(LineReader& lines, Intake& intake);
+void read_cublaslt_log(LineReader& lines, WorkloadBuilder& builder);
 
 }  // namespace gemmtune

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "tuner/workload/intake.hpp"
 #include "tuner/workload/rows.hpp"
+#include "tuner/workload/workload_builder.hpp"
 
 namespace gemmtune {
 

@@ -27,10 +27,10 @@ class FileReader {
   Reading read() {
     const Format format = at_line([this] { return find_format(); });
     if (format == nullptr) throw InputError(why_unknown());
-    Intake intake = read_or_find_log(format, lines_.number());
-    const std::string skipped = intake.notice();
+    WorkloadBuilder builder = read_or_find_log(format, lines_.number());
+    const std::string skipped = builder.notice();
     const std::string notice = concat(skipped, skipped.empty() || aside_.empty() ? "" : "; ", aside_);
-    Workload workload = std::move(intake).take();
+    Workload workload = std::move(builder).take();
     if (workload.empty()) {
       throw InputError(concat(name_, ": ",
                               notice.empty() ? "there are no rows under the header; add one for each shape"
@@ -40,7 +40,7 @@ class FileReader {
   }
 
  private:
-  using Format = void (*)(LineReader&, Intake&);
+  using Format = void (*)(LineReader&, WorkloadBuilder&);
 
   /// Runs `step`, and adds the file and the line to its error.
   template <class Step>
@@ -63,14 +63,14 @@ class FileReader {
     return nullptr;
   }
 
-  Intake read_as(Format format) {
-    Intake intake(options_, lines_);
-    at_line([&] { format(lines_, intake); });
-    return intake;
+  WorkloadBuilder read_as(Format format) {
+    WorkloadBuilder builder(options_, lines_);
+    at_line([&] { format(lines_, builder); });
+    return builder;
   }
 
   /// A benchmark that prints `M,N,K,time` before its first call looks like a table, until a line of it is no row.
-  Intake read_or_find_log(Format format, std::int64_t start) {
+  WorkloadBuilder read_or_find_log(Format format, std::int64_t start) {
     try {
       return read_as(format);
     } catch (const InputError&) {

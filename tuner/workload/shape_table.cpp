@@ -51,9 +51,9 @@ std::optional<char> header_separator(std::string_view line) {
 
 bool starts_shape_table(std::string_view line) { return header_separator(line).has_value(); }
 
-void read_shape_table(LineReader& lines, Intake& intake) {
+void read_shape_table(LineReader& lines, WorkloadBuilder& builder) {
   const char separator = header_separator(lines.text()).value_or(',');
-  ReadOptions options = intake.options();
+  ReadOptions options = builder.options();
   // The library records row-major problems, whatever the tables beside its file hold.
   if (lines.text() == kRecordingHeader) options.column_major = false;
 
@@ -65,7 +65,7 @@ void read_shape_table(LineReader& lines, Intake& intake) {
       header = Header(row, separator, options);  // tables that were joined needn't agree on their columns
     } else if (!holds_nothing(row)) {
       refuse_totals(row);
-      intake.add(header.read(row));
+      builder.add(header.read(row));
     }
   }
 }

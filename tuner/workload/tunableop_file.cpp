@@ -96,21 +96,21 @@ Call read_call(std::string_view type, Signature signature, Accumulate accumulate
   return {{with_unused_strides_raised(problem), "", ""}, type == "Half" ? "" : std::string(type), batch};
 }
 
-void read_line(const Row& row, Intake& intake) {
+void read_line(const Row& row, WorkloadBuilder& builder) {
   const std::string_view name = row[0];
   const std::size_t mark = name.find(kMark);
-  if (std::ranges::count(kGemms, name.substr(0, mark)) == 0) return intake.skip("of another operation");
+  if (std::ranges::count(kGemms, name.substr(0, mark)) == 0) return builder.skip("of another operation");
   const std::string_view type_and_layout = name.substr(mark + kMark.size());
   const std::string_view type = type_and_layout.substr(0, type_and_layout.rfind('_'));
   if (type.empty()) throw InputError(concat(quote(name), " names no type, as GemmTunableOp_Half_TN does"));
-  intake.add(read_call(type, Signature(row[1]), intake.options().defaults.accumulate));
+  builder.add(read_call(type, Signature(row[1]), builder.options().defaults.accumulate));
 }
 
 }  // namespace
 
 bool starts_tunableop_file(std::string_view line) { return separator_of(line).has_value(); }
 
-void read_tunableop_file(LineReader& lines, Intake& intake) {
+void read_tunableop_file(LineReader& lines, WorkloadBuilder& builder) {
   const char separator = separator_of(lines.text()).value_or(',');
   do {
     if (trim(lines.text()).starts_with('#')) continue;
@@ -118,7 +118,7 @@ void read_tunableop_file(LineReader& lines, Intake& intake) {
     const Row row = peek_row(lines.text(), separator);
     const bool is_blank = lines.text().find_first_not_of(",; \t\"") == std::string_view::npos;
     if (is_call(row)) {
-      read_line(row, intake);
+      read_line(row, builder);
     } else if (!is_blank && !is_validator(row)) {
       throw InputError(concat(quote(lines.text()), " is no TunableOp entry of at most ", kLongestRow / 1024,
                               " KiB; remove the line, or start it with #"));

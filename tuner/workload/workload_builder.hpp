@@ -26,9 +26,9 @@ Problem transposed(const Problem& problem);
 /// A matrix of one line never steps by its leading dimension, so PyTorch may pass one below that line's length.
 Problem with_unused_strides_raised(Problem problem);
 
-class Intake {
+class WorkloadBuilder {
  public:
-  Intake(const ReadOptions& options, const LineReader& lines) : options_(options), lines_(lines) {}
+  WorkloadBuilder(const ReadOptions& options, const LineReader& lines) : options_(options), lines_(lines) {}
 
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 

@@ -1,4 +1,4 @@
-#include "tuner/workload/intake.hpp"
+#include "tuner/workload/workload_builder.hpp"
 
 #include <algorithm>
 
@@ -30,7 +30,7 @@ Problem with_unused_strides_raised(Problem problem) {
   return problem;
 }
 
-void Intake::add(Call call) {
+void WorkloadBuilder::add(Call call) {
   const Problem& problem = call.entry.problem;
   // Batches come first, so that the notice offers --any-type only where it would help.
   if (call.batch != 1) return skip("batched");
@@ -44,7 +44,7 @@ void Intake::add(Call call) {
   }
 }
 
-void Intake::skip(std::string_view cause) {
+void WorkloadBuilder::skip(std::string_view cause) {
   ++entries_;
   const auto known = std::ranges::find(skipped_, cause, &Skipped::cause);
   if (known != skipped_.end()) {
@@ -54,14 +54,14 @@ void Intake::skip(std::string_view cause) {
   }
 }
 
-void Intake::skip_type(std::string_view type) {
+void WorkloadBuilder::skip_type(std::string_view type) {
   skipped_a_type_ = true;
   const std::string cause = concat("of type ", quote(without_control_characters(type)));
   const bool has_room = skipped_.size() < kMostCauses || std::ranges::count(skipped_, cause, &Skipped::cause) > 0;
   skip(has_room ? cause : "of further types");
 }
 
-std::string Intake::notice() const {
+std::string WorkloadBuilder::notice() const {
   if (skipped_.empty()) return "";
   std::int64_t total = 0;
   for (const Skipped& skipped : skipped_) total += skipped.count;
