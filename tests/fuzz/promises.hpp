@@ -39,11 +39,18 @@ struct Input {
   [[nodiscard]] bool flag(int bit) const { return (flags >> bit & 1U) != 0; }
 };
 
+inline Workload workload_of(Workload workload) { return workload; }
+
+inline Workload workload_of(const Reading& reading) {
+  require(is_printable(reading.notice), "a notice is one printable line");
+  return reading.workload;
+}
+
 /// Any exception but an InputError from `read` ends the run, and so does one from `validate`.
 void check(const auto& read) {
   Workload workload;
   try {
-    workload = read();
+    workload = workload_of(read());
   } catch (const InputError& error) {
     return require(is_printable(error.what()), "a message is one printable line");
   }
@@ -63,9 +70,7 @@ inline void check_file(std::string_view first_line, const Input& input) {
   check([&] {
     std::istringstream file(std::string(first_line) + input.text);
     const TableDefaults defaults{{input.flag(0), input.flag(1)}};
-    const Reading reading = read_shapes(file, "input", {defaults, input.flag(2), input.flag(3)});
-    require(is_printable(reading.notice), "a notice is one printable line");
-    return reading.workload;
+    return read_shapes(file, "input", {defaults, input.flag(2), input.flag(3)});
   });
 }
 

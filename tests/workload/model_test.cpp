@@ -32,7 +32,7 @@ std::string llama3() { return config(kLlama, R"("num_key_value_heads": 8)"); }
 
 Workload derive(const std::string& text, const ModelRun& run = {{"16"}}) {
   std::istringstream stream(text);
-  return model_workload(stream, "config.json", run);
+  return model_workload(stream, "config.json", run).workload;
 }
 
 std::vector<std::string> rows(const std::string& text, const ModelRun& run = {{"16"}}) {
@@ -95,6 +95,14 @@ TEST(Model, SplitsByColumnsThenRows) {
 TEST(Model, CopiesScarceKvHeadsAndPadsAnOddVocabulary) {
   EXPECT_EQ(derive(llama3(), {{"1"}, 16}).front().problem.n, (2 + 1 + 1) * 128);
   EXPECT_EQ(derive(config(kGpt2), {{"1"}, 2}).back().problem.n, 50304 / 2);
+}
+
+TEST(Model, PadsAVocabularyBeforeItSplitsIt) {
+  const auto share = [](int ranks) {
+    return derive(config(kLlama, R"("vocab_size": 50260)"), {{"1"}, ranks}).back().problem.n;
+  };
+  EXPECT_EQ(share(4), 50304 / 4);
+  EXPECT_EQ(share(1), 50260);
 }
 
 TEST(Model, NamesTheSizeThatDoesNotSplit) {
@@ -186,8 +194,8 @@ TEST(Model, AFolderStandsForTheConfigInIt) {
   const ScratchFolder folder;
   EXPECT_THAT([&] { model_workload(folder.path(), {{"1"}}); }, Refuses("config.json: No such file"));
   write_file(folder / "config.json", llama3());
-  EXPECT_THAT(model_workload(folder.path(), {{"1"}}), SizeIs(5));
-  EXPECT_THAT(model_workload(folder / "config.json", {{"1"}}), SizeIs(5));
+  EXPECT_THAT(model_workload(folder.path(), {{"1"}}).workload, SizeIs(5));
+  EXPECT_THAT(model_workload(folder / "config.json", {{"1"}}).workload, SizeIs(5));
 }
 
 std::int64_t multiplications(const Workload& workload) {
@@ -213,7 +221,7 @@ TEST(Model, EachWeightMeetsEachTokenOnceHoweverTheModelIsSplitAndThriceInTrainin
     const std::int64_t kv_heads = ranks * up_to(3);
     const std::int64_t heads = kv_heads * up_to(4);
     const std::int64_t inner = 16 * up_to(32) * ranks;
-    const std::int64_t vocabulary = ranks * up_to(5000);
+    const std::int64_t vocabulary = 64 * up_to(100) * ranks;  // needs no padding
     const std::int64_t tokens = up_to(512);
     const std::string text = config(concat(
         R"("model_type": )", gated ? R"("qwen3")" : R"("phi")", R"(, "num_hidden_layers": )", blocks,

@@ -17,6 +17,8 @@ class ShapesCommand : public testing::Test {
     test::write_file(folder_ / "bad.csv", "m,n,k\n1,2,x\n");
   }
 
+  void write(const char* name, const std::string& text) { test::write_file(folder_ / name, text); }
+
   test::Ran run(const std::string& arguments) { return test::run_in(folder_, GEMMTUNE_PROGRAM " " + arguments); }
 
  private:
@@ -45,6 +47,19 @@ TEST_F(ShapesCommand, EveryCommandWarnsOnceOfSkippedEntries) {
     EXPECT_EQ(err.find("skipped"), err.rfind("skipped")) << command;
   }
   EXPECT_EQ(run("shapes a.csv --any-type").err, "");
+}
+
+TEST_F(ShapesCommand, WarnsOfAModelInAnotherType) {
+  const auto warning = [this](std::string_view field, std::string_view flag = "") {
+    write("config.json",
+          concat(R"({"model_type": "gpt2", "n_layer": 1, "n_embd": 8, "n_head": 1, "vocab_size": 9, )", field, '}'));
+    return run(concat("shapes --model config.json --tokens 1 ", flag)).err;
+  };
+  EXPECT_THAT(warning(R"("torch_dtype": "bfloat16")"),
+              HasSubstr("torch_dtype is 'bfloat16', but its shapes are taken"));
+  EXPECT_THAT(warning(R"("quantization_config": {"bits": 4})"), HasSubstr("is quantized"));
+  EXPECT_EQ(warning(R"("dtype": "float16")"), "");
+  EXPECT_EQ(warning(R"("dtype": "float32")", "--any-type"), "");
 }
 
 TEST_F(ShapesCommand, BadInputExitsWithTwoAndPrintsNoResults) {

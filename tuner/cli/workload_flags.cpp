@@ -18,15 +18,16 @@ Workload read_workload(const CommandLine& line) {
   if (std::ranges::count(line.shape_files, "-") > 1) throw InputError("standard input can be read only once");
 
   Workload workload;
-  const auto append = [&](Workload more) { std::ranges::move(more, std::back_inserter(workload)); };
-  for (const std::string& shape : line.shapes) workload.push_back(parse_entry(shape, defaults));
-  for (const std::string& file : line.shape_files) {
-    Reading reading = read_shapes(file, {defaults, line.column_major, line.any_type});
+  const auto append = [&](Reading reading) {
     if (!reading.notice.empty()) log_warning(reading.notice);
-    append(std::move(reading.workload));
-  }
+    std::ranges::move(reading.workload, std::back_inserter(workload));
+  };
+  for (const std::string& shape : line.shapes) workload.push_back(parse_entry(shape, defaults));
+  for (const std::string& file : line.shape_files)
+    append(read_shapes(file, {defaults, line.column_major, line.any_type}));
   if (line.model) {
-    const ModelRun run{line.tokens, line.tensor_parallel.value_or(1), line.training, defaults.accumulate};
+    const ModelRun run{line.tokens, line.tensor_parallel.value_or(1), line.training, defaults.accumulate,
+                       line.any_type};
     append(model_workload(*line.model, run));
   }
   return merge_repeats(workload);

@@ -78,11 +78,12 @@ std::int64_t share_of_kv_heads(NamedSize heads, int ranks) {
   return ranks % heads.value == 0 ? 1 : share(heads, ranks);
 }
 
-/// A vocabulary such as GPT-2's 50257 can only be split once it is padded, which vLLM does to a multiple of 64.
+/// vLLM pads a vocabulary to a multiple of 64 before it splits it. On one GPU, the size stays the one that
+/// `transformers` runs.
 std::int64_t share_of_vocabulary(NamedSize vocabulary, int ranks) {
   constexpr std::int64_t kPadding = 64;
   const std::int64_t padded = (vocabulary.value + kPadding - 1) / kPadding * kPadding;
-  return vocabulary.value % ranks != 0 && padded % ranks == 0 ? padded / ranks : share(vocabulary, ranks);
+  return ranks > 1 && padded % ranks == 0 ? padded / ranks : share(vocabulary, ranks);
 }
 
 /// Megatron's split: the first layer of the attention and of the MLP by its outputs, the second by its inputs.
@@ -142,24 +143,37 @@ Workload merge_layers(const Workload& gemms) {
   return merged;
 }
 
+/// Empty unless the config says that the model's layers run in another type than fp16.
+std::string notice_of_type(const ModelConfig& config) {
+  constexpr std::string_view kOutcome = ", but its shapes are taken as fp16 ones; --any-type says that this is meant";
+  if (config.is_set("quantization_config")) return concat("the model is quantized (quantization_config)", kOutcome);
+  for (const std::string_view field : {"dtype", "torch_dtype"}) {
+    const std::string type = config.text_if_any(field);
+    if (names_a_type(type) && !names_fp16(type)) return concat("the model's ", field, " is ", quote(type), kOutcome);
+  }
+  return "";
+}
+
 }  // namespace
 
-Workload model_workload(std::istream& config, const std::string& name, const ModelRun& run) {
+Reading model_workload(std::istream& config, const std::string& name, const ModelRun& run) {
   const std::vector<Tokens> passes = passes_of(run);
   if (run.tensor_parallel < 1) throw InputError(concat("--tp is ", run.tensor_parallel, ", but must be at least 1"));
   try {
-    const std::vector<Layer> layers = layers_of(read_transformer(ModelConfig(config)), run.tensor_parallel);
+    const ModelConfig fields(config);
+    const std::vector<Layer> layers = layers_of(read_transformer(fields), run.tensor_parallel);
     Workload gemms;
     for (const Tokens tokens : passes) {
       for (const Layer& layer : layers) add_gemms(layer, tokens, run, gemms);
     }
-    return merge_layers(gemms);
+    const std::string notice = run.any_type ? "" : notice_of_type(fields);
+    return {merge_layers(gemms), notice.empty() ? "" : concat(without_control_characters(name), ": ", notice)};
   } catch (const InputError& error) {
     throw InputError(concat(without_control_characters(name), ": ", error.what()));
   }
 }
 
-Workload model_workload(const std::filesystem::path& config, const ModelRun& run) {
+Reading model_workload(const std::filesystem::path& config, const ModelRun& run) {
   std::error_code ignored;  // opening the file reports it
   const std::filesystem::path path = std::filesystem::is_directory(config, ignored) ? config / "config.json" : config;
   std::ifstream file(path, std::ios::binary);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/workload/workload.hpp"
+#include "tuner/workload/reading.hpp"
 
 namespace gemmtune {
 
@@ -16,13 +16,14 @@ struct ModelRun {
   int tensor_parallel = 1;          ///< the shapes are those of one of this many GPUs
   bool training = false;            ///< with the gradients of each layer's input and weight
   Accumulate accumulate = Accumulate::f32;
+  bool any_type = false;  ///< a model in another type than fp16 gets no notice
 };
 
 /// One pass for each of `run.tokens`, with repeats merged. Throws an InputError if the run or the config is wrong, or
 /// the model is of a kind that isn't known. Messages call the config `name`.
-Workload model_workload(std::istream& config, const std::string& name, const ModelRun& run);
+Reading model_workload(std::istream& config, const std::string& name, const ModelRun& run);
 
 /// `config` is the file, or the model's folder, which holds it as config.json.
-Workload model_workload(const std::filesystem::path& config, const ModelRun& run);
+Reading model_workload(const std::filesystem::path& config, const ModelRun& run);
 
 }  // namespace gemmtune

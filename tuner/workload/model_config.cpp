@@ -92,6 +92,11 @@ std::string ModelConfig::text(std::string_view field) const {
   return value.get<std::string>();
 }
 
+std::string ModelConfig::text_if_any(std::string_view field) const {
+  const Json* value = find(field);
+  return value && value->is_string() ? value->get<std::string>() : "";
+}
+
 std::vector<std::string> ModelConfig::texts(std::string_view field) const {
   const Json* value = find(field);
   if (!value) return {};

@@ -40,6 +40,9 @@ class ModelConfig {
   [[nodiscard]] std::optional<std::int64_t> optional_size(std::string_view field) const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view field) const;
 
+  /// Empty unless the field holds text.
+  [[nodiscard]] std::string text_if_any(std::string_view field) const;
+
  private:
   /// Null if the field is missing or null.
   [[nodiscard]] const nlohmann::json* find(std::string_view field) const;
