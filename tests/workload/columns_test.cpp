@@ -4,12 +4,11 @@
 namespace gemmtune {
 namespace {
 
+using test::kColumnMajor;
 using test::outcome;
 using test::read;
 using test::refused;
 using testing::HasSubstr;
-
-constexpr ReadOptions kColumnMajor{.column_major = true};
 
 TEST(Transposition, IsReadInEverySpelling) {
   for (const char* names : {"transa,transb", "Trans A,Trans B", "a_t,b_t", "TA,TB", "transpose_a,transpose_b"}) {

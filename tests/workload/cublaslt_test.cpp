@@ -72,6 +72,19 @@ TEST(CublasLtLog, SaysSoIfItPassesOverATable) {
   EXPECT_THAT(read("hello\nm,n,k\n1,2,3\n" + linear()).notice, HasSubstr("the rows from line 2 are taken for"));
 }
 
+TEST(CublasLtLog, SaysSoIfAListOfShapesFollows) {
+  for (const char* list : {"m,n,k\n1,2,3\n", "GemmTunableOp_Half_NN,nn_1_1_1\n"}) {
+    EXPECT_THAT(test::told(linear() + "m = 1 n = 2 k = 3\n" + list),
+                test::noticed("12x640x80:nt", "the program's own output (line 3)"));
+  }
+}
+
+TEST(CublasLtLog, IsWhatTheLogOfCublasItselfAsksFor) {
+  EXPECT_THAT(
+      outcome("start\nI! cuBLAS (v13.0) function cublasStatus_t cublasHgemm(...) called:\ni!  m: type=int; val=8\n"),
+      testing::AllOf(HasSubstr("CUBLAS_LOGINFO_DBG"), HasSubstr("CUBLASLT_LOG_LEVEL=2")));
+}
+
 TEST(CublasLtLog, AnFp32ResultIsAnotherType) {
   EXPECT_THAT(outcome(with(linear(), "Ddesc=[type=R_16F", "Ddesc=[type=R_32F")), HasSubstr("1 of type 'R_32F'"));
 }

@@ -6,12 +6,15 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/reading.hpp"
 
 namespace gemmtune::test {
+
+inline constexpr ReadOptions kColumnMajor{.column_major = true};
 
 inline Reading read(std::string_view text, const ReadOptions& options = {}) {
   std::istringstream file{std::string(text)};
@@ -25,6 +28,19 @@ inline std::string outcome(std::string_view text, const ReadOptions& options = {
   });
 } catch (const InputError& error) {
   return error.what();
+}
+
+/// The outcome and the notice, for `quietly` and `noticed` to match.
+inline std::pair<std::string, std::string> told(std::string_view text, const ReadOptions& options = {}) try {
+  return {outcome(text, options), read(text, options).notice};
+} catch (const InputError& error) {
+  return {error.what(), ""};
+}
+
+inline auto quietly(const std::string& shapes) { return testing::Pair(shapes, std::string()); }
+
+inline auto noticed(const std::string& shapes, const std::string& notice) {
+  return testing::Pair(shapes, testing::HasSubstr(notice));
 }
 
 inline auto refused(int line, const std::string& cause) {

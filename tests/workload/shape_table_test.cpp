@@ -18,11 +18,11 @@ using test::outcome;
 using test::refused;
 using testing::HasSubstr;
 
-Workload read(std::string_view table) { return test::read(table).workload; }
+Workload entries_of(std::string_view table) { return test::read(table).workload; }
 
 TEST(ShapeTable, ReadsEveryColumn) {
-  EXPECT_THAT(read("name,class,m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count\n"
-                   "qkv,decode,1,2,3,NT,4,5,6,2,f16,7\n"),
+  EXPECT_THAT(entries_of("name,class,m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count\n"
+                         "qkv,decode,1,2,3,NT,4,5,6,2,f16,7\n"),
               testing::ElementsAre(testing::FieldsAre(Problem{1, 2, 3, {false, true}, 4, 5, 6, 2, Accumulate::f16},
                                                       "qkv", "decode", 7, 0)));
 }
@@ -137,7 +137,7 @@ TEST(ShapeTable, RefusesPathsThatAreNoFile) {
 }
 
 TEST(ShapeTable, NamesStayTextButLoseControlCharacters) {
-  const Workload workload = read("name,class,m,n,k\n007,1e3,1,1,1\n\"#größe\x1b[2J\u009b\n\",\"a\tb\",2,2,2\n");
+  const Workload workload = entries_of("name,class,m,n,k\n007,1e3,1,1,1\n\"#größe\x1b[2J\u009b\n\",\"a\tb\",2,2,2\n");
   ASSERT_EQ(workload.size(), 2U);
   EXPECT_EQ(workload[0].name, "007");
   EXPECT_EQ(workload[0].group, "1e3");
@@ -148,7 +148,7 @@ TEST(ShapeTable, NamesStayTextButLoseControlCharacters) {
 TEST(ShapeTable, LimitsDifferentShapesButNotRepeats) {
   std::string table = "m,n,k\n";
   for (int m = 1; m <= 100'000; ++m) table += concat(m, ",1,1\n");
-  const Workload workload = read(table + "1,1,1\n");
+  const Workload workload = entries_of(table + "1,1,1\n");
   ASSERT_EQ(workload.size(), 100'000U);
   EXPECT_EQ(workload.front().count, 2);
   EXPECT_THAT(outcome(table + "1,2,3\n"), refused(100'002, "more than 100000 different shapes"));

@@ -4,9 +4,12 @@
 namespace gemmtune {
 namespace {
 
+using test::noticed;
 using test::outcome;
+using test::quietly;
 using test::read;
 using test::refused;
+using test::told;
 using testing::HasSubstr;
 
 TEST(TunableOp, EveryFormOfALineGivesTheRowMajorProblem) {
@@ -40,11 +43,11 @@ TEST(TunableOp, KnowsItsOwnOrderAndLayout) {
 
 TEST(TunableOp, CountsWhatItSkips) {
   const char* file =
-      "GemmTunableOp_Half_NN,nn_1_1_1\n"
-      "GemmTunableOp_BFloat16_NN,nn_2_2_2\n"
+      "GemmTunableOp_Half_NN,nn_1_1_1_ld_1_1_1\n"
+      "GemmTunableOp_BFloat16_NN,nn_2_2_2_ld_2_2_2\n"
       "ScaledGemmTunableOp_Float8_e5m2_Float8_e5m2_Half_TN,tn_3_3_3_ld_3_3_3_rw_0_bias_None\n"
-      "GemmStridedBatchedTunableOp_Half_NN,nn_4_4_4_B_9\n"
-      "GemmTunableOp_Half_NN,nn_5_0_5\n"
+      "GemmStridedBatchedTunableOp_Half_NN,nn_4_4_4_B_9_ld_4_4_4\n"
+      "GemmTunableOp_Half_NN,nn_5_0_5_ld_5_5_5\n"
       "SoftmaxTunableOp_Half,6_6\n";
   EXPECT_EQ(outcome(file), "1x1x1:nn");
   EXPECT_THAT(read(file).notice,
@@ -63,6 +66,50 @@ TEST(TunableOp, RefusesDamageByItsLine) {
 
 TEST(TunableOp, ADamagedFirstLineIsNoTitle) {
   EXPECT_THAT(outcome("Op_Half_NN,nn_2_2_2\nGemmTunableOp_Half_NN,nn_1_1_1\n"), refused(1, "is no TunableOp entry"));
+}
+
+TEST(TunableOp, ASuffixRefusesNoFile) {
+  for (const char* suffix : {"_act_RELU", "_compute_f32_r", "_bias_Float_fast_0_1", "_v3", "_c_Half,Default,0.1"}) {
+    EXPECT_THAT(told(concat("GemmAndBiasTunableOp_Half_TN,tn_640_12_80_ld_80_80_640", suffix, '\n')),
+                quietly("12x640x80:nt"))
+        << suffix;
+  }
+  EXPECT_THAT(told("GemmTunableOp_Half_NN,nn_1_2_3_ld_1_3_1\nGemmTunableOp_Half_NN,nn_4_4_4_ld_4_4_4_c_Float\n"),
+              noticed("2x1x3:nn", "1 of type 'Float' (line 2)"));
+  EXPECT_THAT(told("GemmTunableOp_Half_NN,nn_1_2_3_ld_1_3_1_q_int8\n"), noticed("2x1x3:nn", "'q_int8' in a signature"));
+}
+
+TEST(TunableOp, CountsDynamicSizes) {
+  for (const char* signature : {"nn_*_8_8_ld_*_8_*", "nn_8_8_*", "nn_8_8_8_B_*_ld_8_8_8_act_GELU"}) {
+    EXPECT_THAT(told(concat("GemmTunableOp_Half_NN,", signature, ",Default\nGemmTunableOp_Half_NN,nn_1_2_3,Default\n")),
+                noticed("2x1x3:nn", "1 with a dynamic size (line 1)"));
+  }
+}
+
+TEST(TunableOp, ALineCutAnywhereIsReadRightOrNamed) {
+  const std::string first = "GemmTunableOp_Half_NN,nn_1_2_3_ld_1_3_1\n";
+  const std::string whole = "GemmTunableOp_Half_TN,tn_640_12_800_ld_816_832_640";
+  for (std::size_t length = 1; length < whole.size(); ++length) {
+    for (const std::string& rest : {std::string(), std::string("\n"), first}) {
+      const std::string file = concat(first, whole.substr(0, length), rest);
+      EXPECT_THAT(told(file), testing::AnyOf(noticed("2x1x3:nn", "(line 2)"), testing::Pair(refused(2, ""), "")))
+          << file;
+    }
+  }
+  EXPECT_THAT(told(whole), quietly("12x640x800:nt lda=832 ldb=816"));
+  EXPECT_THAT(outcome("GemmTunableOp_Half_TN,tn_640_12_8"), HasSubstr("1 cut short before _ld_ (line 1)"));
+  EXPECT_THAT(outcome("0_ld_80_80_640\n" + first), refused(1, "is no TunableOp entry"));
+}
+
+TEST(TunableOp, NamesALineThatMayBeWholeOrCut) {
+  EXPECT_THAT(told("GemmTunableOp_Half_NN,nn_6_4_2_ld_6_2_64"), noticed("4x6x2:nn ldc=64", "may have been cut short"));
+  EXPECT_THAT(told("GemmTunableOp_Half_NN,nn_6_4_2\nGemmTunableOp_Half_NN,nn_1_2_3_ld_1_3_1\n"),
+              noticed("4x6x2:nn | 2x1x3:nn", "line 1 may have been cut short"));
+}
+
+TEST(TunableOp, CountsRowsAndEntriesThatItDoesNotRead) {
+  EXPECT_THAT(told("8,8,8\nGemmTunableOp_Half_NN,nn_1_2_3\n# GemmTunableOp_Half_NN,nn_4_4_4\n"),
+              noticed("2x1x3:nn", "(line 1), 1 commented out with # (line 3)"));
 }
 
 TEST(TunableOp, ValidatorsAloneAreNoWorkload) {

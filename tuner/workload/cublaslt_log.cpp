@@ -12,6 +12,7 @@
 
 #include "support/text.hpp"
 #include "tuner/workload/formats.hpp"
+#include "tuner/workload/header_line.hpp"
 
 namespace gemmtune {
 namespace {
@@ -140,6 +141,12 @@ std::optional<std::string_view> take_trace(std::string_view& line) {
   return std::nullopt;
 }
 
+/// A table's header, or an entry of TunableOp's.
+bool begins_other_list(std::string_view line) {
+  if (line.find("[cublasLt") != kNowhere) return false;
+  return as_header(line) || (line.find("TunableOp_") != kNowhere && starts_tunableop_file(line));
+}
+
 }  // namespace
 
 bool starts_cublaslt_log(std::string_view line) { return take_trace(line).has_value(); }
@@ -147,6 +154,10 @@ bool starts_cublaslt_log(std::string_view line) { return take_trace(line).has_va
 void read_cublaslt_log(LineReader& lines, WorkloadBuilder& builder) {
   do {
     std::string_view line = lines.text();
+    if (begins_other_list(line)) {
+      builder.remark({"a list of shapes is taken for the program's own output",
+                      "and is not tuned; to tune it, give it a file of its own"});
+    }
     while (const auto trace = take_trace(line)) read_trace(*trace, builder);
   } while (lines.next());
 }

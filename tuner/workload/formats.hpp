@@ -1,5 +1,5 @@
-// The kinds of file that hold shapes. Each has a test for its first line, and a reader that starts on that line and
-// runs to the end of the file.
+// The kinds of file that other programs write. Each has a test for its first line, and a reader that starts on that
+// line and runs to the end of the file.
 #pragma once
 
 #include <string_view>
@@ -8,10 +8,6 @@
 #include "tuner/workload/workload_builder.hpp"
 
 namespace gemmtune {
-
-/// What GEMMTUNE_RECORD writes is a table too.
-bool starts_shape_table(std::string_view line);
-void read_shape_table(LineReader& lines, WorkloadBuilder& builder);
 
 bool starts_tunableop_file(std::string_view line);
 void read_tunableop_file(LineReader& lines, WorkloadBuilder& builder);

@@ -1,8 +1,10 @@
 #include "tuner/workload/header.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <array>
+#include <ranges>
 #include <string>
+#include <tuple>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -11,38 +13,13 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::string_view kColumns[] = {"m",   "n",         "k",          "layout", "transa", "transb", "lda",  "ldb",
-                                         "ldc", "alignment", "accumulate", "batch",  "count",  "name",   "class"};
+constexpr std::string_view kRecordingHeader = "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count";
 
-/// What other tools call some of them.
-constexpr std::pair<std::string_view, std::string_view> kSynonyms[] = {
-    {"layout", "trans transpose transab"},
-    {"transa", "transposea transposeda atrans atranspose atransposed ta at opa"},
-    {"transb", "transposeb transposedb btrans btranspose btransposed tb bt opb"},
-    {"batch", "batches batchcount batchsize b"},
-    {"count", "calls callcount"},
-};
+/// The lda, ldb and ldc of the row-major problem, where the row gives them.
+using Strides = std::array<std::optional<std::int64_t>, 3>;
 
-/// A table may have one of these for each matrix.
-constexpr std::string_view kTypeColumns[] = {
-    "type",        "dtype",     "datatype",   "precision",   "atype",  "btype",   "ctype",    "adtype",
-    "bdtype",      "cdtype",    "dtypea",     "dtypeb",      "dtypec", "indtype", "outdtype", "inputdtype",
-    "outputdtype", "inputtype", "outputtype", "weightdtype", "wdtype", "dtypew"};
-
-/// `Trans A`, `trans_a` and `transA` are one name.
-std::string plain_name(std::string_view cell) {
-  std::string name = lowercase(cell);
-  std::erase_if(name, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
-  return name;
-}
-
-/// Empty if the plain name is none that we know.
-std::string_view column_named(std::string_view name) {
-  for (const auto& [column, synonyms] : kSynonyms) {
-    if (std::ranges::count(split(synonyms, ' '), name) > 0) return column;
-  }
-  const auto* column = std::ranges::find(kColumns, name);
-  return column == std::end(kColumns) ? "" : *column;
+std::string_view advice_on_order(bool exchanged) {
+  return exchanged ? "for a row-major table, leave out --column-major" : "for BLAS arguments, add --column-major";
 }
 
 /// Names the column as the table does. A stride that is too short often means that the table is in the other order.
@@ -51,87 +28,148 @@ void check_strides(const Problem& problem, bool exchanged) {
       {exchanged ? "ldb" : "lda", problem.a()}, {exchanged ? "lda" : "ldb", problem.b()}, {"ldc", problem.c()}};
   for (const auto& [column, matrix] : matrices) {
     if (matrix.ld >= matrix.width) continue;
-    throw InputError(concat(column, " is ", matrix.ld, ", but must be at least ", matrix.width,
-                            exchanged ? "; for a row-major table, leave out" : "; for BLAS arguments, add",
-                            " --column-major"));
+    throw InputError(
+        concat(column, " is ", matrix.ld, ", but must be at least ", matrix.width, "; ", advice_on_order(exchanged)));
   }
+}
+
+/// Whether the strides would all do in the other order too, and more of them would then have no padding.
+bool suit_other_order(const Strides& strides, const Problem& problem) {
+  const Problem other = transposed(problem);
+  const std::int64_t widths[] = {problem.a().width, problem.b().width, problem.n};
+  const std::int64_t other_widths[] = {other.b().width, other.a().width, other.n};
+  int lead = 0;
+  for (std::size_t matrix = 0; matrix < strides.size(); ++matrix) {
+    const std::int64_t stride = strides[matrix].value_or(0);
+    if (stride < widths[matrix]) continue;  // not given, or never used
+    if (stride < other_widths[matrix]) return false;
+    lead += (stride == other_widths[matrix] ? 1 : 0) - (stride == widths[matrix] ? 1 : 0);
+  }
+  return lead > 0;
+}
+
+/// Takes a layout that is written as the orders of A, B and perhaps C, as in `row/col`. Returns whether it is one.
+bool take_orders(std::string_view layout, Matrices& matrices) {
+  const auto words = split(layout, '/');
+  const auto is_order = [](std::string_view word) { return parse_order(word).has_value(); };
+  if (words.size() < 2 || words.size() > 3 || !std::ranges::all_of(words, is_order)) return false;
+  std::ranges::transform(words, matrices.orders.begin(), parse_order);
+  return true;
+}
+
+/// `N/T` and `N, T` are `nt`.
+Layout parse_layout_cell(std::string_view cell) {
+  std::string letters(cell);
+  std::erase_if(letters, [](char letter) { return std::string_view(" /,-_").find(letter) != std::string_view::npos; });
+  return parse_layout(letters.size() == 2 ? letters : cell);
 }
 
 }  // namespace
 
-bool Header::matches(const Row& row) {
-  const auto names = [&](std::string_view column) {
-    return std::ranges::any_of(row, [&](const std::string& cell) { return lowercase(cell) == column; });
-  };
-  return names("m") && names("n") && names("k");
+Header::Header(const HeaderLine& line, const ReadOptions& options)
+    : names_(line.names),
+      separator_(line.separator),
+      options_(options),
+      is_recording_(join(names_, ",") == kRecordingHeader) {
+  // The library records row-major problems, whatever the tables beside its file hold.
+  if (is_recording_) options_.column_major = false;
+  // Beside `M`, a column named `M (padded)` is something else.
+  find_columns(column_named);
+  find_columns(column_resembling);
+  for (std::size_t place = 0; place < names_.size(); ++place) {
+    if (!names_[place].empty()) named_width_ = place + 1;
+    if (std::ranges::count(places_ | std::views::values, place) == 0) others_.add(place, names_[place]);
+  }
 }
 
-Header::Header(const Row& names, char separator, const ReadOptions& options)
-    : width_(names.size()), separator_(separator), options_(options) {
-  for (std::size_t place = 0; place < names.size(); ++place) {
-    if (!names[place].empty()) named_width_ = place + 1;
-    const std::string name = plain_name(names[place]);
-    if (std::ranges::count(kTypeColumns, name) > 0) type_columns_.push_back({place, name == "type"});
-    const std::string_view column = column_named(name);
-    if (!column.empty() && !places_.emplace(column, place).second) {
-      throw InputError(concat("two columns are named ", column, ", as ", quote(names[places_[column]]), " and ",
-                              quote(names[place]), "; rename or remove one"));
+void Header::find_columns(std::string_view (*column_of)(std::string_view)) {
+  const auto is_matrix = [](const std::string& name) { return topic_of(name).kind == Topic::Kind::matrix; };
+  const bool has_a = std::ranges::any_of(names_, [](const std::string& name) { return lowercase(name) == "a"; });
+  std::map<std::string_view, std::size_t> found;
+  for (std::size_t place = 0; place < names_.size(); ++place) {
+    const std::string_view column = column_of(names_[place]);
+    // Beside an `A`, `B` is a matrix and not the batch.
+    if (column.empty() || places_.contains(column) || (has_a && is_matrix(names_[place]))) continue;
+    if (!found.emplace(column, place).second) {
+      throw InputError(concat("two columns are named ", column, ", as ", quote(names_[found[column]]), " and ",
+                              quote(names_[place]), "; rename or remove one"));
     }
   }
+  places_.merge(found);
+}
+
+bool Header::has_sizes(const Row& row) const {
+  return std::ranges::all_of(std::array{"m", "n", "k"}, [&](std::string_view column) {
+    const std::size_t place = places_.at(column);
+    return place < row.size() && looks_like_number(row[place]);
+  });
 }
 
 Call Header::read(const Row& row) const {
   check_width(row);
-  // BLAS arguments make the row-major problem with the roles of A and B exchanged.
-  const bool exchanged = options_.column_major;
+  Matrices matrices = others_.read(row, options_.any_type);
+  const std::string_view named = take_orders(text(row, "layout"), matrices) ? "" : text(row, "layout");
+  const auto stated_order = matrices.order_of_result();
+  const Order order = stated_order.value_or(options_.column_major ? Order::column : Order::row);
+
+  // A column-major result makes the row-major problem with the roles of A and B exchanged.
+  const bool exchanged = order == Order::column;
   const auto [first_m, m] = ends_of_m(row, exchanged ? "n" : "m");
   const std::int64_t n = size(row, exchanged ? "m" : "n");
   const std::int64_t k = size(row, "k");
-  const Layout given = layout(row);
-  const std::string_view accumulate = text(row, "accumulate");
+  const Layout given = layout(row, named, matrices, order);
+  const Strides strides = {number(row, exchanged ? "ldb" : "lda"), number(row, exchanged ? "lda" : "ldb"),
+                           number(row, "ldc")};
 
   Problem problem = dense_problem(m, n, k, exchanged ? Layout{given.trans_b, given.trans_a} : given);
-  problem.lda = number(row, exchanged ? "ldb" : "lda").value_or(problem.lda);
-  problem.ldb = number(row, exchanged ? "lda" : "ldb").value_or(problem.ldb);
-  problem.ldc = number(row, "ldc").value_or(problem.ldc);
+  problem.lda = strides[0].value_or(problem.lda);
+  problem.ldb = strides[1].value_or(problem.ldb);
+  problem.ldc = strides[2].value_or(problem.ldc);
   problem.alignment = static_cast<int>(number(row, "alignment").value_or(problem.alignment));
-  problem.accumulate = accumulate.empty() ? options_.defaults.accumulate : parse_accumulate(accumulate);
+  problem.accumulate = matrices.fp16_sums ? Accumulate::f16 : options_.defaults.accumulate;
+  if (const std::string_view sums = text(row, "accumulate"); !sums.empty()) problem.accumulate = parse_accumulate(sums);
   problem = with_unused_strides_raised(problem);
   check_strides(problem, exchanged);
+  if (!stated_order && !is_recording_ && suit_other_order(strides, problem)) {
+    matrices.remarks.push_back({"the leading dimensions are read as padded",
+                                concat("but would be dense in the other order; ", advice_on_order(exchanged))});
+  }
 
   WorkloadEntry entry{problem, without_control_characters(text(row, "name")),
                       without_control_characters(text(row, "class")),
                       number(row, "count", Tally::kLargestCount).value_or(1)};
   entry.start_at(first_m);
-  return {std::move(entry), other_type(row), number(row, "batch").value_or(1)};
+  return {std::move(entry), matrices.other_type, number(row, "batch").value_or(1),
+          std::ranges::count(matrices.orders, Order::other) > 0, std::move(matrices.remarks)};
 }
 
-Layout Header::layout(const Row& row) const {
-  const std::string_view named = text(row, "layout");
-  Layout layout = named.empty() ? options_.defaults.layout : parse_layout(named);
-  for (const auto& [column, flag] : {std::pair("transa", &layout.trans_a), std::pair("transb", &layout.trans_b)}) {
+Layout Header::layout(const Row& row, std::string_view named, const Matrices& matrices, Order order_of_c) const {
+  Layout layout = named.empty() ? options_.defaults.layout : parse_layout_cell(named);
+  for (const auto& [column, order, flag] : {std::tuple("transa", matrices.order(Operand::a), &layout.trans_a),
+                                            std::tuple("transb", matrices.order(Operand::b), &layout.trans_b)}) {
     const std::string_view cell = text(row, column);
-    if (cell.empty()) continue;
-    const auto is_transposed = parse_transposition(cell);
-    if (!is_transposed) {
+    if (!cell.empty()) {
+      const auto is_transposed = parse_transposition(cell);
+      if (!is_transposed) {
+        throw InputError(
+            concat("in column ", column, ", ", quote(cell), " won't do; write N or T, 0 or 1, false or true"));
+      }
+      if (!named.empty() && *is_transposed != *flag) {
+        throw InputError(
+            concat("the layout is ", quote(named), ", but ", column, " is ", quote(cell), "; correct one"));
+      }
+      *flag = *is_transposed;
+    }
+    if (!order) continue;
+    const bool is_said_transposed = *flag && !(named.empty() && cell.empty());
+    if (is_said_transposed && order != order_of_c) {
       throw InputError(
-          concat("in column ", column, ", ", quote(cell), " won't do; write N or T, 0 or 1, false or true"));
+          "a matrix is both transposed and in another order than C, which may be one fact or two; remove the order or "
+          "the transposition");
     }
-    if (!named.empty() && *is_transposed != *flag) {
-      throw InputError(concat("the layout is ", quote(named), ", but ", column, " is ", quote(cell), "; correct one"));
-    }
-    *flag = *is_transposed;
+    *flag = is_said_transposed || order != order_of_c;
   }
   return layout;
-}
-
-std::string Header::other_type(const Row& row) const {
-  for (const auto& [place, may_hold_labels] : type_columns_) {
-    const std::string& cell = row[place];
-    // A column that is just called `type` is as likely to say "prefill" as "bf16".
-    if (!cell.empty() && !names_fp16(cell) && (!may_hold_labels || names_a_type(cell))) return cell;
-  }
-  return "";
 }
 
 std::pair<std::int64_t, std::int64_t> Header::ends_of_m(const Row& row, std::string_view column) const {
@@ -151,10 +189,12 @@ void Header::check_width(const Row& row) const {
     throw InputError(concat("the row has ", row.size(), " of the header's ", named_width_,
                             " cells; give every column a cell, even a blank one, or start the line with # to skip it"));
   }
-  for (std::size_t place = width_; place < row.size(); ++place) {
+  for (std::size_t place = names_.size(); place < row.size(); ++place) {
     if (row[place].empty()) continue;
-    throw InputError(concat("the row has ", row.size(), " cells, but the header has ", width_,
-                            "; put quotes around a cell that holds ", quote(to_text(separator_))));
+    throw InputError(concat("the row has ", row.size(), " cells, but the header has ", names_.size(),
+                            separator_ == kSpaces
+                                ? "; name every column, and put two spaces or more between columns"
+                                : concat("; put quotes around a cell that holds ", quote(to_text(separator_)))));
   }
 }
 

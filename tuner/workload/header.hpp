@@ -10,35 +10,32 @@
 #include <utility>
 #include <vector>
 
-#include "tuner/workload/rows.hpp"
+#include "tuner/workload/header_line.hpp"
+#include "tuner/workload/matrix_columns.hpp"
 #include "tuner/workload/workload_builder.hpp"
 
 namespace gemmtune {
 
 class Header {
  public:
-  /// Whether the row names the columns m, n and k.
-  static bool matches(const Row& row);
-
   /// Throws an InputError if a column is named twice.
-  Header(const Row& names, char separator, const ReadOptions& options);
+  Header(const HeaderLine& line, const ReadOptions& options);
+
+  [[nodiscard]] const Row& names() const { return names_; }
+  [[nodiscard]] char separator() const { return separator_; }
+
+  /// Whether the row has something like numbers under m, n and k.
+  [[nodiscard]] bool has_sizes(const Row& row) const;
 
   /// Throws an InputError unless the row fits the header and each of its cells makes sense.
   [[nodiscard]] Call read(const Row& row) const;
 
  private:
-  struct TypeColumn {
-    std::size_t place;
-    bool may_hold_labels;
-  };
-
+  void find_columns(std::string_view (*column_of)(std::string_view));
   void check_width(const Row& row) const;
 
-  /// In the table's own order, row-major or not.
-  [[nodiscard]] Layout layout(const Row& row) const;
-
-  /// The first type in the row that isn't fp16; empty if there is none.
-  [[nodiscard]] std::string other_type(const Row& row) const;
+  /// In the table's own order, which is that of C. `named` is the layout that the row spells out, if any.
+  [[nodiscard]] Layout layout(const Row& row, std::string_view named, const Matrices& matrices, Order order_of_c) const;
 
   /// Empty if the cell is blank, or the table has no such column.
   [[nodiscard]] std::string_view text(const Row& row, std::string_view column) const;
@@ -51,12 +48,13 @@ class Header {
   /// The first and the last M of a range; for a single problem, its M twice.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> ends_of_m(const Row& row, std::string_view column) const;
 
+  Row names_;
   std::map<std::string_view, std::size_t> places_;
-  std::vector<TypeColumn> type_columns_;
-  std::size_t width_;
+  MatrixColumns others_;
   std::size_t named_width_ = 0;  ///< without the blank cells at the end
   char separator_;
   ReadOptions options_;
+  bool is_recording_;
 };
 
 }  // namespace gemmtune

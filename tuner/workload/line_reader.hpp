@@ -26,6 +26,9 @@ class LineReader {
 
   [[nodiscard]] std::string_view text() const { return line_; }
 
+  /// False for a last line without a line ending.
+  [[nodiscard]] bool is_ended() const { return ending_ != '\0'; }
+
   /// Counted from 1, as an editor does.
   [[nodiscard]] std::int64_t number() const { return number_; }
 

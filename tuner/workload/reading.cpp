@@ -10,13 +10,18 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/formats.hpp"
-#include "tuner/workload/rows.hpp"
+#include "tuner/workload/shape_table.hpp"
 
 namespace gemmtune {
 namespace {
 
 constexpr std::int64_t kLastLineForHeader = 1000;
 constexpr std::int64_t kLinesFromTableToLog = 10'000;
+
+/// cuBLAS's own log, as opposed to cuBLASLt's, spreads a call over lines with these marks.
+bool is_from_cublas_log(std::string_view line) {
+  return line.starts_with("i! ") || line.find("I! cuBLAS (v") != std::string_view::npos;
+}
 
 /// One pass over one file.
 class FileReader {
@@ -25,23 +30,22 @@ class FileReader {
       : lines_(input), name_(name), options_(options) {}
 
   Reading read() {
-    const Format format = at_line([this] { return find_format(); });
-    if (format == nullptr) throw InputError(why_unknown());
-    WorkloadBuilder builder = read_or_find_log(format, lines_.number());
-    const std::string skipped = builder.notice();
-    const std::string notice = concat(skipped, skipped.empty() || aside_.empty() ? "" : "; ", aside_);
-    Workload workload = std::move(builder).take();
-    if (workload.empty()) {
-      throw InputError(concat(name_, ": ",
-                              notice.empty() ? "there are no rows under the header; add one for each shape"
-                                             : concat("nothing is left to tune: ", notice)));
+    WorkloadBuilder listed(options_, lines_);
+    if (!read_up_to_log(listed)) {
+      if (start_ == 0) throw InputError(why_unknown(listed));
+      return finish(std::move(listed));
     }
-    return {std::move(workload), notice.empty() ? "" : concat(name_, ": ", notice)};
+    WorkloadBuilder logged(options_, lines_);
+    if (start_ != 0) {
+      logged.remark(
+          {concat("the rows from line ", start_, " are taken for the output of the program whose log follows"),
+           "and are not tuned"});
+    }
+    at_line([&] { read_cublaslt_log(lines_, logged); });
+    return finish(std::move(logged));
   }
 
  private:
-  using Format = void (*)(LineReader&, WorkloadBuilder&);
-
   /// Runs `step`, and adds the file and the line to its error.
   template <class Step>
   auto at_line(Step step) -> decltype(step()) try {
@@ -50,34 +54,46 @@ class FileReader {
     throw InputError(concat(name_, ", line ", lines_.number(), ": ", error.what()));
   }
 
-  /// Stops on the first line that shows the kind of file. Any amount of a program's output may come before its log.
-  Format find_format() {
+  /// Returns whether it stopped at a log. A benchmark that prints `M,N,K,time` before its first call looks like a
+  /// table.
+  bool read_up_to_log(WorkloadBuilder& builder) try {
+    return at_line([&] { return read_lists(builder); });
+  } catch (const InputError&) {
+    if (start_ == 0 || !log_follows()) throw;
+    return true;
+  }
+
+  /// Reads tables or TunableOp's entries, and returns whether a log follows. Any amount of output may come before a
+  /// log.
+  bool read_lists(WorkloadBuilder& builder) {
+    TableReader table(lines_, builder);
     for (std::int64_t seen = 0; lines_.next(); ++seen) {
       const std::string_view line = lines_.text();
       if (seen == 0) first_line_ = line.substr(0, kLongestRow);
-      if (starts_cublaslt_log(line)) return read_cublaslt_log;
-      if (seen >= kLastLineForHeader) continue;
-      if (starts_shape_table(line)) return read_shape_table;
-      if (starts_tunableop_file(line)) return read_tunableop_file;
+      if (starts_cublaslt_log(line)) return true;
+      has_cublas_log_ |= is_from_cublas_log(line);
+      if (!table.has_header() && seen >= kLastLineForHeader) continue;
+      const bool is_first = !table.has_header();
+      // A line that is refused has begun a list too.
+      if (is_first) start_ = lines_.number();
+      if (is_first && starts_tunableop_file(line)) {
+        read_tunableop_file(lines_, builder);
+        return false;
+      }
+      table.read_line();
+      if (!table.has_header()) start_ = 0;
+      has_possible_header_ = table.has_candidate();
     }
-    return nullptr;
+    return false;
   }
 
-  WorkloadBuilder read_as(Format format) {
-    WorkloadBuilder builder(options_, lines_);
-    at_line([&] { format(lines_, builder); });
-    return builder;
-  }
-
-  /// A benchmark that prints `M,N,K,time` before its first call looks like a table, until a line of it is no row.
-  WorkloadBuilder read_or_find_log(Format format, std::int64_t start) {
-    try {
-      return read_as(format);
-    } catch (const InputError&) {
-      if (format == read_cublaslt_log || !log_follows()) throw;
-    }
-    aside_ = concat("the rows from line ", start, " are taken for the output of the program whose log follows");
-    return read_as(read_cublaslt_log);
+  [[nodiscard]] Reading finish(WorkloadBuilder builder) const {
+    const std::string notice = builder.notice();
+    Workload workload = std::move(builder).take();
+    if (!workload.empty()) return {std::move(workload), notice.empty() ? "" : concat(name_, ": ", notice)};
+    throw InputError(concat(name_, ": ",
+                            notice.empty() ? "there are no rows under the header; add one for each shape"
+                                           : concat("nothing is left to tune: ", notice)));
   }
 
   /// Looks only so far, so that a large table with a mistake is still refused at once.
@@ -90,8 +106,15 @@ class FileReader {
     return false;  // the first mistake is the one to report
   }
 
-  [[nodiscard]] std::string why_unknown() const try {
+  [[nodiscard]] std::string why_unknown(const WorkloadBuilder& builder) const try {
     refuse_binary(first_line_);
+    if (has_cublas_log_) {
+      return concat(name_,
+                    ": this is cuBLAS's own log, from CUBLAS_LOGINFO_DBG, which isn't read; run the program again with "
+                    "CUBLASLT_LOG_LEVEL=2 for cuBLASLt's");
+    }
+    if (has_possible_header_ && builder.entries() > 0)
+      return concat(name_, ": nothing is left to tune: ", builder.notice());
     return concat(name_, ": no header names the columns m, n and k, and no line is from TunableOp or a cuBLASLt trace;",
                   " put a header such as m,n,k in the first ", kLastLineForHeader,
                   " lines, or log a program with CUBLASLT_LOG_LEVEL=2");
@@ -103,7 +126,9 @@ class FileReader {
   const std::string& name_;
   const ReadOptions& options_;
   std::string first_line_;
-  std::string aside_;
+  std::int64_t start_ = 0;  ///< the line on which a table or a TunableOp file begins; 0 until one does
+  bool has_possible_header_ = false;
+  bool has_cublas_log_ = false;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ struct ReadOptions {
 
 struct Reading {
   Workload workload;   ///< never empty, and without repeats
-  std::string notice;  ///< which entries were skipped, and why; empty if none was
+  std::string notice;  ///< what was skipped or is in doubt, and why; empty if nothing
 };
 
 /// Tells the kind of file from its content, in one pass. Messages call it `name`. Throws an InputError that names the

@@ -2,10 +2,12 @@
 
 #include <csv.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "tuner/workload/cells.hpp"
 
 namespace gemmtune {
 namespace {
@@ -74,6 +76,27 @@ Row read_row(LineReader& lines, char separator) {
     }
   }
   return std::move(parser).take();
+}
+
+Row split_at_gaps(std::string_view line, std::size_t spaces) {
+  const std::string gap(spaces, ' ');
+  Row cells;
+  for (std::string_view part : split(line, '\t')) {
+    for (part = trim(part); !part.empty(); part = trim(part.substr(cells.back().size())))
+      cells.emplace_back(part.substr(0, part.find(gap)));
+  }
+  return cells;
+}
+
+Row spaced_row(std::string_view line, std::size_t width) {
+  Row cells = split_at_gaps(line, 2);
+  // Long numbers leave only one space between columns. But the 2 of `layer 2` mustn't make up for a blank cell.
+  const auto is_numbered_label = [](const std::string& cell) {
+    const Row words = split_at_gaps(cell, 1);
+    return !looks_like_number(words.front()) && std::ranges::any_of(words, looks_like_number);
+  };
+  if (cells.size() == width || (cells.size() > 1 && std::ranges::any_of(cells, is_numbered_label))) return cells;
+  return split_at_gaps(line, 1);
 }
 
 void refuse_binary(std::string_view line) {

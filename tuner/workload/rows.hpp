@@ -13,7 +13,8 @@ namespace gemmtune {
 
 using Row = std::vector<std::string>;
 
-inline constexpr char kSeparators[] = {',', ';', '\t'};
+inline constexpr char kSeparators[] = {',', ';', '\t', '|'};
+inline constexpr char kSpaces = ' ';  ///< the separator of a table that is aligned with spaces
 inline constexpr std::size_t kLongestRow = std::size_t{64} * 1024;
 
 /// The cells that `separator` would make of this line alone, forgiving stray quotes. None if it is too long for a row.
@@ -21,6 +22,12 @@ Row peek_row(std::string_view line, char separator);
 
 /// The row that starts on the current line. It takes further lines while a quoted cell is open.
 Row read_row(LineReader& lines, char separator);
+
+/// The parts of a line between tabs, or runs of at least `spaces` spaces.
+Row split_at_gaps(std::string_view line, std::size_t spaces);
+
+/// The cells of a line in a table of `width` columns that is aligned with spaces.
+Row spaced_row(std::string_view line, std::size_t width);
 
 /// Throws an InputError if the line holds a zero byte, as no text in UTF-8 does.
 void refuse_binary(std::string_view line);

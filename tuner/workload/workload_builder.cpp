@@ -9,7 +9,7 @@
 namespace gemmtune {
 namespace {
 
-/// Names of types come from the file, which mustn't decide how long the notice gets.
+/// Names of types and columns come from the file, which mustn't decide how long the notice gets.
 constexpr std::size_t kMostCauses = 12;
 
 }  // namespace
@@ -34,9 +34,11 @@ void WorkloadBuilder::add(Call call) {
   const Problem& problem = call.entry.problem;
   // Batches come first, so that the notice offers --any-type only where it would help.
   if (call.batch != 1) return skip("batched");
+  if (call.is_tiled) return skip("in a tiled order");
   if (problem.m == 0 || problem.n == 0 || problem.k == 0) return skip("with a size of 0");
   if (!call.other_type.empty() && !options_.any_type) return skip_type(call.other_type);
   validate(problem);
+  for (const Remark& doubt : call.remarks) remark(doubt);
   ++entries_;
   tally_.add(std::move(call.entry));
   if (tally_.size() > kMostShapes) {
@@ -61,8 +63,22 @@ void WorkloadBuilder::skip_type(std::string_view type) {
   skip(has_room ? cause : "of further types");
 }
 
+void WorkloadBuilder::remark(const Remark& remark) {
+  const std::int64_t line = lines_.number();
+  if (remarks_.size() > kMostCauses || std::ranges::count(remarks_, remark.subject, &Remark::subject) > 0) return;
+  remarks_.push_back(remarks_.size() == kMostCauses
+                         ? Remark{"and more", concat(" (line ", line, ')')}
+                         : Remark{remark.subject, concat(" (line ", line, "), ", remark.detail)});
+}
+
 std::string WorkloadBuilder::notice() const {
-  if (skipped_.empty()) return "";
+  std::vector<std::string> parts;
+  if (!skipped_.empty()) parts.push_back(skipped_entries());
+  for (const auto& [subject, detail] : remarks_) parts.push_back(subject + detail);
+  return join(parts, "; ");
+}
+
+std::string WorkloadBuilder::skipped_entries() const {
   std::int64_t total = 0;
   for (const Skipped& skipped : skipped_) total += skipped.count;
   const std::string causes = join(skipped_, ", ", [](const Skipped& skipped) {

@@ -13,11 +13,19 @@
 
 namespace gemmtune {
 
+/// A doubt about something that was read all the same. The notice has the line's number between its two parts.
+struct Remark {
+  std::string subject;  ///< only the first remark on a subject is kept
+  std::string detail;
+};
+
 /// A GEMM as a file gives it, not yet checked.
 struct Call {
   WorkloadEntry entry;     ///< row-major
   std::string other_type;  ///< as the file spells it; empty if every matrix is fp16
   std::int64_t batch = 1;
+  bool is_tiled = false;
+  std::vector<Remark> remarks;  ///< they don't matter if the call is skipped
 };
 
 /// The same memory read in the other order, as C^T = B^T A^T. It turns BLAS arguments into a row-major problem.
@@ -38,7 +46,13 @@ class WorkloadBuilder {
   /// The notice puts a number before `cause`, as in "2 batched".
   void skip(std::string_view cause);
 
-  /// Empty if nothing was skipped.
+  /// On the current line.
+  void remark(const Remark& remark);
+
+  /// Taken or skipped.
+  [[nodiscard]] std::int64_t entries() const { return entries_; }
+
+  /// Empty if nothing was skipped or remarked on.
   [[nodiscard]] std::string notice() const;
 
   Workload take() && { return std::move(tally_).take(); }
@@ -51,6 +65,7 @@ class WorkloadBuilder {
   };
 
   void skip_type(std::string_view type);
+  [[nodiscard]] std::string skipped_entries() const;
 
   const ReadOptions& options_;
   const LineReader& lines_;
@@ -58,6 +73,7 @@ class WorkloadBuilder {
   std::int64_t entries_ = 0;
   std::vector<Skipped> skipped_;
   bool skipped_a_type_ = false;
+  std::vector<Remark> remarks_;
 };
 
 }  // namespace gemmtune
