@@ -1,15 +1,9 @@
 // Which lines of a file are headers, rows and notes: none that looks like a row is passed over in silence.
 #include "tests/workload/outcome.hpp"
 
-namespace gemmtune {
+namespace gemmtune::test {
 namespace {
 
-using test::kColumnMajor;
-using test::noticed;
-using test::outcome;
-using test::quietly;
-using test::refused;
-using test::told;
 using testing::HasSubstr;
 
 TEST(CommentedRows, AreCounted) {
@@ -43,7 +37,7 @@ TEST(CommentedHeaders, CountRowsThatDoNotFit) {
 }
 
 TEST(Exponents, AreReadIfNoDigitCanBeLost) {
-  EXPECT_EQ(outcome("m,n,k\n1.600000000000000000e+01,4.096E+03,1.28e+02\n"), "16x4096x128:nn");
+  EXPECT_EQ(outcome("m,n,k\n1.600000000000000000e+01,4.096E+03,8E+00\n"), "16x4096x8:nn");
   EXPECT_THAT(outcome("m,n,k\n1.650e+01,2,3\n"), refused(2, "column m"));
 }
 
@@ -116,4 +110,4 @@ TEST(Titles, ThatMentionTheSizesHeadNothing) {
 }
 
 }  // namespace
-}  // namespace gemmtune
+}  // namespace gemmtune::test

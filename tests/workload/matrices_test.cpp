@@ -1,15 +1,8 @@
 // Columns on types, orders and transpositions, however they are spelled: each is understood or named.
 #include "tests/workload/outcome.hpp"
 
-namespace gemmtune {
+namespace gemmtune::test {
 namespace {
-
-using test::kColumnMajor;
-using test::noticed;
-using test::outcome;
-using test::quietly;
-using test::refused;
-using test::told;
 
 std::string one_row(std::string_view names, std::string_view cells) {
   return concat("m,n,k,", names, "\n2,3,4,", cells, '\n');
@@ -113,4 +106,4 @@ TEST(Strides, ThatAreDenseOnlyInTheOtherOrderAreNamed) {
 }
 
 }  // namespace
-}  // namespace gemmtune
+}  // namespace gemmtune::test

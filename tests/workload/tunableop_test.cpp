@@ -16,6 +16,7 @@ TEST(TunableOp, EveryFormOfALineGivesTheRowMajorProblem) {
   for (const char* file : {
            "GemmTunableOp_Half_TN,tn_640_12_80_ld_80_80_640\n",
            "GemmAndBiasTunableOp_Half_TN,tn_640_12_80_ld_80_80_640\r\n\r\n",
+           "GemmTunableOp_Half_TN\ttn_640_12_80_ld_80_80_640\n",
            "GemmTunableOp_Half_TN,tn_640_12_80\n",
            "GemmTunableOp_Half_TN,tn_640_12_80,Default\n",
            "GemmStridedBatchedTunableOp_Half_TN,tn_640_12_80_B_1_ld_80_80_640\n",

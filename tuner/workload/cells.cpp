@@ -56,8 +56,8 @@ std::string_view without_zero_fraction(std::string_view text) {
 /// 4.096000e+03, as numpy writes it, gives 4096. In 1.28E+05 the last digits may have been rounded away, so it stays.
 std::string without_exponent(std::string_view cell) {
   const std::size_t mark = lowercase(cell).find("e+");
-  if (mark == std::string_view::npos || cell.find('.') != 1) return std::string(cell);
-  const std::string_view fraction = cell.substr(2, mark - 2);
+  if (mark == std::string_view::npos || (mark != 1 && cell.find('.') != 1)) return std::string(cell);
+  const std::string_view fraction = mark == 1 ? "" : cell.substr(2, mark - 2);
   const std::int64_t exponent = parse_integer(cell.substr(mark + 2)).value_or(-1);
   if (exponent < 0 || exponent > std::ssize(fraction)) return std::string(cell);
   const auto places = static_cast<std::size_t>(exponent);

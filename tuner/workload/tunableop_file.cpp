@@ -31,11 +31,16 @@ bool is_validator(const Row& row) { return row.size() >= 3 && row[0] == "Validat
 
 /// A first line whose operation is damaged must be refused like any other, and not pass for a title.
 bool has_signature(const Row& row) {
-  const std::size_t strides = row.empty() ? std::string::npos : row[0].find("_ld_");
-  if (strides != std::string::npos && row[0].find_first_of("0123456789", strides) == strides + 4) return true;
   return row.size() >= 2 && std::ranges::any_of(kLayouts, [&](Layout layout) {
            return lowercase(row[1]).starts_with(to_string(layout) + '_') && row[1].find_first_of("0123456789") == 3;
          });
+}
+
+/// What is left of an entry when a file's start is cut off.
+bool has_strides(std::string_view line) {
+  constexpr std::string_view kStrides = "_ld_";
+  const std::size_t start = line.find(kStrides);
+  return start != std::string_view::npos && looks_like_number(line.substr(start + kStrides.size(), 1));
 }
 
 /// PyTorch writes commas, but the file may have been through a spreadsheet since.
@@ -186,7 +191,7 @@ void refuse_joined_entries(const Row& row) {
 
 }  // namespace
 
-bool starts_tunableop_file(std::string_view line) { return separator_of(line).has_value(); }
+bool starts_tunableop_file(std::string_view line) { return separator_of(line) || has_strides(line); }
 
 void read_tunableop_file(LineReader& lines, WorkloadBuilder& builder) {
   const char separator = separator_of(lines.text()).value_or(',');
