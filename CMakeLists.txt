@@ -29,6 +29,7 @@ if(GEMMTUNE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(cmake/Batch.cmake)
 include(cmake/CudaHeaders.cmake)
 include(cmake/Embed.cmake)
 find_package(Threads REQUIRED)

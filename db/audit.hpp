@@ -5,7 +5,12 @@
 
 namespace gemmtune {
 
-/// Reads every page, row and kernel, and throws an InputError that names the file at the first fault.
-void audit(const std::filesystem::path& path);
+// Each throws an InputError that names the file at the first fault.
+
+/// Reads every winner and kernel.
+void audit_results(const std::filesystem::path& path);
+
+/// Reads every page and trial, which can take a thousand times as long.
+void audit_trials(const std::filesystem::path& path);
 
 }  // namespace gemmtune

@@ -1,18 +1,20 @@
 // The queries, each in a transaction of its own.
 #include "db/database.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "db/file.hpp"
 #include "db/rows.hpp"
 #include "db/schema.hpp"
 #include "db/sqlite.hpp"
-#include "support/error.hpp"
+#include "db/succession.hpp"
 #include "support/text.hpp"
 
 namespace gemmtune {
 namespace {
 
+using rows::blaming_the_file;
 using rows::parameters_for;
 using sqlite::Access;
 using sqlite::Connection;
@@ -32,15 +34,6 @@ void writing(Connection& connection, const std::function<void()>& change) {
   schema::upgrade(connection);
   change();
   transaction.commit();
-}
-
-/// If `examine` objects to what was read, the file is damaged.
-auto blaming_the_file(const Connection& connection, auto examine) {
-  try {
-    return examine();
-  } catch (const Error& error) {
-    connection.refuse_as_damaged(error.what());
-  }
 }
 
 /// What `read` makes of each row.
@@ -91,6 +84,20 @@ std::string store_kernel(Connection& connection, const Kernel& kernel) {
   rows::bind(insert.bind(hash), kernel);
   insert.run();
   return hash;
+}
+
+std::vector<Key> withdraw_and_refill(Connection& connection) {
+  std::vector<Key> keys = withdraw_unfit_kernels(connection);
+  if (!keys.empty()) fill_vacancies(connection);
+  return keys;
+}
+
+/// The key's winner has lost a race, and with it those that it had outranked.
+void retire_winner(Connection& connection, std::int64_t key_id) {
+  for (const char* sql :
+       {"UPDATE former_winners SET replaced = 1 WHERE key_id = ?",
+        "INSERT INTO former_winners SELECT *, 1 FROM winners WHERE key_id = ?", "DELETE FROM winners WHERE key_id = ?"})
+    Statement(connection, sql).bind(key_id).run();
 }
 
 constexpr std::string_view kWithTrials = "JOIN trials USING (key_id, gpu)";
@@ -176,12 +183,21 @@ Database Database::open_to_read(const std::filesystem::path& path) {
   return Database(open_database_file(path, Access::read));
 }
 
-Database Database::open_to_write(const std::filesystem::path& path) {
-  return Database(open_database_file(path, Access::write));
+std::optional<Database> Database::open_if_present(const std::filesystem::path& path) {
+  std::error_code unknown;  // then opening it says why
+  if (std::filesystem::status(path, unknown).type() == std::filesystem::file_type::not_found) return std::nullopt;
+  return open_to_read(path);
 }
 
-void Database::add_trials(const Key& key, std::span<const Trial> trials) {
-  if (trials.empty()) return;
+Database Database::open_to_write(const std::filesystem::path& path) {
+  auto connection = open_database_file(path, Access::write);
+  writing(*connection, [&] { withdraw_and_refill(*connection); });  // a file of format 1 may have such kernels
+  return Database(std::move(connection));
+}
+
+std::vector<Key> Database::add_trials(const Key& key, std::span<const Trial> trials) {
+  std::vector<Key> withdrawn;
+  if (trials.empty()) return withdrawn;
   writing(*connection_, [&] {
     const std::int64_t key_id = store_key(*connection_, key);
     Statement insert(*connection_, "INSERT" + into("trials", "key_id, gpu, ", rows::kTrial));
@@ -189,6 +205,22 @@ void Database::add_trials(const Key& key, std::span<const Trial> trials) {
       rows::bind(insert.bind(key_id, key.target.gpu), trial);
       insert.run();
     }
+    if (std::ranges::count(trials, Status::wrong_result, &Trial::status) > 0)
+      withdrawn = withdraw_and_refill(*connection_);
+  });
+  return withdrawn;
+}
+
+std::optional<std::string> Database::known_wrong_result(const Key& key, const Trial& trial) const {
+  return reading(*connection_, [&] {
+    Statement select(*connection_, concat("SELECT ", rows::kKey, ", reason FROM wrong_results",
+                                          " WHERE source_hash = ? AND compiler = ? AND (template = '' OR (", rows::kKey,
+                                          ") = ", parameters_for(rows::kKey), ") ORDER BY trial_id LIMIT 1"));
+    rows::bind(select.bind(trial.source_hash, trial.compiler), key);
+    return first_of(read_rows(*connection_, select, [](Statement& row) {
+      const std::string problem = to_string(rows::read_key(row).problem);
+      return concat("it was wrong before, in a trial for ", problem, ": ", row.text());
+    }));
   });
 }
 
@@ -217,10 +249,19 @@ bool Database::crown(const Winner& winner, const Kernel& kernel, const std::stri
     Statement select = select_for_key(*connection_, winner.key, "kernel_hash", kWithWinners);
     if (first_of(read_rows(*connection_, select, &Statement::text)).value_or("") != rival_hash) return;
 
-    Statement replace(*connection_,
-                      "REPLACE" + into("winners", "key_id, gpu, ", rows::kTrial, ", cublas_ratio, kernel_hash"));
-    rows::bind(replace.bind(store_key(*connection_, winner.key), winner.key.target.gpu), winner.trial);
-    replace.bind(winner.cublas_ratio, store_kernel(*connection_, kernel)).run();
+    const std::int64_t key_id = store_key(*connection_, winner.key);
+    retire_winner(*connection_, key_id);
+    Statement insert(*connection_,
+                     "INSERT" + into("winners", "key_id, gpu, ", rows::kTrial, ", cublas_ratio, kernel_hash"));
+    rows::bind(insert.bind(key_id, winner.key.target.gpu), winner.trial);
+    insert.bind(winner.cublas_ratio, store_kernel(*connection_, kernel)).run();
+    // A merge tells a winner from its forerunners by its date, whatever the clocks of their machines said.
+    Statement(*connection_, R"sql(
+        UPDATE winners SET made_at = max(made_at, coalesce(
+          (SELECT datetime(max(made_at), '+1 second') FROM former_winners WHERE key_id = ?1), made_at))
+        WHERE key_id = ?1)sql")
+        .bind(key_id)
+        .run();
     crowned = true;
   });
   return crowned;
@@ -241,20 +282,47 @@ std::vector<Winner> Database::winners() const {
   });
 }
 
+std::vector<Winner> Database::winners_for_older_drivers() const {
+  return reading(*connection_, [&] {
+    Statement select(*connection_, concat("SELECT ", winner_columns(), R"sql( FROM (
+        SELECT former.*, row_number() OVER (
+          PARTITION BY former.key_id, old.oldest_driver ORDER BY replaced, former.made_at DESC, former.kernel_hash)
+            AS place, old.oldest_driver
+        FROM )sql",
+                                          schema::table(*connection_, "former_winners"), R"sql( AS former
+          CROSS JOIN winners USING (key_id)
+          CROSS JOIN kernels AS old ON old.kernel_hash = former.kernel_hash
+          CROSS JOIN kernels AS new ON new.kernel_hash = winners.kernel_hash
+        WHERE old.oldest_driver < new.oldest_driver) JOIN keys USING (key_id, gpu)
+        WHERE place = 1 AND )sql",
+                                          rows::kPlainGemm, " ORDER BY ", rows::kKeyOrder, ", oldest_driver DESC"));
+    return read_rows(*connection_, select, rows::read_winner);
+  });
+}
+
 void Database::store_general_kernel(const GeneralKernel& general, const Kernel& kernel) {
   writing(*connection_, [&] {
     GeneralKernel stored = general;
     stored.kernel_hash = store_kernel(*connection_, kernel);
-    Statement replace(*connection_, "REPLACE" + into("general_kernels", rows::kGeneralKernel));
-    rows::bind(replace, stored);
-    replace.run();
+    Statement insert(
+        *connection_,
+        rows::spell_out(concat("INSERT", into("general_kernels", rows::kGeneralKernel, ", oldest_driver"), R"sql(
+        ON CONFLICT (arch, layout, accumulate, $RESERVED, oldest_driver) DO UPDATE
+        SET (family, settings, source_hash, registers, kernel_hash, compiler, checked) = (excluded.family,
+          excluded.settings, excluded.source_hash, excluded.registers, excluded.kernel_hash, excluded.compiler,
+          excluded.checked)
+        WHERE excluded.checked >= checked)sql")));
+    rows::bind(insert, stored);
+    insert.bind(kernel.oldest_driver).run();
+    withdraw_and_refill(*connection_);
   });
 }
 
 std::vector<GeneralKernel> Database::general_kernels() const {
   return reading(*connection_, [&] {
-    Statement select(*connection_, concat("SELECT ", rows::kGeneralKernel, " FROM general_kernels WHERE ",
-                                          rows::kPlainGemm, " ORDER BY arch, layout, accumulate DESC"));
+    Statement select(*connection_, concat("SELECT ", rows::kGeneralKernel, " FROM ",
+                                          schema::table(*connection_, "general_kernels"), " WHERE ", rows::kPlainGemm,
+                                          " ORDER BY arch, layout, accumulate DESC, checked DESC, oldest_driver DESC"));
     return read_rows(*connection_, select, rows::read_general_kernel);
   });
 }

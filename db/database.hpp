@@ -25,6 +25,9 @@ class Database {
   /// file can't be read until that is undone: a reader does so if it may, and otherwise says who can.
   static Database open_to_read(const std::filesystem::path& path);
 
+  /// Empty only if there surely is no such file.
+  static std::optional<Database> open_if_present(const std::filesystem::path& path);
+
   /// Creates the file and its folders if need be. A file that can't be used is refused here, and left as it was.
   static Database open_to_write(const std::filesystem::path& path);
 
@@ -32,7 +35,12 @@ class Database {
   Database& operator=(Database&& other) noexcept;
   ~Database();
 
-  void add_trials(const Key& key, std::span<const Trial> trials);
+  /// A wrong result withdraws every kernel of the same source and compiler, though one of a user's template only for
+  /// this key. Returns the keys that lost their winners so.
+  std::vector<Key> add_trials(const Key& key, std::span<const Trial> trials);
+
+  /// Why the trial's kernel must never be stored for the key, if so. For a database that was opened to write.
+  [[nodiscard]] std::optional<std::string> known_wrong_result(const Key& key, const Trial& trial) const;
 
   /// Oldest first. A config may appear more than once.
   [[nodiscard]] std::vector<Trial> trials(const Key& key) const;
@@ -55,8 +63,14 @@ class Database {
   /// In the order of their keys.
   [[nodiscard]] std::vector<Winner> winners() const;
 
-  /// Replaces the one for the same architecture, layout and accumulation type.
+  /// Former winners that load on a driver on which their successors don't. For each key, the best comes first.
+  [[nodiscard]] std::vector<Winner> winners_for_older_drivers() const;
+
+  /// Replaces the one for the same architecture, layout, accumulation type and oldest driver. An unchecked kernel is
+  /// kept only for drivers that no checked one serves.
   void store_general_kernel(const GeneralKernel& general, const Kernel& kernel);
+
+  /// Of those for one architecture, layout and type, the best comes first.
   [[nodiscard]] std::vector<GeneralKernel> general_kernels() const;
 
   /// Throws an InputError if it is missing, doesn't match its hash, or has a recipe that makes no sense.

@@ -54,11 +54,6 @@ std::unique_ptr<sqlite::Connection> open_database_file(const fs::path& path, Acc
   if (access == Access::write) prepare_folder(path);
   auto connection = std::make_unique<sqlite::Connection>(path, access);
   check_contents(*connection);
-  if (access == Access::write) {
-    sqlite::Transaction transaction(*connection, access);
-    schema::upgrade(*connection);
-    transaction.commit();
-  }
   return connection;
 } catch (const fs::filesystem_error& error) {
   refuse(path, error.code().message());

@@ -8,7 +8,7 @@
 
 namespace gemmtune {
 
-/// To write, it creates the file, its folders and its tables if need be.
+/// To write, it creates the file and its folders if need be. Its tables come with `schema::upgrade`.
 std::unique_ptr<sqlite::Connection> open_database_file(const std::filesystem::path& path, sqlite::Access access);
 
 }  // namespace gemmtune

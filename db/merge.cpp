@@ -1,54 +1,20 @@
-// Inputs are copied one at a time into temporary tables; then one transaction joins those with the output's own.
+// One transaction joins the staged inputs with the output's own tables, which are source 0. SQLite sorts, on disk.
 //
-// So there may be any number of inputs, no input is locked while the output is, and SQLite does the sorting, on disk.
-// Each rule is a union or the maximum under a total order, which is why order and repetition make no difference.
+// Each rule is a union, or a choice among all that a union holds, which is why order and repetition make no difference.
 #include "db/merge.hpp"
 
-#include <array>
 #include <string>
 
-#include "db/audit.hpp"
-#include "db/file.hpp"
 #include "db/rows.hpp"
 #include "db/schema.hpp"
+#include "db/staging.hpp"
+#include "db/succession.hpp"
 #include "support/text.hpp"
 
 namespace gemmtune {
 namespace {
 
-namespace fs = std::filesystem;
-using sqlite::Access;
 using sqlite::Connection;
-using sqlite::Statement;
-
-/// Spells out the lists of columns that stand in `sql` as $NAME. They include the reserved columns, since rows that
-/// this version ignores mustn't be lost on their way through it.
-std::string spell_out(std::string sql) {
-  const std::pair<std::string_view, std::string> lists[] = {
-      {"$KEY", concat(rows::kKey, ", $RESERVED")},         {"$WINNER", "$TRIAL, cublas_ratio, kernel_hash"},
-      {"$TRIAL", concat("made_at, ", rows::kTrial)},       {"$GENERAL", concat(rows::kGeneralKernel, ", $RESERVED")},
-      {"$KERNEL", concat("kernel_hash, ", rows::kKernel)}, {"$RESERVED", "input_type, output_type, batch, epilogue"},
-  };
-  for (const auto& [name, columns] : lists) {
-    for (auto at = sql.find(name); at != std::string::npos; at = sql.find(name)) sql.replace(at, name.size(), columns);
-  }
-  return sql;
-}
-
-/// Each has a temporary twin, `staged_NAME`, whose `source` numbers the inputs from 1. The output itself is source 0.
-struct StagedTable {
-  const char* name;
-  const char* columns;
-};
-
-constexpr std::array<StagedTable, 6> kStagedTables = {{
-    {"keys", "key_id, $KEY"},
-    {"trials", "trial_id, key_id, gpu, $TRIAL"},
-    {"kernels", "$KERNEL"},
-    {"winners", "key_id, gpu, $WINNER"},
-    {"general_kernels", "$GENERAL"},
-    {"finished_searches", "key_id, fingerprint"},
-}};
 
 // Every file numbers its keys in its own way.
 constexpr const char* kMergeKeys = R"sql(
@@ -63,38 +29,69 @@ INSERT OR IGNORE INTO finished_searches (key_id, fingerprint)
 
 constexpr const char* kMergeKernels = "INSERT OR IGNORE INTO kernels ($KERNEL) SELECT $KERNEL FROM staged_kernels";
 
-// Times from separate runs can't be compared, but their ratios to cuBLAS can; DESC puts a missing ratio last. An
-// estimate never meets a measurement here, since their keys differ. Both stay, and lookup prefers the measurement.
-constexpr const char* kMergeWinners = R"sql(
-REPLACE INTO winners (key_id, gpu, $WINNER)
-  WITH offered AS (
-    SELECT key_id, gpu, $WINNER FROM winners
-    UNION ALL SELECT merged_id, gpu, $WINNER FROM staged_winners JOIN key_ids USING (source, key_id, gpu)),
-  ranked AS (
-    SELECT *, row_number() OVER (
-      PARTITION BY key_id ORDER BY cublas_ratio DESC, kernel_hash, made_at DESC, $WINNER) AS place
-    FROM offered)
-  SELECT key_id, gpu, $WINNER FROM ranked WHERE place = 1
-  EXCEPT SELECT key_id, gpu, $WINNER FROM winners
+// A winner that any file has replaced stays replaced. Format 1 kept no former winners, but it shows there too: the file
+// has the winner's own trial, no longer the winner, and a later one.
+constexpr const char* kPoolWinners = R"sql(
+CREATE TEMP TABLE held_winners AS
+  SELECT key_id, gpu, $WINNER, 0 AS replaced FROM winners
+  UNION ALL SELECT key_id, gpu, $WINNER, replaced FROM former_winners;
+
+CREATE TEMP TABLE offered_winners AS
+  SELECT 0 AS source, * FROM held_winners
+  UNION ALL SELECT source, merged_id, gpu, $WINNER, 0 FROM staged_winners JOIN key_ids USING (source, key_id, gpu)
+  UNION ALL SELECT source, merged_id, gpu, $WINNER, replaced FROM staged_former_winners
+    JOIN key_ids USING (source, key_id, gpu);
+CREATE INDEX temp.offered_winners_by_key ON offered_winners (key_id);
+
+CREATE TEMP TABLE missing_winners AS
+  SELECT later.source, it.key_id, it.source_hash, it.time_us, it.rowid AS offer
+  FROM offered_winners AS it JOIN offered_winners AS later ON later.key_id = it.key_id AND later.made_at > it.made_at
+  WHERE it.time_us IS NOT NULL AND NOT it.replaced AND NOT later.replaced AND NOT EXISTS (
+    SELECT 1 FROM offered_winners AS kept
+    WHERE (kept.source, kept.key_id, kept.source_hash, kept.time_us) = (later.source, it.key_id, it.source_hash, it.time_us));
+
+UPDATE offered_winners SET replaced = 1 WHERE rowid IN (
+  SELECT offer FROM missing_winners WHERE (source, key_id, source_hash, time_us) IN (
+    SELECT 0, key_id, source_hash, time_us FROM trials WHERE key_id IN (SELECT key_id FROM missing_winners)
+    UNION ALL
+    SELECT source, merged_id, source_hash, time_us FROM staged_trials JOIN key_ids USING (source, key_id)
+    WHERE merged_id IN (SELECT key_id FROM missing_winners)));
+
+UPDATE offered_winners SET replaced = 1
+  WHERE (key_id, kernel_hash, made_at) IN (SELECT key_id, kernel_hash, made_at FROM offered_winners WHERE replaced);
 )sql";
 
-// A general kernel is the last resort, so the best is the one that most drivers can load.
+// A key that gains or loses any has all of its winners made former ones, for `fill_vacancies` to choose among.
+constexpr const char* kVacateContestedKeys = R"sql(
+CREATE TEMP TABLE contested_keys AS
+  SELECT key_id FROM (SELECT key_id, gpu, $WINNER, replaced FROM offered_winners EXCEPT SELECT * FROM held_winners);
+DELETE FROM winners WHERE key_id IN contested_keys;
+DELETE FROM former_winners WHERE key_id IN contested_keys;
+INSERT INTO former_winners (key_id, gpu, $WINNER, replaced)
+  SELECT DISTINCT key_id, gpu, $WINNER, replaced FROM offered_winners WHERE key_id IN contested_keys;
+)sql";
+
+constexpr const char* kPoolGeneralKernels = R"sql(
+CREATE TEMP TABLE offered_general_kernels AS
+  SELECT $GENERAL FROM general_kernels UNION ALL SELECT $GENERAL FROM staged_general_kernels;
+)sql";
+
 constexpr const char* kMergeGeneralKernels = R"sql(
 REPLACE INTO general_kernels ($GENERAL)
-  WITH offered AS (SELECT $GENERAL FROM general_kernels UNION ALL SELECT $GENERAL FROM staged_general_kernels),
-  ranked AS (
+  SELECT $GENERAL FROM (
     SELECT *, row_number() OVER (
-      PARTITION BY arch, layout, accumulate, $RESERVED ORDER BY oldest_driver, kernel_hash, $GENERAL) AS place
-    FROM offered JOIN (SELECT kernel_hash, oldest_driver FROM kernels) USING (kernel_hash))
-  SELECT $GENERAL FROM ranked WHERE place = 1
+      PARTITION BY arch, layout, accumulate, $RESERVED, oldest_driver
+      ORDER BY checked DESC, kernel_hash, compiler DESC, $GENERAL) AS place
+    FROM offered_general_kernels)
+  WHERE place = 1
   EXCEPT SELECT $GENERAL FROM general_kernels
 )sql";
 
 // Shards have no key in common, and their trials need no comparing, which is most of the work.
 constexpr const char* kCopyUnsharedTrials = R"sql(
 CREATE TEMP TABLE shared_keys AS
-  SELECT merged_id FROM key_ids GROUP BY merged_id
-  HAVING count(*) > 1 OR EXISTS (SELECT 1 FROM trials WHERE trials.key_id = merged_id);
+  SELECT merged_id FROM key_ids WHERE (source, key_id) IN (SELECT source, key_id FROM staged_trials)
+  GROUP BY merged_id HAVING count(*) > 1 OR EXISTS (SELECT 1 FROM trials WHERE trials.key_id = merged_id);
 
 INSERT INTO trials (key_id, gpu, $TRIAL)
   SELECT merged_id, gpu, $TRIAL FROM staged_trials JOIN key_ids USING (source, key_id, gpu)
@@ -114,15 +111,15 @@ CREATE TEMP VIEW offered_trials AS
 
 CREATE TEMP TABLE pooled_trials AS
   WITH numbered AS (
-    SELECT *, row_number() OVER (PARTITION BY key_id, $TRIAL, source ORDER BY trial_id) AS occurrence
+    SELECT *, row_number() OVER (PARTITION BY key_id, $TRIAL, source ORDER BY trial_id) AS occurrence,
+      count(*) OVER (PARTITION BY key_id, made_at, source) AS company
     FROM offered_trials)
-  SELECT key_id, gpu, $TRIAL, min(source) > 0 AS is_new, min(trial_id) AS place
+  -- `place` and `company` come from the row that has the maximum.
+  SELECT key_id, gpu, $TRIAL, total(source = 0) = 0 AS is_new, max(company + 1.0 / (source + 2)), trial_id AS place, company
   FROM numbered GROUP BY key_id, $TRIAL, occurrence;
 
 UPDATE pooled_trials SET place = 0 WHERE (key_id, made_at) IN (
-  SELECT key_id, made_at FROM (
-    SELECT key_id, made_at, count(*) FROM pooled_trials GROUP BY key_id, made_at
-    EXCEPT SELECT key_id, made_at, count(*) FROM offered_trials GROUP BY key_id, made_at, source));
+  SELECT key_id, made_at FROM pooled_trials GROUP BY key_id, made_at HAVING max(company) < count(*));
 
 CREATE TEMP TABLE grown_keys AS SELECT DISTINCT key_id FROM pooled_trials WHERE is_new;
 DELETE FROM trials WHERE key_id IN grown_keys;
@@ -130,74 +127,56 @@ INSERT INTO trials (key_id, gpu, $TRIAL)
   SELECT key_id, gpu, $TRIAL FROM pooled_trials WHERE key_id IN grown_keys ORDER BY key_id, made_at, place, $TRIAL;
 )sql";
 
-void create_staged_tables(Connection& output) {
-  for (const auto& [name, columns] : kStagedTables) {
-    output.execute(spell_out(
-        concat("CREATE TEMP TABLE staged_", name, " AS SELECT 0 AS source, ", columns, " FROM ", name, " LIMIT 0")));
-  }
-}
+void run(Connection& output, const auto&... sql) { output.execute(rows::spell_out(concat(sql...))); }
 
-/// Copies the input as it is at one moment, even if a search is still writing to it.
-void stage(const fs::path& path, int source, Connection& output) {
-  const auto input = open_database_file(path, Access::read);
-  const sqlite::Transaction snapshot(*input, Access::read);
-  if (!schema::has_tables(*input)) return;
-
-  output.execute("BEGIN");  // unlike a Transaction, this leaves the output's file unlocked
-  for (const auto& [name, columns] : kStagedTables) {
-    const std::string values = spell_out(concat(source, ", ", columns));
-    Statement select(*input, concat("SELECT ", values, " FROM ", name));
-    Statement insert(output, concat("INSERT INTO staged_", name, " VALUES ", rows::parameters_for(values)));
-    while (select.next_row()) insert.bind_columns_of(select).run();
-  }
-  output.execute("COMMIT");
-}
-
-std::int64_t number_from(Connection& connection, const std::string& query) {
-  Statement select(connection, query);
+std::int64_t count_of(Connection& output, const auto&... rows) {
+  sqlite::Statement select(output, rows::spell_out(concat("SELECT count(*) FROM ", rows...)));
   return select.next_row() ? select.integer() : 0;
 }
 
 TableChange add_to(Connection& output, std::string_view table, const std::string& sql) {
-  const std::string count = concat("SELECT count(*) FROM ", table);
-  const std::int64_t before = number_from(output, count);
-  output.execute(spell_out(sql));
-  const std::int64_t after = number_from(output, count);
+  const std::int64_t before = count_of(output, table);
+  run(output, sql);
+  const std::int64_t after = count_of(output, table);
   return {.added = after - before, .total = after};
 }
 
-/// For one statement, each of whose rows is either new or takes another's place.
-TableChange replace_in(Connection& output, std::string_view table, const std::string& sql) {
-  TableChange change = add_to(output, table, sql);
-  change.replaced = number_from(output, "SELECT changes()") - change.added;
-  return change;
-}
-
-MergeSummary merge_staged(Connection& output) {
-  sqlite::Transaction transaction(output, Access::write);
-  schema::upgrade(output);
-  output.execute(spell_out(kMergeKeys));
-  MergeSummary summary;
-  summary.kernels = add_to(output, "kernels", kMergeKernels);
-  summary.winners = replace_in(output, "winners", kMergeWinners);
-  summary.general_kernels = replace_in(output, "general_kernels", kMergeGeneralKernels);
-  summary.trials = add_to(output, "trials", concat(kCopyUnsharedTrials, kPoolSharedTrials));
-  transaction.commit();
-  return summary;
+/// How a table differs from its copy `old_TABLE`. A row that has an old one's `place` has replaced it.
+TableChange change_in(Connection& output, std::string_view table, std::string_view place) {
+  const auto count_new = [&](std::string_view columns) {
+    return count_of(output, "(SELECT ", columns, " FROM ", table, " EXCEPT SELECT ", columns, " FROM old_", table, ')');
+  };
+  const std::int64_t added = count_new(place);
+  return {added, count_new("*") - added, count_of(output, table)};
 }
 
 }  // namespace
 
-MergeSummary merge_databases(std::span<const fs::path> inputs, const fs::path& output) {
-  // First, so that a bad input doesn't even leave an empty output behind.
-  for (const fs::path& input : inputs) audit(input);
-  const auto connection = open_database_file(output, Access::write);
-  audit(output);
+MergeSummary merge_databases(std::span<const std::filesystem::path> inputs, const std::filesystem::path& output_file) {
+  const std::unique_ptr<Connection> connection = stage_inputs(inputs, output_file);
+  Connection& output = *connection;
+  sqlite::Transaction transaction(output, sqlite::Access::write);
+  schema::upgrade(output);
+  for (const char* table : {"winners", "general_kernels"})
+    run(output, "CREATE TEMP TABLE old_", table, " AS SELECT * FROM ", table);
 
-  connection->execute("PRAGMA cache_size = -32768");  // in KiB; sorts spill to disk beyond it
-  create_staged_tables(*connection);
-  for (int source = 0; const fs::path& input : inputs) stage(input, ++source, *connection);
-  return merge_staged(*connection);
+  MergeSummary summary;
+  run(output, kMergeKeys, kPoolWinners, kPoolGeneralKernels);
+  summary.kernels = add_to(output, "kernels", kMergeKernels);
+  summary.trials = add_to(output, "trials", concat(kCopyUnsharedTrials, kPoolSharedTrials));
+
+  // Only now are all the wrong results known.
+  summary.withdrawn = withdraw_unfit_kernels(output);
+  run(output, "DELETE FROM offered_winners AS it WHERE ", kIsWrongWinner, ';', kVacateContestedKeys);
+  fill_vacancies(output);
+  run(output, "DELETE FROM offered_general_kernels AS it WHERE ", is_needless_general_kernel("offered_general_kernels"),
+      ';', kMergeGeneralKernels);
+  withdraw_unfit_kernels(output);
+
+  summary.winners = change_in(output, "winners", "key_id");
+  summary.general_kernels = change_in(output, "general_kernels", "arch, layout, accumulate, $RESERVED, oldest_driver");
+  transaction.commit();
+  return summary;
 }
 
 }  // namespace gemmtune

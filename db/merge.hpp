@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <vector>
+
+#include "db/records.hpp"
 
 namespace gemmtune {
 
@@ -21,12 +24,13 @@ struct MergeSummary {
   TableChange trials;
   TableChange general_kernels;
   TableChange kernels;
+  std::vector<Key> withdrawn;  ///< the output's winners whose kernels another file knew to be wrong
 };
 
-/// Adds all that the inputs hold to `output`, which is created if need be and may be one of them.
+/// Adds all that the inputs hold to the output, which is created if need be and may be one of them.
 ///
-/// It makes the whole change or none, and fails as `Database` does, naming the file at fault. What `output` then holds
-/// depends only on which files went into it: not on their order, their grouping, or how often each was merged.
-MergeSummary merge_databases(std::span<const std::filesystem::path> inputs, const std::filesystem::path& output);
+/// It makes the whole change or none, and fails as `Database` does, naming the file at fault. What the output then
+/// holds depends only on which files went into it: not on their order, their grouping, or how often each was merged.
+MergeSummary merge_databases(std::span<const std::filesystem::path> inputs, const std::filesystem::path& output_file);
 
 }  // namespace gemmtune

@@ -39,12 +39,16 @@ std::string to_string(Status status);
 /// Throws an Error for an unknown name.
 Status parse_status(std::string_view name);
 
+/// How the method of a time ends if another process had turns on the GPU.
+constexpr std::string_view kOnSharedGpu = ", on a shared GPU";
+
 struct Timing {
   double microseconds = 0;
   double spread = 0;  ///< the half-width of its 95% confidence interval, as a share of it
   int samples = 0;
   std::string method;
 
+  [[nodiscard]] bool gpu_was_shared() const { return method.ends_with(kOnSharedGpu); }
   bool operator==(const Timing&) const = default;
 };
 
@@ -84,6 +88,8 @@ struct Winner {
   std::optional<double> cublas_ratio;  ///< cuBLAS's time over its own, in that race
   std::string kernel_hash;
 
+  /// Whether it may have won by luck: the GPU was shared, or its time spreads as none does on an idle one.
+  [[nodiscard]] bool was_disturbed() const;
   bool operator==(const Winner&) const = default;
 };
 
@@ -96,6 +102,8 @@ struct GeneralKernel {
   std::string source_hash;
   int registers = 0;
   std::string kernel_hash;
+  std::string compiler;  ///< empty if it was stored in format 1
+  bool checked = false;  ///< on a GPU
 
   bool operator==(const GeneralKernel&) const = default;
 };

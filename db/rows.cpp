@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernel_templates/family.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -34,6 +35,17 @@ Config read_config(sqlite::Statement& row) {
   return parse_config(family, row.text());
 }
 
+/// A family or parameter that today's templates lack may be another version's. But a parameter never loses a value.
+void require_known_values(const Config& config, const std::function<std::string()>& owner) {
+  const auto family = std::ranges::find(families(), config.family, &Family::name);
+  if (family == families().end()) return;
+  for (const auto& [name, value] : config.settings) {
+    const Parameter* parameter = (*family)->find_parameter(name);
+    if (parameter != nullptr && !parameter->read(value))
+      throw Error(concat(owner(), " has ", quote(concat(name, '=', value)), ", as no ", config.family, " kernel does"));
+  }
+}
+
 void read_timing(sqlite::Statement& row, std::optional<Timing>& into) {
   if (row.skip_null()) {
     require(row.skip_null() && row.skip_null() && row.skip_null(), "a timing has no time");
@@ -49,6 +61,18 @@ void read_timing(sqlite::Statement& row, std::optional<Timing>& into) {
 }
 
 }  // namespace
+
+std::string spell_out(std::string sql) {
+  const std::pair<std::string_view, std::string> lists[] = {
+      {"$KEY", concat(kKey, ", $RESERVED")},         {"$WINNER", "$TRIAL, cublas_ratio, kernel_hash"},
+      {"$TRIAL", concat("made_at, ", kTrial)},       {"$GENERAL", concat(kGeneralKernel, ", oldest_driver, $RESERVED")},
+      {"$KERNEL", concat("kernel_hash, ", kKernel)}, {"$RESERVED", "input_type, output_type, batch, epilogue"},
+  };
+  for (const auto& [name, columns] : lists) {
+    for (auto at = sql.find(name); at != std::string::npos; at = sql.find(name)) sql.replace(at, name.size(), columns);
+  }
+  return sql;
+}
 
 std::string parameters_for(std::string_view columns) {
   return concat('(', join(split(columns, ','), ", ", [](std::string_view) { return '?'; }), ')');
@@ -117,6 +141,8 @@ Winner read_winner(sqlite::Statement& row) {
   require(winner.trial.local_bytes() == 0, "a winner uses local memory");
   require(winner.key.target.is_estimate() || winner.trial.timing, "a winner on a GPU has no time");
   require(is_finite_and_positive(winner.cublas_ratio.value_or(1)), "a ratio is not finite and positive");
+  if (winner.key.source_template.empty())
+    require_known_values(winner.trial.config, [&] { return "the winner for " + to_string(winner.key.problem); });
   return winner;
 }
 
@@ -124,17 +150,22 @@ void bind(sqlite::Statement& statement, const GeneralKernel& general) {
   require(general.arch > 0 && general.registers >= 0, "a general kernel's architecture or registers make no sense");
   statement.bind(general.arch, to_string(general.layout), to_string(general.accumulate));
   bind_config(statement, general.config);
-  statement.bind(general.source_hash, general.registers, general.kernel_hash);
+  statement.bind(general.source_hash, general.registers, general.kernel_hash, general.compiler,
+                 general.checked ? 1 : 0);
 }
 
 GeneralKernel read_general_kernel(sqlite::Statement& row) {
-  return {.arch = row.count(),
-          .layout = parse_layout(row.text()),
-          .accumulate = parse_accumulate(row.text()),
-          .config = read_config(row),
-          .source_hash = row.text(),
-          .registers = row.count(),
-          .kernel_hash = row.text()};
+  GeneralKernel general{.arch = row.count(),
+                        .layout = parse_layout(row.text()),
+                        .accumulate = parse_accumulate(row.text()),
+                        .config = read_config(row),
+                        .source_hash = row.text(),
+                        .registers = row.count(),
+                        .kernel_hash = row.text(),
+                        .compiler = row.text(),
+                        .checked = row.count() != 0};
+  require_known_values(general.config, [] { return "a general kernel"; });
+  return general;
 }
 
 void bind(sqlite::Statement& statement, const Kernel& kernel) {

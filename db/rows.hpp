@@ -5,6 +5,7 @@
 
 #include "db/records.hpp"
 #include "db/sqlite.hpp"
+#include "support/error.hpp"
 
 namespace gemmtune::rows {
 
@@ -15,7 +16,7 @@ constexpr std::string_view kTrial =
     "family, settings, status, reason, source_hash, compiler, driver, registers, stack_bytes, spill_bytes, "
     "time_us, spread, samples, method";
 constexpr std::string_view kGeneralKernel =
-    "arch, layout, accumulate, family, settings, source_hash, registers, kernel_hash";
+    "arch, layout, accumulate, family, settings, source_hash, registers, kernel_hash, compiler, checked";
 constexpr std::string_view kKernel = "image, recipe, oldest_driver";
 
 /// As `Key` compares: f32 comes before f16.
@@ -24,6 +25,10 @@ constexpr std::string_view kKeyOrder =
 
 /// Leaves out the rows of problems that a `Problem` can't describe.
 constexpr std::string_view kPlainGemm = "(input_type, output_type, batch, epilogue) = ('f16', 'f16', 1, 'none')";
+
+/// Spells out the lists of columns that stand in `sql` as $KEY, $TRIAL, $WINNER, $GENERAL and $KERNEL. They are whole,
+/// for copying rows: with dates, and with the reserved columns.
+std::string spell_out(std::string sql);
 
 /// `(?, ?, ?)` for three columns.
 std::string parameters_for(std::string_view columns);
@@ -51,5 +56,14 @@ struct SkimmedTrial {
 
 /// From kKey, kTrial, cublas_ratio and kernel_hash.
 Winner read_winner(sqlite::Statement& row);
+
+/// If `examine` objects to what was read, the file is damaged.
+auto blaming_the_file(const sqlite::Connection& connection, auto examine) {
+  try {
+    return examine();
+  } catch (const Error& error) {
+    connection.refuse_as_damaged(error.what());
+  }
+}
 
 }  // namespace gemmtune::rows

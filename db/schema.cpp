@@ -1,8 +1,6 @@
 // The tables. Their comments are stored with them, for those who type `.schema` in the sqlite3 shell.
 #include "db/schema.hpp"
 
-#include <array>
-
 #include "support/text.hpp"
 
 namespace gemmtune::schema {
@@ -130,17 +128,64 @@ CREATE VIEW best AS
   FROM keys JOIN winners USING (key_id, gpu);
 )sql";
 
-/// Entry N turns format N into format N + 1, the empty file being format 0. A released entry never changes. Readers
-/// don't migrate, so a new entry must leave the queries working on every format before it.
-constexpr std::array kMigrations = {kFormat1};
-constexpr std::int64_t kFormat = std::ssize(kMigrations);
+// A file of format 1 doesn't say whether a general kernel was checked, but every search on a GPU checked its own.
+constexpr const char* kGeneralKernelsOfFormat1 = R"sql((
+  SELECT arch, layout, accumulate, family, settings, source_hash, registers, kernel_hash, '' AS compiler,
+    EXISTS (SELECT 1 FROM keys WHERE (arch, accumulate, template) = (old.arch, old.accumulate, '') AND gpu <> '')
+      AS checked,
+    coalesce(oldest_driver, 0) AS oldest_driver, input_type, output_type, batch, epilogue
+  FROM general_kernels AS old LEFT JOIN kernels USING (kernel_hash)))sql";
+
+constexpr const char* kFormerWinnersOfFormat1 = "(SELECT *, 0 AS replaced FROM winners WHERE 0)";
+
+constexpr const char* kFormat2 = R"sql(
+DROP TABLE general_kernels;
+CREATE TABLE general_kernels (  -- for problems that were never tuned
+  arch          INTEGER NOT NULL,
+  layout        TEXT    NOT NULL,
+  accumulate    TEXT    NOT NULL,
+  family        TEXT    NOT NULL,
+  settings      TEXT    NOT NULL,
+  source_hash   TEXT    NOT NULL,
+  registers     INTEGER NOT NULL,
+  kernel_hash   TEXT    NOT NULL REFERENCES kernels,
+  compiler      TEXT    NOT NULL,  -- empty if it isn't known
+  checked       INTEGER NOT NULL,  -- 1 if it has passed the checks on a GPU
+  oldest_driver INTEGER NOT NULL,  -- the kernel's
+  input_type    TEXT    NOT NULL DEFAULT 'f16',
+  output_type   TEXT    NOT NULL DEFAULT 'f16',
+  batch         INTEGER NOT NULL DEFAULT 1,
+  epilogue      TEXT    NOT NULL DEFAULT 'none',
+  PRIMARY KEY (arch, layout, accumulate DESC, input_type, output_type, batch, epilogue, oldest_driver)
+);
+INSERT INTO general_kernels SELECT * FROM old_general_kernels WHERE kernel_hash IN (SELECT kernel_hash FROM kernels);
+DROP TABLE old_general_kernels;
+
+-- `replaced` is 1 if a search put another in its place, and 0 if it only lost in a merge.
+CREATE TABLE former_winners AS SELECT *, CAST(0 AS INTEGER) AS replaced FROM winners WHERE 0;
+CREATE INDEX former_winners_by_key ON former_winners (key_id);
+
+CREATE INDEX wrong_trials_by_source ON trials (source_hash) WHERE status = 'wrong_result';
+CREATE VIEW wrong_results AS  -- no kernel from such a source and compiler is served
+  SELECT keys.*, trial_id, family, settings, reason, source_hash, compiler, made_at
+  FROM trials JOIN keys USING (key_id, gpu) WHERE status = 'wrong_result';
+)sql";
+
+constexpr std::int64_t kFormat = 2;
+
+/// What turns a format into the next, the empty file being format 0. A released one never changes. Readers don't
+/// migrate, so `table` must make up for whatever an older format lacks.
+std::string migration_from(std::int64_t format) {
+  if (format == 0) return kFormat1;
+  return concat("CREATE TEMP TABLE old_general_kernels AS SELECT * FROM ", kGeneralKernelsOfFormat1, ';', kFormat2);
+}
 
 std::int64_t format_of(sqlite::Connection& connection) {
   const std::int64_t application = connection.pragma("application_id");
   const std::int64_t format = connection.pragma("user_version");
   if (application != kApplicationId) {
     if (connection.peek(1)[0] == '\0') return 0;  // SQLite accepts no file that starts so, except the empty one
-    sqlite::refuse(connection.path(), kForeign);
+    connection.refuse_contents(kForeign);
   }
   if (format < 1) connection.refuse_as_damaged(concat("its format is ", format));
   if (format > kFormat) {
@@ -163,12 +208,21 @@ void refuse_if_foreign(sqlite::Connection& connection) {
 bool has_tables(sqlite::Connection& connection) { return format_of(connection) > 0; }
 
 void require_all_tables(sqlite::Connection& connection) {
-  connection.execute("SELECT 1 FROM keys, trials, kernels, winners, general_kernels, finished_searches LIMIT 0");
+  connection.execute(concat("SELECT 1 FROM keys, trials, kernels, winners, general_kernels, finished_searches, ",
+                            table(connection, "former_winners"), " LIMIT 0"));
+}
+
+std::string table(sqlite::Connection& connection, std::string_view name) {
+  if (format_of(connection) == 1) {
+    if (name == "general_kernels") return kGeneralKernelsOfFormat1;
+    if (name == "former_winners") return kFormerWinnersOfFormat1;
+  }
+  return std::string(name);
 }
 
 void upgrade(sqlite::Connection& connection) {
   for (std::int64_t format = format_of(connection); format < kFormat; ++format) {
-    connection.execute(kMigrations.at(static_cast<std::size_t>(format)));
+    connection.execute(migration_from(format));
     connection.execute(concat("PRAGMA application_id = ", kApplicationId, "; PRAGMA user_version = ", format + 1));
   }
 }

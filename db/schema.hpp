@@ -15,6 +15,9 @@ bool has_tables(sqlite::Connection& connection);
 /// Refuses a file that lacks a table. Call it in a transaction.
 void require_all_tables(sqlite::Connection& connection);
 
+/// A table of today's format, or in an older file a query that stands for it. Call it in a transaction.
+std::string table(sqlite::Connection& connection, std::string_view name);
+
 /// Creates the tables, or migrates those of an older format. Call it in a transaction that writes.
 void upgrade(sqlite::Connection& connection);
 

@@ -2,6 +2,7 @@
 #include "db/sqlite.hpp"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <limits>
 #include <system_error>
@@ -25,7 +26,18 @@ std::string system_cause(sqlite3* handle) {
   return number == 0 ? "" : concat(" (", std::generic_category().message(number), ')');
 }
 
+/// Differs after any write to the file.
+std::string stamp_of(const std::filesystem::path& path) {
+  struct stat file{};
+  stat(path.c_str(), &file);
+  return concat(file.st_size, ' ', file.st_ctim.tv_sec, ' ', file.st_ctim.tv_nsec);
+}
+
+LockWatcher lock_watcher = nullptr;
+
 }  // namespace
+
+void outwait_all_locks(LockWatcher watcher) { lock_watcher = watcher; }
 
 void refuse(const std::filesystem::path& path, std::string_view cause) { throw InputError(about(path, cause)); }
 
@@ -46,6 +58,7 @@ Connection::Connection(std::filesystem::path path, Access access, std::chrono::m
   sqlite3_extended_result_codes(handle, 1);
   sqlite3_busy_handler(handle, wait_for_lock, this);
   execute("PRAGMA foreign_keys = ON");
+  if (access == Access::read) stamp_at_opening_ = stamp_of(absolute_path_);
 }
 
 void Connection::Close::operator()(sqlite3* handle) const { sqlite3_close(handle); }
@@ -73,8 +86,14 @@ std::int64_t Connection::pragma(std::string_view name) {
 int Connection::wait_for_lock(void* connection, int attempts) {
   auto& self = *static_cast<Connection*>(connection);
   const auto now = std::chrono::steady_clock::now();
-  if (attempts == 0) self.deadline_ = now + self.patience_;
-  if (now >= self.deadline_) return 0;
+  if (attempts == 0) {
+    self.waiting_since_ = now;
+    self.wait_was_told_ = false;
+  }
+  const auto waited = now - self.waiting_since_;
+  if (lock_watcher == nullptr && waited >= self.patience_) return 0;
+  if (lock_watcher != nullptr && waited >= std::chrono::seconds(1))
+    lock_watcher(self.path_, !std::exchange(self.wait_was_told_, true));
   std::this_thread::sleep_for(std::chrono::microseconds(std::uniform_int_distribution(500, 5000)(self.random_)));
   return 1;
 }
@@ -95,8 +114,14 @@ void Connection::lock_to_read() {
   check(result);
 }
 
+void Connection::refuse_contents(std::string_view cause) const {
+  if (stamp_at_opening_.empty() || stamp_at_opening_ == stamp_of(absolute_path_)) refuse(path_, cause);
+  refuse(path_,
+         "the file has changed since it was opened; open it again, and next time rename the new database onto the old");
+}
+
 void Connection::refuse_as_damaged(std::string_view detail) const {
-  refuse(path_, concat("the file is damaged (", detail, "); restore it, or move it away and search again"));
+  refuse_contents(concat("the file is damaged (", detail, "); restore it, or move it away and search again"));
 }
 
 void Connection::check(int result) const {
@@ -109,7 +134,7 @@ void Connection::check(int result) const {
   constexpr int kPrimaryCode = 0xff;
   switch (result & kPrimaryCode) {
     case SQLITE_NOTADB:
-      refuse(path_, "the file is not an SQLite database");
+      refuse_contents("the file is not an SQLite database");
     case SQLITE_CORRUPT:
       refuse_as_damaged("cut short or overwritten");
     case SQLITE_ERROR:  // the statements are fixed, so the tables must have changed
@@ -206,6 +231,18 @@ bool Statement::skip_null() {
   const bool null = sqlite3_column_type(handle_.get(), column_) == SQLITE_NULL;
   if (null) ++column_;
   return null;
+}
+
+std::size_t Statement::hash_of_rest() {
+  std::size_t hash = 0;
+  for (const int columns = sqlite3_column_count(handle_.get()); column_ < columns; ++column_) {
+    const int type = sqlite3_column_type(handle_.get(), column_);
+    const bool is_number = type == SQLITE_INTEGER || type == SQLITE_FLOAT;  // whose text would take far longer
+    const std::size_t value = is_number ? std::hash<double>{}(sqlite3_column_double(handle_.get(), column_))
+                                        : std::hash<std::string_view>{}(bytes_of(column_));
+    hash = hash * 1'000'003 + value + static_cast<std::size_t>(type);
+  }
+  return hash;
 }
 
 int Statement::next_column(int type, std::string_view expected) {

@@ -20,6 +20,12 @@ enum class Access : std::uint8_t { read, write };
 /// Throws the InputError that says why the file at `path` can't be used.
 [[noreturn]] void refuse(const std::filesystem::path& path, std::string_view cause);
 
+/// Hears again and again of a wait that has lasted a second or more; `is_news` on the first of those times.
+using LockWatcher = void (*)(const std::filesystem::path& path, bool is_news);
+
+/// From now on this process waits for locks without end, which suits a program that its user can interrupt.
+void outwait_all_locks(LockWatcher watcher);
+
 class Connection {
  public:
   /// Reads nothing yet. `patience` is how long a statement waits for another process's lock.
@@ -37,6 +43,8 @@ class Connection {
   /// The value of a pragma that is a number.
   [[nodiscard]] std::int64_t pragma(std::string_view name);
 
+  /// These two blame an overwrite instead, if a reader's file is no longer as it was when it was opened.
+  [[noreturn]] void refuse_contents(std::string_view cause) const;
   [[noreturn]] void refuse_as_damaged(std::string_view detail) const;
 
  private:
@@ -55,7 +63,9 @@ class Connection {
   std::filesystem::path path_;
   std::filesystem::path absolute_path_;
   std::chrono::milliseconds patience_;
-  std::chrono::steady_clock::time_point deadline_;
+  std::chrono::steady_clock::time_point waiting_since_;
+  bool wait_was_told_ = false;
+  std::string stamp_at_opening_;  ///< for a reader
   std::minstd_rand random_{std::random_device{}()};
   std::unique_ptr<sqlite3, Close> handle_;
 };
@@ -94,6 +104,9 @@ class Statement {
 
   /// Moves past the next column only if it is NULL.
   bool skip_null();
+
+  /// Of the types and values of the columns that are yet to be read.
+  std::size_t hash_of_rest();
 
  private:
   struct Finalize {

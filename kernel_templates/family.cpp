@@ -28,8 +28,9 @@ std::string Parameter::spell(int value) const {
 }
 
 std::optional<int> Parameter::read(std::string_view text) const {
-  const auto found = std::ranges::find(values, text, [this](int value) { return spell(value); });
-  return found == values.end() ? std::nullopt : std::optional(*found);
+  if (const auto word = std::ranges::find(words, text, &Word::text); word != words.end()) return word->value;
+  const auto found = std::ranges::find(values, parse_integer(text));
+  return found != values.end() && spell(*found) == text ? std::optional(*found) : std::nullopt;
 }
 
 Task make_task(const Problem& problem, const Gpu& gpu, std::optional<int> shared_limit) {

@@ -1,14 +1,13 @@
-add_library(gemmtune_compile STATIC
+gemmtune_library(gemmtune_compile
   compile/cache.cpp compile/job.cpp compile/nvrtc.cpp compile/resources.cpp compile/screen.cpp)
 target_link_libraries(gemmtune_compile PUBLIC gemmtune_db PRIVATE gemmtune_cuda_headers)
-set_source_files_properties(compile/nvrtc.cpp PROPERTIES
-  COMPILE_DEFINITIONS GEMMTUNE_BUILT_WITH_NVRTC="${GEMMTUNE_NVRTC_LIBRARY}")
+target_compile_definitions(gemmtune_compile PRIVATE GEMMTUNE_BUILT_WITH_NVRTC="${GEMMTUNE_NVRTC_LIBRARY}")
 
-add_library(gemmtune_lookup STATIC
+gemmtune_library(gemmtune_lookup
   lookup/catalog.cpp lookup/defaults.cpp lookup/nearest.cpp lookup/slot.cpp lookup/sources.cpp)
 target_link_libraries(gemmtune_lookup PUBLIC gemmtune_compile)
 
-add_library(gemmtune_api STATIC library/api.cpp library/engine.cpp library/recorder.cpp)
+gemmtune_library(gemmtune_api library/api.cpp library/engine.cpp library/fork_guard.cpp library/recorder.cpp)
 target_include_directories(gemmtune_api PUBLIC include)
 target_link_libraries(gemmtune_api PUBLIC gemmtune_lookup)
 

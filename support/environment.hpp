@@ -10,10 +10,12 @@ namespace gemmtune {
 /// Empty if the variable is unset or blank.
 std::optional<std::string> environment_variable(const char* name);
 
+// Without $HOME, ~ is the account's home. These are empty if it has none.
+
 /// $GEMMTUNE_DB, else gemmtune/gemmtune.db under $XDG_DATA_HOME or ~/.local/share.
-std::filesystem::path default_database_path();
+std::optional<std::filesystem::path> default_database_path();
 
 /// $GEMMTUNE_CACHE, else gemmtune under $XDG_CACHE_HOME or ~/.cache.
-std::filesystem::path default_cache_folder();
+std::optional<std::filesystem::path> default_cache_folder();
 
 }  // namespace gemmtune

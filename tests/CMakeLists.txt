@@ -1,27 +1,49 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
-# gemmtune_test(NAME SOURCES file... LIBRARIES target... [GPU] [ALONE filter]) builds one test program. Its tests are
-# labelled `gpu` or `host`; those that need a GPU report as skipped without one. Those that ALONE matches watch the
-# clock, so nothing runs beside them.
-function(gemmtune_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg GPU ALONE "SOURCES;LIBRARIES")
-  add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+# clang-tidy looks for its settings above a batch, not above the files that went into it.
+foreach(settings ../.clang-tidy .clang-tidy kernels/.clang-tidy)
+  configure_file(${settings} ${settings} COPYONLY)
+endforeach()
+
+# Kernels that the program compiles for any test, kept until the program changes.
+set(shared_cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
+add_custom_command(OUTPUT cache.stamp DEPENDS gemmtune_cli
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${shared_cache}
+  COMMAND ${CMAKE_COMMAND} -E touch cache.stamp)
+add_custom_target(empty_test_cache ALL DEPENDS cache.stamp)
+
+# gemmtune_test_program(NAME FILE...) builds a program that knows where the others are.
+function(gemmtune_test_program name)
+  add_executable(${name})
+  gemmtune_batch(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_compile_definitions(${name} PRIVATE
+    GEMMTUNE_PROGRAM="$<TARGET_FILE:gemmtune_cli>" SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>"
+    PROJECT_ROOT="${PROJECT_SOURCE_DIR}" FORMAT_1_FIXTURE="${PROJECT_SOURCE_DIR}/tests/fixtures/format-1.db"
+    SHARED_CACHE="${shared_cache}")
   # Tests spend their time compiling, not running.
   target_compile_options(${name} PRIVATE -O0)
+endfunction()
+
+# gemmtune_test(NAME SOURCES file... LIBRARIES target... [GPU]) builds one test program. Its tests are labelled `gpu` or
+# `host`; those that need a GPU report as skipped without one.
+function(gemmtune_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg GPU "" "SOURCES;LIBRARIES")
+  gemmtune_test_program(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   if(arg_GPU)
     set(properties LABELS gpu RESOURCE_LOCK gpu)
   else()
     set(properties LABELS host)
+    add_dependencies(host_tests ${name})
   endif()
-  set(discovery DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ${properties} TIMEOUT 600)
-  gtest_discover_tests(${name} TEST_FILTER "-${arg_ALONE}" ${discovery})
-  if(arg_ALONE)
-    gtest_discover_tests(${name} TEST_FILTER ${arg_ALONE} ${discovery} RUN_SERIAL ON)
-  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ${properties} TIMEOUT 600)
 endfunction()
+
+add_custom_target(host_tests)
+add_dependencies(host_tests empty_test_cache scripted_worker)
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list_file IN LISTS folders)

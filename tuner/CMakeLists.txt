@@ -10,11 +10,11 @@ add_subdirectory(report)
 add_subdirectory(template)
 add_subdirectory(workload)
 
-add_library(gemmtune_process STATIC
+gemmtune_library(gemmtune_process
   process/channel.cpp process/compile_pool.cpp process/interrupt.cpp process/worker.cpp)
 target_link_libraries(gemmtune_process PUBLIC gemmtune_compile Threads::Threads)
 
-add_library(gemmtune_measure STATIC
+gemmtune_library(gemmtune_measure
   measure/checks.cpp measure/cublas.cpp measure/cuda_service.cpp measure/device.cpp measure/fence.cpp
   measure/findings.cpp measure/fixture.cpp measure/remote.cpp measure/statistics.cpp measure/supervisor.cpp
   measure/track.cpp)
@@ -24,7 +24,7 @@ target_link_libraries(gemmtune_measure
   PUBLIC gemmtune_process
   PRIVATE gemmtune_cuda_headers fmt::fmt nlohmann_json::nlohmann_json)
 
-add_library(gemmtune_search STATIC
+gemmtune_library(gemmtune_search
   search/agenda.cpp search/belief.cpp search/budget.cpp search/builder.cpp search/commons.cpp search/contest.cpp
   search/explorer.cpp search/final.cpp search/fleet.cpp search/rehearsal.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
   search/search.cpp search/shard.cpp search/standings.cpp search/venue.cpp)
@@ -33,7 +33,7 @@ target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure ge
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
-add_library(gemmtune_commands STATIC ${commands})
+gemmtune_library(gemmtune_commands ${commands})
 target_link_libraries(gemmtune_commands
   PUBLIC gemmtune_user_template
   PRIVATE gemmtune_export gemmtune_inspect_config gemmtune_inspect_file gemmtune_report
@@ -43,3 +43,9 @@ add_executable(gemmtune_cli cli/main.cpp)
 set_target_properties(gemmtune_cli PROPERTIES OUTPUT_NAME gemmtune EXPORT_NAME cli)
 target_link_libraries(gemmtune_cli PRIVATE gemmtune_commands CLI11::CLI11)
 add_executable(gemmtune::cli ALIAS gemmtune_cli)
+
+# Optimising these further would lengthen the first build by more than it could ever save.
+target_compile_options(gemmtune_cli PRIVATE -O0)
+foreach(part commands export inspect_config inspect_file user_template)
+  target_compile_options(gemmtune_${part} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()

@@ -40,7 +40,7 @@ CubinCache::CubinCache(fs::path folder, std::string compiler, std::uintmax_t lim
       written_since_eviction_(limit_bytes) {}
 
 CubinCache::CubinCache(std::string compiler)
-    : CubinCache(default_cache_folder(), std::move(compiler), default_limit()) {}
+    : CubinCache(default_cache_folder().value_or("/dev/null"), std::move(compiler), default_limit()) {}
 
 fs::path CubinCache::path_of(const CompileJob& job) const {
   return folder_ / concat(content_hash({job.hash(), compiler_}), kExtension);

@@ -12,7 +12,8 @@
 namespace gemmtune::cuda {
 
 using Result = int;
-using Handle = void*;  ///< a context, stream, library, kernel or function
+using Handle = void*;  ///< a context, stream, library, kernel, function, graph or node
+using EdgeData = std::uint64_t;
 
 /// The driver keeps old behaviour under old versions, and everything here is declared as it was in this one.
 constexpr int kOldestDriver = 12040;
@@ -158,6 +159,7 @@ struct Driver {
   Function<Result(Handle, unsigned long long*)> stream_id{"cuStreamGetId"};
   Function<Result(Handle, int*, std::uint64_t*, Handle*, const Handle**, const void**, std::size_t*)> capture_info{
       "cuStreamGetCaptureInfo"};
+  Function<Result(Handle, Handle*, EdgeData*, std::size_t*)> node_dependencies{"cuGraphNodeGetDependencies"};
   Function<Result(int*)> exchange_capture_mode{"cuThreadExchangeStreamCaptureMode"};
   Function<Result(Handle*, void*, void (*)(void*), unsigned, unsigned)> create_user_object{"cuUserObjectCreate"};
   Function<Result(Handle, Handle, unsigned, unsigned)> give_to_graph{"cuGraphRetainUserObject"};

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernel_templates/recipe.hpp"
-#include "runtime/launch/driver.hpp"
+#include "runtime/launch/capture.hpp"
 #include "runtime/launch/plan.hpp"
 
 namespace gemmtune {
@@ -114,15 +114,8 @@ class Launcher {
     cuda::Handle node = nullptr;
 
     static StreamTail of(cuda::Handle stream) {
-      StreamTail tail;
-      int status = 0;
-      const cuda::Handle* nodes = nullptr;
-      std::size_t count = 0;
-      const void* edges = nullptr;  // the driver refuses a query that would leave them out
-      cuda::driver().capture_info(stream, &status, &tail.capture, nullptr, &nodes, &edges, &count);
-      tail.captured = status == cuda::kCaptureActive;
-      if (tail.captured && count == 1) tail.node = nodes[0];
-      return tail;
+      const Capture capture = Capture::of(stream);
+      return {capture.is_active, capture.id, capture.only_last_node()};
     }
 
     bool operator==(const StreamTail& other) const {

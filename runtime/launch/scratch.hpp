@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <atomic>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <tuple>
-#include <vector>
+#include <utility>
 
+#include "runtime/launch/capture.hpp"
 #include "runtime/launch/context.hpp"
 #include "runtime/launch/launcher.hpp"
 
@@ -46,26 +47,24 @@ class ScratchBuffer {
   unsigned long long id_ = 0;
 };
 
-/// Each stream has scratch of its own, and so has each stream of each captured graph, since graphs from one stream may
+/// Each stream has scratch of its own, and so has each branch of each captured graph, since graphs from one stream may
 /// be replayed side by side. A graph's goes to a later capture once the graph is destroyed. Safe for many threads.
 class ScratchPool {
  public:
   /// Launches with scratch from the pool, if the plan needs any. The stream's context must be current.
   void launch(const Launcher& launcher, const Plan& plan, cuda::Handle context, cuda::Handle stream) {
     if (plan.scratch_bytes() == 0) return launcher.launch(plan, nullptr, stream);
-    const std::shared_ptr<Space> space = space_for(context, stream);
-    // Held for the whole launch, or two threads on one stream could interleave their steps.
-    const std::scoped_lock lock(space->mutex);
-    launcher.launch(plan, space->at_least(plan.scratch_bytes(), context), stream);
+    with_space(context, stream,
+               [&](Space& space) { launcher.launch(plan, space.at_least(plan.scratch_bytes(), context), stream); });
   }
 
   /// After this, calls on the stream that need no more than `bytes` allocate nothing, however many streams follow.
   void reserve(std::size_t bytes, cuda::Handle context, cuda::Handle stream) {
-    if (bytes == 0) return;
-    const std::shared_ptr<Space> space = space_for(context, stream);
-    const std::scoped_lock lock(space->mutex);
-    space->reserved = true;
-    space->at_least(bytes, context);
+    if (bytes == 0 || Capture::of(stream).is_active) return;  // a captured call finds its own
+    with_space(context, stream, [&](Space& space) {
+      space.reserved = true;
+      space.at_least(bytes, context);
+    });
   }
 
  private:
@@ -73,16 +72,17 @@ class ScratchPool {
   /// this many keep their scratch: those used last.
   static constexpr std::size_t kMostStreams = 128;
 
-  /// The ids of a context, of a capture (or 0), and of a stream.
-  using Owner = std::tuple<unsigned long long, std::uint64_t, unsigned long long>;
+  /// The ids of a context, and of a stream or a capture.
+  using Owner = std::pair<unsigned long long, unsigned long long>;
   using Flag = std::shared_ptr<std::atomic<bool>>;
 
   struct Space {
     Owner owner;
-    Flag graph_gone;  ///< null for a stream's
     std::atomic<bool> reserved = false;
     std::mutex mutex;
     std::list<ScratchBuffer> buffers;
+    Flag graph_gone;                   ///< these two are for a graph's
+    cuda::Handle last_user = nullptr;  ///< a node
 
     /// Queued calls and graphs may still use the smaller buffers, so those stay. Doubling bounds their total.
     void* at_least(std::size_t bytes, cuda::Handle context) {
@@ -92,31 +92,28 @@ class ScratchPool {
     }
   };
 
-  /// A stream that is being captured goes by its handle, except that all threads' own default streams share one.
-  static std::uintptr_t name_in_capture(cuda::Handle stream) {
-    thread_local char this_thread = 0;
-    const auto handle = reinterpret_cast<std::uintptr_t>(stream);
-    return handle == cuda::kPerThreadStream ? reinterpret_cast<std::uintptr_t>(&this_thread) : handle;
-  }
-
-  std::shared_ptr<Space> space_for(cuda::Handle context, cuda::Handle stream) {
-    const cuda::Driver& driver = cuda::driver();
-    unsigned long long context_id = 0;
-    driver.context_id(context, &context_id);
-    int status = 0;
-    std::uint64_t capture = 0;
-    cuda::Handle graph = nullptr;
-    driver.capture_info(stream, &status, &capture, &graph, nullptr, nullptr, nullptr);
-    if (status == cuda::kCaptureActive) return graph_space({context_id, capture, name_in_capture(stream)}, graph);
-    unsigned long long stream_id = 0;
-    driver.stream_id(stream, &stream_id);
-    return stream_space({context_id, 0, stream_id});
+  /// A lock is held for the whole use, or two threads could interleave their steps.
+  template <class Use>
+  void with_space(cuda::Handle context, cuda::Handle stream, const Use& use) {
+    Owner owner;
+    cuda::driver().context_id(context, &owner.first);
+    if (Capture::of(stream).is_active) {
+      const std::scoped_lock lock(graphs_mutex_);
+      Space& space = graph_space(owner.first, Capture::of(stream));
+      use(space);
+      space.last_user = Capture::of(stream).only_last_node();
+      return;
+    }
+    cuda::driver().stream_id(stream, &owner.second);
+    const std::shared_ptr<Space> space = stream_space(owner);
+    const std::scoped_lock lock(space->mutex);
+    use(*space);
   }
 
   std::shared_ptr<Space> stream_space(const Owner& owner) {
     const CaptureRelaxed relaxed;
     std::shared_ptr<Space> evicted;  // freeing waits for the GPU, so it comes after the lock is released
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(streams_mutex_);
     const auto found =
         std::find_if(streams_.begin(), streams_.end(), [&](const auto& space) { return space->owner == owner; });
     if (found != streams_.end()) {
@@ -125,7 +122,7 @@ class ScratchPool {
     }
     std::size_t kept = 0;
     const auto surplus = std::find_if(streams_.begin(), streams_.end(), [&](const auto& space) {
-      return !space->reserved && std::get<0>(space->owner) == std::get<0>(owner) && ++kept == kMostStreams;
+      return !space->reserved && space->owner.first == owner.first && ++kept == kMostStreams;
     });
     if (surplus != streams_.end()) {
       evicted = std::move(*surplus);
@@ -136,18 +133,24 @@ class ScratchPool {
     return streams_.front();
   }
 
-  std::shared_ptr<Space> graph_space(const Owner& owner, cuda::Handle graph) {
-    const std::scoped_lock lock(mutex_);
-    std::shared_ptr<Space> chosen;
-    for (const std::shared_ptr<Space>& space : graphs_) {
-      if (space->owner == owner) return space;
-      if (std::get<0>(space->owner) == std::get<0>(owner) && *space->graph_gone) chosen = space;
+  /// A stream that is being captured can't be asked for its id, and its handle may have been another branch's. So a
+  /// call takes the scratch of one that it is sure to follow.
+  Space& graph_space(unsigned long long context_id, const Capture& capture) {
+    const Owner owner{context_id, capture.id};
+    std::map<cuda::Handle, Space*> by_last_user;
+    Space* unused = nullptr;
+    for (Space& space : graphs_) {
+      if (space.owner == owner && space.last_user != nullptr) by_last_user[space.last_user] = &space;
+      if (space.owner.first == context_id && *space.graph_gone) unused = &space;
     }
-    Flag gone = flag_for_the_end_of(graph);
-    if (!chosen) chosen = graphs_.emplace_back(std::make_shared<Space>());
-    chosen->owner = owner;
-    chosen->graph_gone = std::move(gone);
-    return chosen;
+    if (cuda::Handle node = capture.nearest_forerunner(by_last_user)) return *by_last_user[node];
+
+    Flag gone = flag_for_the_end_of(capture.graph);
+    Space& space = unused != nullptr ? *unused : graphs_.emplace_back();
+    space.owner = owner;
+    space.graph_gone = std::move(gone);
+    space.last_user = nullptr;
+    return space;
   }
 
   /// The driver raises it when the graph, every copy and instance of it, and their last launches have ended.
@@ -160,9 +163,10 @@ class ScratchPool {
     return flag;
   }
 
-  std::mutex mutex_;
+  std::mutex streams_mutex_;
   std::list<std::shared_ptr<Space>> streams_;  ///< most recently used first
-  std::vector<std::shared_ptr<Space>> graphs_;
+  std::mutex graphs_mutex_;
+  std::list<Space> graphs_;
 };
 
 }  // namespace gemmtune

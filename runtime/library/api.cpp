@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "runtime/library/engine.hpp"
+#include "runtime/library/fork_guard.hpp"
 #include "support/text.hpp"
 
 struct gemmtune_handle_s : gemmtune::Engine {  // NOLINT(readability-identifier-naming)
@@ -135,6 +136,7 @@ const gemmtune_choice& answer(Catalog& catalog, const gemmtune_problem& problem)
     return kept.choice;
   }
 
+  const ForkGuard guard;
   const Request request = expected_request(problem);
   if (problem.m == 0 || problem.n == 0) throw std::invalid_argument("a problem with m or n of 0 runs no kernel");
   const Pick pick = catalog.choose(request.problem);
@@ -160,11 +162,15 @@ gemmtune_status gemmtune_open_with(const gemmtune_options* options, gemmtune_han
     required(handle, "handle") = nullptr;
     Sources::Options wanted{.never_compile = sized(options, "options").never_compile != 0};
     if (options->db_path != nullptr) wanted.database = options->db_path;
+    const ForkGuard guard;
     *handle = new gemmtune_handle_s(std::move(wanted));
   });
 }
 
-void gemmtune_close(gemmtune_handle handle) { delete handle; }
+void gemmtune_close(gemmtune_handle handle) {
+  const ForkGuard guard;
+  delete handle;
+}
 
 gemmtune_status gemmtune_hgemm(gemmtune_handle handle, void* stream, gemmtune_order order, gemmtune_trans trans_a,
                                gemmtune_trans trans_b, int64_t m, int64_t n, int64_t k, float alpha, const void* a,

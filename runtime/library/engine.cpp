@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/gpu.hpp"
+#include "runtime/library/fork_guard.hpp"
 #include "support/environment.hpp"
 #include "support/text.hpp"
 
@@ -16,14 +17,19 @@ Engine::Engine(Sources::Options options) : sources_(std::move(options)) {
 template <class Make>
 Catalog& Engine::find_or_make(std::atomic<Catalog*>& place, const Make& make) {
   if (Catalog* known = place.load(std::memory_order_acquire)) return *known;
+  const ForkGuard guard;
   const std::scoped_lock lock(mutex_);
   if (place == nullptr) place = make();
   return *place;
 }
 
 Catalog& Engine::current_catalog() {
+  if (driver_ == nullptr) {
+    const ForkGuard guard;
+    driver_ = &cuda::driver();
+  }
   int device = 0;
-  cuda::driver().current_device.attempt(&device);
+  driver_.load()->current_device.attempt(&device);
   return find_or_make(by_device_.at(static_cast<std::size_t>(device)), [&] {
     const Gpu gpu = describe_gpu(device);
     if (std::ranges::count(architectures(), gpu.arch, &Arch::version) == 0) {
@@ -39,6 +45,7 @@ Catalog& Engine::catalog_of(const Arch& arch) {
 }
 
 void Engine::run(const Request& request, cuda::Handle stream, const CallersScratch& scratch) {
+  const ForkGuard guard;
   const ContextScope scope(context_of(stream));
   Catalog& catalog = current_catalog();
   const bool only_scales = request.call.k == 0 || request.call.alpha == 0;
@@ -58,6 +65,7 @@ void Engine::run(const Request& request, cuda::Handle stream, const CallersScrat
 
 void Engine::prepare(std::int64_t count, const std::function<Request(std::int64_t)>& request_number,
                      cuda::Handle stream) {
+  const ForkGuard guard;
   const ContextScope scope(context_of(stream));
   Catalog& catalog = current_catalog();
   std::set<const Launcher*> launchers;

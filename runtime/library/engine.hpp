@@ -59,6 +59,7 @@ class Engine {
 
   Sources sources_;
   std::optional<Recorder> recorder_;
+  std::atomic<const cuda::Driver*> driver_ = nullptr;
   std::mutex mutex_;
   std::deque<Catalog> catalogs_;
   Catalogs by_device_{};

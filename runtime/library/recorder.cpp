@@ -81,6 +81,7 @@ Recorder::~Recorder() {
 
 void Recorder::count(const Problem& problem) {
   const std::scoped_lock lock(mutex_);
+  drop_inherited_tallies();
   if (tallies_.size() >= kMostTallies) write_pending();
   Tally& tally = tallies_[problem];
   if (++tally.pending < tally.written) return;
@@ -90,7 +91,14 @@ void Recorder::count(const Problem& problem) {
 
 void Recorder::flush() {
   const std::scoped_lock lock(mutex_);
+  drop_inherited_tallies();
   write_pending();
+}
+
+/// After a fork they are the parent's to write.
+void Recorder::drop_inherited_tallies() {
+  const pid_t process = getpid();
+  if (std::exchange(counting_process_, process) != process) tallies_.clear();
 }
 
 void Recorder::write_pending() {

@@ -31,11 +31,13 @@ class Recorder {
   };
 
   void append(const std::string& rows) const;
+  void drop_inherited_tallies();
   void write_pending();
 
   std::filesystem::path path_;
   std::mutex mutex_;
   ProblemMap<Tally> tallies_;
+  int counting_process_ = 0;
 };
 
 }  // namespace gemmtune

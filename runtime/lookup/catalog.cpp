@@ -79,13 +79,15 @@ Catalog::Catalog(Sources& sources, Gpu gpu, int driver)
     general_slots_.insert(
         slot_for({general.layout, general.accumulate}, general.config, general.kernel_hash, general.registers));
   }
-  for (const Winner& winner : sources.winners()) {
+  const auto add_winner = [&](const Winner& winner) {
     const auto& [target, problem, source_template] = winner.key;
-    if (target.arch != gpu_.arch || !source_template.empty()) continue;
+    if (target.arch != gpu_.arch || !source_template.empty()) return;
     Slot* slot =
         slot_for({problem.layout, problem.accumulate}, winner.trial.config, winner.kernel_hash, winner.trial.registers);
     tuned_[problem].push_back({slot, match_of(target, gpu_), &winner});
-  }
+  };
+  std::ranges::for_each(sources.winners(), add_winner);
+  if (driver_ != 0) std::ranges::for_each(sources.winners_for_older_drivers(), add_winner);
 
   // Of other GPUs, the one closest in size is likeliest to have the same winner.
   const auto remoteness = [this](const Pick& pick) {
@@ -96,12 +98,15 @@ Catalog::Catalog(Sources& sources, Gpu gpu, int driver)
   }
 }
 
+const Pick* Catalog::own_winner(const Problem& problem) {
+  const auto found = tuned_.find(problem);
+  if (found == tuned_.end()) return nullptr;
+  const auto pick = std::ranges::find_if(found->second, [](const Pick& one) { return one.slot->usable(); });
+  return pick == found->second.end() ? nullptr : &*pick;
+}
+
 Pick Catalog::choose(const Problem& problem) {
-  if (const auto found = tuned_.find(problem); found != tuned_.end()) {
-    for (const Pick& pick : found->second) {
-      if (pick.slot->usable()) return pick;
-    }
-  }
+  if (const Pick* own = own_winner(problem); own != nullptr && own->match != Match::estimated) return *own;
   Recent& last = recent[ProblemHash{}(problem) % kRecent];
   if (last.catalog != serial_ || !SameProblem{}(last.problem, problem) || !last.pick.slot->usable())
     last = {serial_, problem, recall_untuned(problem)};
@@ -114,7 +119,7 @@ Pick Catalog::recall_untuned(const Problem& problem) {
     if (const auto found = untuned_.find(problem); found != untuned_.end() && found->second.slot->usable())
       return found->second;
   }
-  const Pick pick = choose_untuned(without_idle_strides(problem));
+  const Pick pick = choose_unmeasured(without_idle_strides(problem));
   const std::scoped_lock lock(mutex_);
   if (untuned_.size() >= kMostRemembered) untuned_.clear();
   untuned_.insert_or_assign(problem, pick);
@@ -152,8 +157,17 @@ Evidence Catalog::evidence_for(const Problem& problem) {
   return {bracket, Neighbourhood(make_task(without_idle_strides(problem), gpu_), landmarks)};
 }
 
-Pick Catalog::choose_untuned(const Problem& problem) {
+/// An estimate is the model's choice among what one search allowed, so near a measured winner it is just one more
+/// kernel.
+Pick Catalog::choose_unmeasured(const Problem& problem) {
   const Evidence evidence = evidence_for(problem);
+  const Pick* estimate = own_winner(problem);
+  if (estimate != nullptr && evidence.neighbourhood.neighbours().empty()) return *estimate;
+  const Pick pick = choose_untuned(problem, evidence, estimate != nullptr);
+  return estimate != nullptr && pick.slot == estimate->slot ? *estimate : pick;
+}
+
+Pick Catalog::choose_untuned(const Problem& problem, const Evidence& evidence, bool was_searched) {
   // The model can't weigh an older version's config. But the winner above has tiles enough for fewer rows.
   if (evidence.bracket && !evidence.bracket->above->candidate)
     return {&slot_of(*evidence.bracket->above), Match::nearest, nullptr};
@@ -164,8 +178,8 @@ Pick Catalog::choose_untuned(const Problem& problem) {
   };
   const Options& stored = shelf_for({problem.layout, problem.accumulate}).options;
   const auto nearest = fastest_of(stored);
-  // Whoever tuned a range is serving from it, and must not wait for a compiler.
-  if (nearest && evidence.bracket) return {stored.slots[nearest->option], Match::nearest, nullptr};
+  // Whoever searched this problem, or a range around it, must not wait for a compiler.
+  if (nearest && (was_searched || evidence.bracket)) return {stored.slots[nearest->option], Match::nearest, nullptr};
 
   const std::optional<std::string> why_not_compile = sources_.why_not_compile(arch_of(gpu_.arch), driver_);
   const Options defaults = why_not_compile ? Options{} : default_options(problem);
@@ -206,7 +220,10 @@ Catalog::Shelf Catalog::fill_shelf(const Kind& kind) {
   }
   for (const auto& [problem, picks] : tuned_) {
     if (Kind(problem.layout, problem.accumulate) != kind) continue;
-    shelf.landmarks.emplace_back(*picks.front().winner, candidates[picks.front().slot], gpu_);
+    // Asking every winner whether it is usable would read the database once for each.
+    const Pick* own = picks.size() > 1 ? own_winner(problem) : nullptr;
+    const Pick& pick = own != nullptr ? *own : picks.front();
+    shelf.landmarks.emplace_back(*pick.winner, candidates[pick.slot], gpu_);
   }
   return shelf;
 }

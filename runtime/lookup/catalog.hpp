@@ -49,7 +49,7 @@ struct SameProblem {
 template <class Value>
 using ProblemMap = std::unordered_map<Problem, Value, ProblemHash, SameProblem>;
 
-/// Safe for many threads. A problem that is tuned, or that the thread met lately, takes no lock and allocates
+/// Safe for many threads. A problem that was measured, or that the thread met lately, takes no lock and allocates
 /// nothing. What is kept of untuned ones is bounded.
 class Catalog {
  public:
@@ -93,7 +93,9 @@ class Catalog {
   using Kind = std::pair<Layout, Accumulate>;
 
   Pick recall_untuned(const Problem& problem);
-  Pick choose_untuned(const Problem& problem);
+  const Pick* own_winner(const Problem& problem);
+  Pick choose_unmeasured(const Problem& problem);
+  Pick choose_untuned(const Problem& problem, const Evidence& evidence, bool was_searched);
   Slot& slot_of(const Landmark& landmark) { return stored_.at(landmark.winner->kernel_hash); }
   const Shelf& shelf_for(const Kind& kind);
   Shelf fill_shelf(const Kind& kind);

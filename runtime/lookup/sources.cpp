@@ -9,12 +9,15 @@
 // NOLINTBEGIN(bugprone-unchecked-optional-access)
 namespace gemmtune {
 
-Sources::Sources(Options options)
-    : options_(std::move(options)), path_(options_.database.value_or(default_database_path())) {
-  std::error_code unreachable;
-  if ((options_.may_be_missing || !options_.database) && !std::filesystem::exists(path_, unreachable)) return;
-  database_ = Database::open_to_read(path_);
+Sources::Sources(Options options) : options_(std::move(options)) {
+  const auto path = options_.database ? options_.database : default_database_path();
+  if (!path) return;
+  path_ = *path;
+  database_ =
+      options_.may_be_missing || !options_.database ? Database::open_if_present(path_) : Database::open_to_read(path_);
+  if (!database_) return;
   winners_ = database_->winners();
+  winners_for_older_drivers_ = database_->winners_for_older_drivers();
   general_kernels_ = database_->general_kernels();
 }
 

@@ -23,7 +23,9 @@ class Sources {
   explicit Sources(Options options);
 
   [[nodiscard]] const std::filesystem::path& database_path() const { return path_; }
+  [[nodiscard]] bool has_database() const { return database_.has_value(); }
   [[nodiscard]] const std::vector<Winner>& winners() const { return winners_; }
+  [[nodiscard]] const std::vector<Winner>& winners_for_older_drivers() const { return winners_for_older_drivers_; }
   [[nodiscard]] const std::vector<GeneralKernel>& general_kernels() const { return general_kernels_; }
 
   [[nodiscard]] Kernel kernel(const std::string& hash) const;
@@ -44,10 +46,11 @@ class Sources {
   };
 
   Options options_;
-  std::filesystem::path path_;
+  std::filesystem::path path_ = "any database";  ///< for messages, where there is no default
   mutable std::mutex database_mutex_;
   std::optional<Database> database_;
   std::vector<Winner> winners_;
+  std::vector<Winner> winners_for_older_drivers_;
   std::vector<GeneralKernel> general_kernels_;
 
   std::once_flag compiler_sought_;

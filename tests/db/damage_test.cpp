@@ -41,7 +41,7 @@ TEST_F(Files, AMissingFileIsCreatedWithItsFoldersOnlyToWrite) {
   EXPECT_THAT(Action([&] { Database::open_to_read(path); }), fails_with("no such file"));
   EXPECT_EQ(files_in_folder(), 0);
   fill();
-  EXPECT_EQ(ask("SELECT * FROM pragma_user_version"), "1");
+  EXPECT_EQ(ask("SELECT * FROM pragma_user_version"), "2");
   EXPECT_EQ(ask("SELECT * FROM pragma_journal_mode"), "delete");
 }
 
@@ -120,8 +120,8 @@ TEST_F(Files, AnotherProgramsFileIsRefused) {
 
 TEST_F(Files, ANewerFormatIsRefusedEvenByThoseWhoHaveTheFileOpen) {
   Database database = Database::open_to_write(path);
-  edit("PRAGMA user_version = 2");
-  expect_refusal_without_change("format 2, newer");
+  edit("PRAGMA user_version = 3");
+  expect_refusal_without_change("format 3, newer");
   EXPECT_THAT(Action([&] { (void)database.winners(); }), fails_with("newer"));
   EXPECT_THAT(Action([&] { database.mark_finished(measured_key(), "a"); }), fails_with("newer"));
 }
@@ -143,6 +143,9 @@ TEST_F(Files, ADamagedWinnerIsReported) {
       {"UPDATE keys SET accumulate = 'f8'", "unknown accumulation"},
       {"UPDATE keys SET gpu = ''; UPDATE winners SET gpu = ''", "an estimate has a time"},
       {"UPDATE winners SET settings = 'BM'", "not NAME=VALUE"},
+      {"UPDATE winners SET settings = 'BM=0 BN=256'", "the winner for 512x256x128:nn has 'BM=0'"},
+      {"UPDATE winners SET settings = 'BM=100 BN=256'", "'BM=100'"},
+      {"UPDATE winners SET settings = 'BM=128 SMEM=shuffle'", "'SMEM=shuffle'"},
       {"UPDATE winners SET family = ''", "no family"},
       {"UPDATE winners SET status = 'fault'", "failed its trial"},
       {"UPDATE winners SET spill_bytes = 4", "local memory"},
@@ -160,6 +163,8 @@ TEST_F(Files, ADamagedTrialOrGeneralKernelIsReported) {
                 [](Database& database) { (void)database.trials(measured_key()); });
   expect_damage("UPDATE trials SET registers = -1", "registers",
                 [](Database& database) { database.for_each_trial([](const Key&, const Trial&) {}); });
+  expect_damage("UPDATE general_kernels SET settings = 'STAGES=-1'", "'STAGES=-1'",
+                [](Database& database) { (void)database.general_kernels(); });
   expect_damage("UPDATE general_kernels SET layout = ''", "unknown layout",
                 [](Database& database) { (void)database.general_kernels(); });
 }

@@ -112,6 +112,21 @@ TEST_F(MergeSafety, AReadOnlyInputInAReadOnlyFolderWillDo) {
   EXPECT_TRUE(read_file(folder / "good") == input);
 }
 
+// Comparing trials in SQL takes several times their size in temporary files.
+TEST_F(MergeSafety, OneOfNothingNewSortsNoTrialsAndSoNeedsNoRoom) {
+  add_trials("large", {1}, "2030-01-01 00:00:00");
+  for (int doubling = 0; doubling < 15; ++doubling)
+    edit(concat("INSERT INTO trials (key_id, gpu, ", rows::kTrial, ") SELECT key_id, gpu, ", rows::kTrial,
+                " FROM trials"));
+  merge({"large"}, "out");
+  const Child merger([&] {
+    const rlimit tight{1 << 20, 1 << 20};
+    ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &tight), 0);
+    EXPECT_EQ(merge({"large"}, "out").trials.added, 0);
+  });
+  EXPECT_TRUE(merger.succeeds());
+}
+
 TEST_F(MergeSafety, MergesIntoEachOtherAtOnceBothSucceed) {
   const Child one([&] { merge({"good"}, "out"); });
   const Child other([&] { merge({"out"}, "good"); });

@@ -27,6 +27,9 @@ class Merge : public WithFilesToMerge {
     }
     open(name).store_general_kernel(general_with(sample_kernel()), sample_kernel(to_text(pick(3))));
     edit(concat("UPDATE winners SET time_us = ", 1 + pick(2), "; UPDATE general_kernels SET registers = ", pick(2)));
+    edit("UPDATE trials SET made_at = '2020-01-01 00:00:00'; UPDATE winners SET made_at = '2020-01-01 00:00:00'");
+    if (pick(2)) tune(name, measured_key(sizes[0]), sample_kernel(to_text(pick(4))), 0.5 + pick(2));
+    if (pick(4) == 0) condemn(name, measured_key(9), sample_kernel(to_text(pick(4))));
     for (const char* second : {"2030-01-01 00:00:01", "2030-01-01 00:00:02"})
       add_trials(name, {10.0 + pick(999), 1.0 + pick(2), 1.0 + pick(2)}, second);
   }
@@ -56,16 +59,18 @@ TEST_F(Merge, MarksAndWinnersFollowTheirKeysWhateverTheirIds) {
   EXPECT_EQ(merged().kernel(merged().winners().at(1).kernel_hash), sample_kernel("two"));
 }
 
-TEST_F(Merge, TheHigherRatioToCublasWinsAndTimesDontCount) {
-  tune("none", measured_key(), sample_kernel("none"));
+TEST_F(Merge, TheHigherRatioToCublasWinsAndTimesCountOnlyForWantOfOne) {
   tune("high", measured_key(), sample_kernel("high"), 1.2);
-  edit("UPDATE winners SET time_us = 1000");
+  edit("UPDATE winners SET time_us = 13");
   tune("low", measured_key(), sample_kernel("low"), 0.5);
-  merge({"none"}, "out");
-  EXPECT_EQ(merge({"low"}, "out").winners, (TableChange{0, 1, 1}));
+  tune("none", measured_key(), sample_kernel("none"));
+  edit("UPDATE winners SET time_us = 2");
+  merge({"low"}, "out");
   EXPECT_EQ(merge({"high"}, "out").winners, (TableChange{0, 1, 1}));
-  EXPECT_EQ(merge({"none", "low"}, "out").winners, (TableChange{0, 0, 1}));
+  EXPECT_EQ(merge({"low"}, "out").winners, (TableChange{0, 0, 1}));
   EXPECT_EQ(merged().winners().at(0).kernel_hash, sample_kernel("high").hash());
+  merge({"none"}, "out");
+  EXPECT_EQ(merged().winners().at(0).kernel_hash, sample_kernel("none").hash());
 }
 
 TEST_F(Merge, ATieGoesToTheLowerHash) {
@@ -76,16 +81,6 @@ TEST_F(Merge, ATieGoesToTheLowerHash) {
   EXPECT_EQ(merged().winners().at(0).kernel_hash, lower);
   merge({"b", "a"}, "ba");
   EXPECT_EQ(merged().winners().at(0).kernel_hash, lower);
-}
-
-TEST_F(Merge, TheGeneralKernelThatMostDriversLoadWins) {
-  for (const int driver : {13000, 12040, 12080}) {
-    Kernel kernel = sample_kernel();
-    kernel.oldest_driver = driver;
-    open(to_text(driver)).store_general_kernel(general_with(kernel), kernel);
-    merge({to_text(driver)}, "out");
-  }
-  EXPECT_EQ(ask("SELECT group_concat(oldest_driver) FROM general_kernels JOIN kernels USING (kernel_hash)"), "12040");
 }
 
 TEST_F(Merge, TwinTrialsStayTwoHoweverOftenTheyAreMerged) {
@@ -113,7 +108,7 @@ TEST_F(Merge, AFileThatHasGrownAddsOnlyWhatIsNew) {
 }
 
 TEST_F(Merge, NeitherOrderNorGroupingNorRepetitionMatters) {
-  for (unsigned seed = 1; seed <= 4; ++seed) {
+  for (unsigned seed = 1; seed <= 6; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     std::vector<std::string> names{concat(seed, 'a'), concat(seed, 'b'), concat(seed, 'c')};

@@ -18,8 +18,16 @@ class WithFilesToMerge : public WithDatabasePath {
     winner.cublas_ratio = ratio;
     Database database = open(name);
     database.add_trials(key, std::vector{winner.trial});
-    EXPECT_TRUE(database.crown(winner, kernel, ""));
+    EXPECT_TRUE(database.crown(winner, kernel, database.winner(key).value_or(Winner{}).kernel_hash));
     database.mark_finished(key, "by " + name);
+  }
+
+  /// Stores a trial in which the kernel gave a wrong result.
+  void condemn(const std::string& name, const Key& key, const Kernel& kernel) {
+    Trial trial = winner_with(kernel, key).trial;
+    trial.status = Status::wrong_result;
+    trial.timing.reset();
+    open(name).add_trials(key, std::vector{trial});
   }
 
   void add_trials(const std::string& name, const std::vector<double>& times, std::string_view made_at) {
@@ -47,10 +55,12 @@ class WithFilesToMerge : public WithDatabasePath {
                         ')'));
     };
     const std::string trial = concat(rows::kKey, ", made_at, ", rows::kTrial);
-    return concat(dump(trial, "keys JOIN trials USING (key_id, gpu)", concat(rows::kKey, ", trial_id")),
-                  dump(trial + ", cublas_ratio, kernel_hash", "keys JOIN winners USING (key_id, gpu)", "1"),
-                  dump(concat(rows::kKey, ", fingerprint"), "keys JOIN finished_searches USING (key_id)", "1"),
-                  dump(rows::kGeneralKernel, "general_kernels", "1"), dump(rows::kKernel, "kernels", "1"));
+    return concat(
+        dump(trial, "keys JOIN trials USING (key_id, gpu)", concat(rows::kKey, ", trial_id")),
+        dump(trial + ", cublas_ratio, kernel_hash", "keys JOIN winners USING (key_id, gpu)", "1"),
+        dump(trial + ", cublas_ratio, kernel_hash, replaced", "keys JOIN former_winners USING (key_id, gpu)", "1"),
+        dump(concat(rows::kKey, ", fingerprint"), "keys JOIN finished_searches USING (key_id)", "1"),
+        dump(rows::kGeneralKernel, "general_kernels", "1"), dump(rows::kKernel, "kernels", "1"));
   }
 };
 

@@ -45,8 +45,10 @@ inline Kernel sample_kernel(std::string_view name = "first", const Recipe& recip
 }
 
 inline Winner winner_with(const Kernel& kernel, const Key& key = measured_key()) {
-  if (key.target.is_estimate()) return {key, untimed_trial(), std::nullopt, kernel.hash()};
-  return {key, timed_trial(), 1.25, kernel.hash()};
+  Winner winner = key.target.is_estimate() ? Winner{key, untimed_trial(), std::nullopt, kernel.hash()}
+                                           : Winner{key, timed_trial(), 1.25, kernel.hash()};
+  winner.trial.source_hash = "source of " + kernel.hash();
+  return winner;
 }
 
 inline GeneralKernel general_with(const Kernel& kernel, Layout layout = {}) {

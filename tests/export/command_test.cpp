@@ -1,4 +1,5 @@
 // What `gemmtune export` selects, refuses and leaves behind.
+#include "kernel_templates/space.hpp"
 #include "tests/export/exporting.hpp"
 
 namespace gemmtune::test {
@@ -123,6 +124,80 @@ TEST_F(Export, RefusesPlacesThatAreNotForAHeader) {
   for (const char* place : {"./results.db", "missing/new.hpp", ".", "''"})
     EXPECT_EQ(run_export(concat("-o ", place)).exit_code, 2) << place;
   EXPECT_EQ(read_file(folder / "results.db"), before);
+}
+
+TEST_F(Export, ReplacesNoDatabaseAndNoFileThatItReads) {
+  store(measured_key());
+  fs::copy_file(folder / "results.db", folder / "h200.db");
+  sqlite::Connection(folder / "notes", sqlite::Access::write).execute("CREATE TABLE birds (name)");
+  write_file(folder / "s.csv", "m,n,k\n512,256,128\n");
+  fs::create_hard_link(folder / "s.csv", folder / "link");
+  write_file(folder / "config.json",
+             R"({"model_type": "gpt2", "n_embd": 64, "n_layer": 1, "n_head": 1, "vocab_size": 128})");
+  const std::pair<const char*, const char*> cases[] = {
+      {"h200.db", "-o h200.db"},
+      {"h200.db", ">> h200.db"},
+      {"notes", "-o notes"},
+      {"s.csv", "--shapes s.csv -o s.csv"},
+      {"s.csv", "--shapes link -o ./s.csv"},
+      {"s.csv", "--shapes - -o s.csv < s.csv"},
+      {"config.json", "--shapes s.csv --model . --tokens 1 -o config.json"}};
+  for (const char* command : {"export ", "report "}) {
+    for (const auto& [file, arguments] : cases) {
+      const std::string before = read_file(folder / file);
+      const Ran ran = run_in(folder, concat("'" GEMMTUNE_PROGRAM "' ", command, arguments));
+      EXPECT_EQ(ran.exit_code, 2) << command << arguments;
+      EXPECT_THAT(ran.err, HasSubstr("name another file with -o"));
+      ASSERT_TRUE(read_file(folder / file) == before) << command << arguments;
+    }
+  }
+}
+
+TEST_F(Export, WritesThroughADescriptorWhereItStands) {
+  store(measured_key());
+  const std::string header = exported("");
+  const std::pair<const char*, const char*> cases[] = {
+      {"/dev/stdout", ">>"}, {"/dev/stdout", ">"}, {"/dev/fd/5", "5>"}, {"/proc/$$/fd/1", ">>"}, {"job.log", ">"}};
+  for (const auto& [place, redirection] : cases) {
+    const std::string to_log = redirection[0] == '5' ? " >&5; " : "; ";
+    run_in(folder, concat("rm -f job.log; { echo before", to_log, "'" GEMMTUNE_PROGRAM "' export -o ", place,
+                          "; echo after", to_log, "} ", redirection, " job.log"));
+    EXPECT_TRUE(read_file(folder / "job.log") == concat("before\n", header, "after\n")) << place << redirection;
+  }
+}
+
+TEST_F(Export, RefusesAConfigThatIsNotItsKernels) {
+  fs::copy_file(FORMAT_1_FIXTURE, folder / "results.db");
+  EXPECT_THAT(exported(""), HasSubstr("512x512x512"));
+  const auto set_parts_of_k = [this](std::string_view from, std::string_view to) {
+    sqlite::Connection(folder / "results.db", sqlite::Access::write)
+        .execute(
+            concat("UPDATE winners SET settings = replace(settings, ' SPLIT_K=", from, " ', ' SPLIT_K=", to, " ')"));
+  };
+  set_parts_of_k("1", "2");
+  expect_failure("", 2, "its config doesn't describe its kernel");
+  set_parts_of_k("2", "0");
+  for (const char* kind : {"", "--with-kernels", "--defines --shape 512x512x512"}) expect_failure(kind, 2, "damaged");
+}
+
+TEST_F(Export, RoutesAnEstimatesProblemToABetterMeasuredNeighbour) {
+  fs::copy_file(FORMAT_1_FIXTURE, folder / "results.db");
+  const Key key{{90, "", 0}, dense_problem(500, 512, 512), ""};
+  Winner estimate = winner_with(sample_kernel(), key);
+  std::mt19937 random(1);
+  estimate.trial.config =
+      Space(family_named("simt"), make_task(key.problem, arch_of(90).typical_gpu())).sample(random)->config();
+  store(estimate);
+  EXPECT_THAT(exported("--with-kernels"),
+              ContainsRegex("\\{500, 512, 512,[^\n]*the winner of 512x512x512:nn\n[^\n]*ESTIMATED"));
+}
+
+TEST_F(Export, KeepsAKernelForEachDriverThatTheDatabaseServes) {
+  Kernel newer = sample_kernel("newer");
+  newer.oldest_driver = 13000;
+  store(measured_key(), sample_kernel());
+  ASSERT_TRUE(database().crown(winner_with(newer), newer, sample_kernel().hash()));
+  EXPECT_THAT(exported("--with-kernels"), ContainsRegex("kImage0, [^\n]*13000},\n *\\{kImage1, [^\n]*12040},"));
 }
 
 TEST_F(Export, WritesThroughLinksAndPipesAndKeepsPermissions) {

@@ -161,6 +161,9 @@ TEST_F(InspectConfig, RecallsAFailureOnAGpuUntilTheTemplatesChange) {
   wrong.status = Status::wrong_result;
   wrong.reason = "C[3, 5] is \x1b[2Jwrong";
   wrong.timing.reset();
+  Winner successor = winner;
+  successor.trial.source_hash = "another config's";
+  ASSERT_TRUE(database().crown(successor, database().kernel(winner.kernel_hash), winner.kernel_hash));
   database().add_trials(winner.key, std::vector{wrong});
   const Ran ran = inspect(arguments);
   EXPECT_EQ(ran.exit_code, 1);

@@ -1,6 +1,7 @@
 // `gemmtune inspect FILE` on a machine that has NVRTC alone.
 #include "runtime/compile/nvrtc.hpp"
 #include "tests/inspect_file/inspecting.hpp"
+#include "tuner/inspect/file/compilers.hpp"
 
 namespace gemmtune::test {
 namespace {
@@ -113,16 +114,23 @@ TEST_F(InspectFile, CountsLinesAlikeHoweverTheFileWasSaved) {
 
 // NVRTC compiles this kernel in several ways, by chance. One compilation's lines, read against another's PTX, would
 // now and then put a load on the kernel's own line, or on the stores'.
-TEST_F(InspectFile, GivesTheSameLinesThoughTheCompilersOutputVaries) {
+TEST_F(InspectFile, ListsApartTheLinesThatOnlyFillAndReadAnArray) {
   write("k.cu", concat(kIndexed, "__global__ void k(float* p, int i) { bump<128>(p, i); }\n"));
-  for (int attempt = 0; attempt < 12; ++attempt) {
-    const Json lines = kernels("k.cu").at(0)["other_lines"];
-    ASSERT_EQ(lines.size(), 2) << lines;
-    EXPECT_EQ(lines[0]["line"], 2);
-    EXPECT_EQ(lines[0]["loads"], 0);
-    EXPECT_EQ(lines[1]["line"], 4);
-    EXPECT_EQ(lines[1]["stores"], 0);
-  }
+  const Json lines = kernels("k.cu").at(0)["other_lines"];
+  ASSERT_EQ(lines.size(), 2) << lines;
+  EXPECT_EQ(lines[0]["line"], 2);
+  EXPECT_EQ(lines[0]["loads"], 0);
+  EXPECT_EQ(lines[1]["line"], 4);
+  EXPECT_EQ(lines[1]["stores"], 0);
+}
+
+// NVRTC's output for one source varies only now and then, so a worker whose output always does stands in for it.
+TEST_F(InspectFile, ReadsACubinAgainstThePtxOfTheSameCompilation) {
+  const Command worker{SCRIPTED_WORKER, "compile", folder.path(), "", "never build alike"};
+  const Compiled listing =
+      nvrtc_compiler(Nvrtc(), worker, Seconds(60))->list(read_user_file(folder / "clean.cu", {}, {}), "sm_86");
+  EXPECT_THAT(listing.image, HasSubstr("."));
+  EXPECT_EQ(listing.ptx, listing.image);
 }
 
 TEST_F(InspectFile, KeepsEscapesInTheSourceFromTheTerminal) {

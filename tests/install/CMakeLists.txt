@@ -3,10 +3,8 @@ if(NOT GEMMTUNE_INSTALL OR GEMMTUNE_SANITIZE)
   return()
 endif()
 
-add_executable(install_test install_test.cpp)
+gemmtune_test_program(install_test install_test.cpp)
 target_link_libraries(install_test PRIVATE gemmtune_support GTest::gmock GTest::gtest_main)
-set_target_properties(install_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-target_compile_options(install_test PRIVATE -O0)
 target_compile_definitions(install_test PRIVATE
   SOURCE_ROOT="${PROJECT_SOURCE_DIR}" BUILD_ROOT="${PROJECT_BINARY_DIR}" CUDA_ROOT="${GEMMTUNE_CUDA_ROOT}"
   CMAKE="${CMAKE_COMMAND}" CPACK="${CMAKE_CPACK_COMMAND}")

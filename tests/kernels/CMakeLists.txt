@@ -3,7 +3,8 @@ set(stand_ins ${CMAKE_CURRENT_SOURCE_DIR}/stand_in)
 set(host_kernels ${CMAKE_CURRENT_BINARY_DIR}/host_kernels)
 
 # Objects, so that the instructions that only a loaded kernel calls are linked in too.
-add_library(gemmtune_emulator OBJECT
+add_library(gemmtune_emulator OBJECT)
+gemmtune_batch(gemmtune_emulator
   emulator/banks.cpp emulator/fiber.cpp emulator/global_memory.cpp emulator/half.cpp emulator/launch.cpp
   emulator/machine.cpp emulator/ptx.cpp emulator/ptx_hopper.cpp emulator/ptx_wgmma.cpp emulator/shared_memory.cpp
   emulator/tma.cpp gemm.cpp host_kernel.cpp sampling.cpp)

@@ -5,19 +5,16 @@ set_source_files_properties(support.cpp PROPERTIES
   COMPILE_DEFINITIONS GEMMTUNE_FIXTURE="${fixture}" OBJECT_DEPENDS ${fixture})
 
 # One test to CTest, since all of its cases share a search.
-add_executable(library_gpu_test gpu/cases_test.cpp gpu/doors.cpp gpu/gemm.cpp gpu/library_test.cpp gpu/main.cpp)
-target_link_libraries(library_gpu_test PRIVATE library_test_support GTest::gmock)
-target_compile_options(library_gpu_test PRIVATE -O0)
+gemmtune_test_program(library_gpu_test gpu/cases_test.cpp gpu/doors.cpp gpu/library_test.cpp gpu/main.cpp)
+target_sources(library_gpu_test PRIVATE gpu/gemm.cpp)
 set_source_files_properties(gpu/gemm.cpp PROPERTIES COMPILE_OPTIONS -O3)
-target_compile_definitions(library_gpu_test PRIVATE GEMMTUNE_PROGRAM="$<TARGET_FILE:gemmtune_cli>")
-add_dependencies(library_gpu_test gemmtune_cli)
+target_link_libraries(library_gpu_test PRIVATE library_test_support GTest::gmock)
 add_test(NAME library_gpu_test COMMAND library_gpu_test)
 set_tests_properties(library_gpu_test PROPERTIES LABELS gpu RESOURCE_LOCK gpu SKIP_RETURN_CODE 77 TIMEOUT 900)
 
 add_executable(host_costs host_costs.cpp)
 target_link_libraries(host_costs PRIVATE library_test_support)
-
-set_target_properties(library_gpu_test host_costs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+set_target_properties(host_costs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 # A program that links to it finds it again when it asks for the driver by name.
 add_library(mock_driver SHARED mock/driver.cpp)
@@ -32,11 +29,10 @@ target_link_libraries(library_client PRIVATE gemmtune_shared)
 set_target_properties(library_client PROPERTIES
   C_STANDARD 99 C_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-find_package(nlohmann_json REQUIRED)
 gemmtune_test(library_test
-  SOURCES calls_test.cpp lookup_test.cpp process_test.cpp
+  SOURCES calls_test.cpp fork_test.cpp lookup_test.cpp process_test.cpp
   LIBRARIES library_test_support mock_driver gemmtune_workload nlohmann_json::nlohmann_json)
-add_dependencies(library_test gemmtune_cli library_client)
+add_dependencies(library_test library_client)
 target_compile_definitions(library_test PRIVATE
-  GEMMTUNE_PROGRAM="$<TARGET_FILE:gemmtune_cli>" CLIENT="$<TARGET_FILE:library_client>"
+  CLIENT="$<TARGET_FILE:library_client>"
   LIBRARY="$<TARGET_FILE:gemmtune_shared>" MOCK_DRIVER_FOLDER="$<TARGET_FILE_DIR:mock_driver>")

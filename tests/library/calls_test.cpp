@@ -141,6 +141,25 @@ TEST_F(Calls, StreamsContextsAndGraphsNeverShareScratch) {
   EXPECT_EQ(scratch.size(), 6);
 }
 
+TEST_F(Calls, ACapturedCallSharesScratchOnlyWithOneThatItFollows) {
+  store_general();
+  handle = open();
+  mock::Graph* graph = driver.begin_capture(stream);
+  const float* trunk = scratch_on(stream);
+  run(handle, dense_problem(8, 8, 8), stream);
+
+  // Each branch's stream is destroyed, and the next gets its handle.
+  mock::Stream* branch = driver.new_stream(context);
+  std::vector<const float*> scratch;
+  for (int fork = 0; fork < 2; ++fork) {
+    *branch = {context, ++driver.last_id, graph, stream->last_nodes};
+    scratch.push_back(scratch_on(branch));
+    EXPECT_EQ(scratch_on(branch), scratch.back());
+  }
+  EXPECT_EQ(scratch[0], trunk);
+  EXPECT_NE(scratch[1], scratch[0]);
+}
+
 TEST_F(Calls, ScratchOutlivesLargerCallsAndGoesWithTheHandle) {
   driver.begin_capture(stream);
   const float* first = scratch_on(stream);

@@ -1,5 +1,6 @@
 // Which kernel the library chooses, what it says of it, and what it does about databases that it can't use.
 #include "kernel_templates/space.hpp"
+#include "tests/db/child.hpp"
 #include "tests/library/mocked.hpp"
 
 namespace gemmtune::test {
@@ -120,6 +121,36 @@ TEST_F(Lookup, NeverCompilesInsideATunedRangeHoweverPoorItsKernels) {
   EXPECT_EQ(handle.lookup(Shape(3000, 4096, 4104)).match, GEMMTUNE_MATCH_DEFAULT);
 }
 
+TEST_F(Lookup, AnEstimateCompetesWithMeasuredNeighbours) {
+  const Problem problem = dense_problem(500, 512, 512);
+  const Candidate poor = slowest_candidate(make_task(problem, arch_of(86).typical_gpu()));
+  store(problem, {.name = "estimate", .candidate = poor}, kEstimate);
+  store(dense_problem(8, 28672, 8192), {"far away"});
+  EXPECT_EQ(kernel_for(open(), problem), "estimate");
+  store(dense_problem(512, 512, 512), {"neighbour"});
+  const Handle handle = open(Handle::Compile::when_needed);
+  EXPECT_EQ(handle.lookup(described(problem)).match, GEMMTUNE_MATCH_NEAREST);
+  EXPECT_NE(kernel_for(handle, problem), "estimate");
+}
+
+TEST_F(Lookup, AnEstimateThatPromisesFarMoreThanItsMeasuredNeighbourStands) {
+  const Problem problem = dense_problem(4096, 4096, 4096);
+  const Candidate poor = slowest_candidate(make_task(problem, arch_of(86).typical_gpu()));
+  store(dense_problem(512, 4096, 4096), {.name = "neighbour", .candidate = poor});
+  store(problem, {"estimate"}, kEstimate);
+  EXPECT_EQ(open().lookup(described(problem)).match, GEMMTUNE_MATCH_ESTIMATED);
+}
+
+TEST_F(Lookup, AnOlderDriverKeepsTheKernelsThatANewerCompilersHaveReplaced) {
+  store_general({"old general"});
+  store_general({.name = "new general", .oldest_driver = 91000});
+  store(tuned, {"old winner"});
+  store(tuned, {.name = "new winner", .oldest_driver = 91000});
+  EXPECT_EQ(kernel_for(open(), tuned), "old winner");
+  EXPECT_EQ(open().lookup(described(tuned)).match, GEMMTUNE_MATCH_EXACT);
+  EXPECT_EQ(kernel_for(open(), dense_problem(5000, 5000, 8)), "old general");
+}
+
 TEST_F(Lookup, ARangeFromOlderTemplatesServesWithTheWinnerAbove) {
   store_general();
   store(dense_problem(64, 128, 4096), {"below"});
@@ -187,6 +218,41 @@ TEST_F(Databases, ANamedOneMustExistAndTheDefaultNeedNot) {
   EXPECT_EQ(handle, nullptr);
   EXPECT_NO_THROW(Handle());
   EXPECT_EQ(files_in_folder(), 0);
+}
+
+TEST_F(Databases, TheDefaultOneIsNotTakenForAbsentInAFolderThatMayNotBeEntered) {
+  store_general();
+  std::filesystem::permissions(folder.path(), std::filesystem::perms::none);
+  EXPECT_TRUE(succeeds_unprivileged(
+      [&] { EXPECT_THAT([] { Handle(); }, gives_status(GEMMTUNE_BAD_FILE, {path, "Permission denied"})); }));
+}
+
+TEST_F(Databases, TheDefaultOneIsNeverLookedForInTheCurrentFolder) {
+  const Child child([&] {
+    std::filesystem::current_path(folder.path());
+    std::filesystem::create_directories(".local/share/gemmtune");
+    write_file(".local/share/gemmtune/gemmtune.db", "planted");
+    for (const char* variable : {"GEMMTUNE_DB", "XDG_DATA_HOME", "HOME"}) unsetenv(variable);
+    EXPECT_NO_THROW(Handle());
+    setenv("XDG_DATA_HOME", ".local/share", 1);
+    setenv("HOME", ".", 1);
+    EXPECT_NO_THROW(Handle());
+    setenv("HOME", folder.path().c_str(), 1);
+    EXPECT_THAT([] { Handle(); }, gives_status(GEMMTUNE_BAD_FILE, {"not an SQLite database"}));
+  });
+  EXPECT_TRUE(child.succeeds());
+}
+
+TEST_F(Databases, OneThatIsOverwrittenUnderAHandleIsNotCalledDamaged) {
+  for (const std::string_view bytes : {fixture_bytes(), fixture_bytes().substr(0, 5000), std::string_view()}) {
+    std::filesystem::remove(path);
+    store(tuned, {"own"});
+    store_general();
+    const Handle handle = open();
+    write_file(path, bytes);
+    EXPECT_THAT([&] { run(handle, tuned); },
+                gives_status(GEMMTUNE_BAD_FILE, {path, "has changed since it was opened"}));
+  }
 }
 
 TEST_F(Databases, ADamagedOneIsRefusedAndLeftAsItWas) {

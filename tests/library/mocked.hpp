@@ -54,7 +54,8 @@ class Mocked : public WithDatabasePath {
     const Kernel kernel = stored.kernel(problem, target.arch);
     Winner winner = winner_with(kernel, {target, problem, ""});
     winner.trial.config = stored.candidate.config();
-    EXPECT_TRUE(Database::open_to_write(path).crown(winner, kernel, ""));
+    Database database = Database::open_to_write(path);
+    EXPECT_TRUE(database.crown(winner, kernel, database.winner(winner.key).value_or(Winner{}).kernel_hash));
   }
 
   void store_general(const Stored& stored = {"general"}, Layout layout = {}, int arch = 86) const {

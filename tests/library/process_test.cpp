@@ -131,6 +131,25 @@ TEST_F(Processes, TheLookupCommandNeedsNoGpuForANamedArchitecture) {
   EXPECT_THAT(nameless.err, HasSubstr("--arch"));
 }
 
+TEST_F(Processes, StoredTextNeverReachesTheTerminalAsAControl) {
+  store(tuned, {"own"},
+        {86,
+         "A\x1b[2J\xc2\x9b"
+         "2J\nforged line",
+         82});
+  edit(
+      "INSERT INTO trials SELECT NULL, key_id, gpu, family || char(27), settings, status, reason, source_hash, "
+      "compiler, "
+      "driver, registers, stack_bytes, spill_bytes, time_us, spread, samples, method, made_at FROM winners");
+  for (const char* command : {"show", "show --trials", "show --json", "lookup --shape 64x128x4096",
+                              "lookup --shape 65x128x4096", "inspect --shape 64x128x4096"}) {
+    const Ran ran = shell(concat("gemmtune ", command));
+    EXPECT_THAT(ran.out + ran.err, HasSubstr("2J")) << command;
+    for (const char* control : {"\x1b", "\xc2\x9b", "\nforged"})
+      EXPECT_THAT(ran.out + ran.err, testing::Not(HasSubstr(control))) << command;
+  }
+}
+
 TEST_F(Processes, TheLookupCommandReportsADamagedCubin) {
   edit("UPDATE kernels SET image = x'00'");
   const Ran ran = shell("gemmtune lookup --shape 8x8x8 --never-compile");

@@ -1,5 +1,5 @@
 // The templates and the screen, with the real NVRTC.
-#include <set>
+#include <map>
 
 #include "kernel_templates/space.hpp"
 #include "runtime/compile/nvrtc.hpp"
@@ -53,11 +53,19 @@ TEST_P(EachFamily, CompilesCleanForEveryArchitectureThatItClaims) {
 TEST_P(EachFamily, HasNoParameterThatLeavesTheCodeAsItIs) {
   const Task task = make_task(dense_problem(4096, 4096, 4096), arch_of(90).typical_gpu());
   const Space space = Space(*GetParam(), task).without_advice();
-  const auto cubin = [&](const Candidate& candidate) {
-    return nvrtc().compile(cubin_job(candidate, task.problem, task.arch())).image;
+  std::map<Candidate, Compiled> builds;
+  const auto build = [&](const Candidate& candidate) -> const Compiled& {
+    if (!builds.contains(candidate))
+      builds[candidate] = nvrtc().compile(cubin_job(candidate, task.problem, task.arch()));
+    return builds[candidate];
+  };
+  // NVRTC's builds of one source vary where it has local memory, so the cubins of those prove nothing.
+  const auto differ = [&](const Candidate& one, const Candidate& other) {
+    const Status status = screen(build(other)).status;
+    if (status == Status::compile_error) return false;
+    return status != screen(build(one)).status || (status == Status::ok && build(one).image != build(other).image);
   };
   const Candidate base = small_config(*GetParam(), task);
-  const std::string base_cubin = cubin(base);
 
   for (const Parameter& parameter : GetParam()->parameters()) {
     // Some parameters can't change in the base config, so random ones follow it.
@@ -69,9 +77,7 @@ TEST_P(EachFamily, HasNoParameterThatLeavesTheCodeAsItIs) {
       changed = std::ranges::any_of(parameter.values, [&](int value) {
         Candidate to = from;
         to.values[parameter.id] = value;
-        if (to == from || !space.contains(to)) return false;
-        const std::string image = cubin(to);
-        return !image.empty() && image != (tries == 0 ? base_cubin : cubin(from));
+        return to != from && space.contains(to) && differ(from, to);
       });
     }
     EXPECT_TRUE(changed) << parameter.name;

@@ -30,6 +30,7 @@ TEST(DriverDeclarations, MatchTheToolkit) {
       {cuda::kUserObjectMove, CU_GRAPH_USER_OBJECT_MOVE},
       {cuda::kTensorMapFloat16, CU_TENSOR_MAP_DATA_TYPE_FLOAT16},
       {cuda::kTensorMapPromote128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B},
+      {sizeof(cuda::EdgeData), sizeof(CUgraphEdgeData)},
       {sizeof(TensorMap), sizeof(CUtensorMap)},
       {sizeof(cuda::LaunchAttribute), sizeof(CUlaunchAttribute)},
       {offsetof(cuda::LaunchAttribute, value), offsetof(CUlaunchAttribute, value)},

@@ -9,7 +9,7 @@ constexpr const char* kSignature = "(const short* A, const short* B, short* C, i
 
 class Admission : public WithTemplates {
  protected:
-  Admission() { setenv("GEMMTUNE_CACHE", (folder_ / "cache").c_str(), 1); }
+  Admission() { setenv("GEMMTUNE_CACHE", SHARED_CACHE, 1); }
 
   std::variant<Entrant, Pruned> admit(const std::string& file, const std::vector<std::string>& sets,
                                       const TemplateFlags& flags = {}) {
@@ -39,12 +39,10 @@ class Admission : public WithTemplates {
 
 TEST_F(Admission, SettingAMacroThatTheFileDefinesChangesTheCubin) {
   const auto cubin = [&](const std::vector<std::string>& sets) {
-    return std::get<Entrant>(admit("common.cu", sets)).kernel.image;
+    return std::get<Entrant>(admit_text("#define WORD 0x616e776f", "*(int*)C = WORD;", sets)).kernel.image;
   };
-  const std::string own = cubin({});
-  EXPECT_THAT(own, ::testing::StartsWith("\177ELF"));
-  EXPECT_EQ(cubin({"BM=32"}), own);
-  EXPECT_NE(cubin({"BM=64"}), own);
+  EXPECT_THAT(cubin({}), HasSubstr("owna"));
+  EXPECT_THAT(cubin({"WORD=1635018099"}), ::testing::AllOf(HasSubstr("seta"), ::testing::Not(HasSubstr("owna"))));
 }
 
 TEST_F(Admission, TheUsualGeometryFollowsTheTilesAndCoversTheProblem) {

@@ -16,7 +16,7 @@ __global__ void k(const short* A, const short* B, short* C, int M, int N, int K)
 class TemplateSearching : public WithTemplates {
  protected:
   TemplateSearching() {
-    setenv("GEMMTUNE_CACHE", (folder_ / "cache").c_str(), 1);
+    setenv("GEMMTUNE_CACHE", SHARED_CACHE, 1);
     write_file(folder_ / "my.cu", kSource);
     gpu_.name = "Scripted GPU";
   }
@@ -59,6 +59,12 @@ TEST_F(TemplateSearching, AFinishedSearchIsSkippedAndAWiderOneDoesNotRunAKnownFa
   const TemplateOutcome wider = run("X=1,2,3", {"kILi1E", "1", "kILi3E", "30"});
   EXPECT_EQ(winning_x(wider), "3");
   EXPECT_EQ(wider.outcome.funnel.recalled, 1);
+}
+
+TEST_F(TemplateSearching, ABusyGpuFinishesNothingAndReplacesNoIdleOnesWinner) {
+  run("X=1,2", {"the GPU", "shared", "kILi1E", "5"});
+  EXPECT_EQ(winning_x(run("X=1,2", {"kILi2E", "5"})), "2");
+  EXPECT_EQ(winning_x(run("X=1,2,3", {"the GPU", "shared", "kILi3E", "1"})), "2");
 }
 
 TEST_F(TemplateSearching, TheWinnerIsShownAndExportedOnlyAsTheTemplates) {

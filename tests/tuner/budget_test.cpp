@@ -1,6 +1,7 @@
 // How a budget is shared out, and whether whole searches keep to it.
 #include "tuner/search/budget.hpp"
 
+#include "db/sqlite.hpp"
 #include "tests/tuner/searching.hpp"
 #include "tuner/search/explorer.hpp"
 
@@ -65,14 +66,22 @@ class OnABudget : public Searching {
     widen();
     set_shapes({"512x512x512:nn", "512x512x512:nt", "512x512x512:tn", "512x512x512:tt"});
     options_.budget = Seconds(2);
+    options_.now = [time = Clock::time_point()]() mutable { return time += std::chrono::milliseconds(1); };
   }
 
-  /// With a compiler that gets through about 25 kernels a second, and so would need several times the budget.
-  std::vector<Outcome> run_in_time(const Cues& gpu_cues = {}) {
-    const Clock::time_point start = Clock::now();
-    std::vector<Outcome> outcomes =
-        run(gpu_cues, {"", "take " + std::to_string(std::min(40 * usable_cores(), 400)) + " ms"});
-    const Seconds took = Clock::now() - start;
+  /// By a clock on which a compile and a final take 40 ms and a trial 4, so that a whole search would need several
+  /// times the budget.
+  std::vector<Outcome> run_in_time() {
+    Database::open_to_write(folder_ / "results.db");
+    sqlite::Connection file(folder_ / "results.db", sqlite::Access::read);
+    options_.now = [&file] {
+      sqlite::Statement work(
+          file,
+          "SELECT 40 * (count(DISTINCT source_hash) + (SELECT count(*) FROM winners)) + 4 * count(*) FROM trials");
+      return Clock::time_point(std::chrono::milliseconds(work.next_row() ? work.integer() : 0));
+    };
+    std::vector<Outcome> outcomes = run();
+    const Seconds took = options_.now().time_since_epoch();
     EXPECT_LT(took / *options_.budget, 1.5);
     EXPECT_GT(took / *options_.budget, 0.5);
     for (const Outcome& outcome : outcomes) EXPECT_TRUE(outcome.winner) << outcome.remark;
@@ -113,7 +122,7 @@ TEST_F(OnABudget, ManyLightShapesNeitherOverrunItNorStarveTheHeavyOne) {
   workload_[0].count = 1'000'000;
   add_small_shapes(30);
   options_.budget = Seconds(5);
-  const std::vector<Outcome> outcomes = run_in_time({"a final", "take 40 ms"});
+  const std::vector<Outcome> outcomes = run_in_time();
   EXPECT_GT(outcomes.front().funnel.compiled, kWave);
   EXPECT_FALSE(outcomes.front().cut_short);
   EXPECT_GT(std::ranges::count(outcomes, true, &Outcome::cut_short), 0);

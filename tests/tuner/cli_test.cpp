@@ -144,7 +144,7 @@ TEST_F(Program, FailsAtOnceWhereAGpuIsRequired) {
 }
 
 TEST_F(Program, InterruptedSaysHowToResumeAndLeavesAUsableDatabase) {
-  const Ran ran = run_in(folder_, "CUDA_VISIBLE_DEVICES= '" GEMMTUNE_PROGRAM
+  const Ran ran = run_in(folder_, "GEMMTUNE_CACHE=cache CUDA_VISIBLE_DEVICES= '" GEMMTUNE_PROGRAM
                                   "' search --arch sm_86 2>log & "
                                   "until ls cache/* >/dev/null 2>&1; do sleep 0.1; done; kill $!; wait $!");
   EXPECT_EQ(ran.exit_code, 128 + SIGTERM);

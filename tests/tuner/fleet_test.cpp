@@ -43,7 +43,7 @@ class OnAFleet : public Searching {
   std::vector<Post> posts_;
 };
 
-std::vector<std::int64_t> rows_of(const std::vector<Outcome>& outcomes) {
+std::vector<std::int64_t> rows_with_winners(const std::vector<Outcome>& outcomes) {
   std::vector<std::int64_t> rows(outcomes.size());
   std::ranges::transform(outcomes, rows.begin(),
                          [](const Outcome& one) { return one.winner ? one.entry.problem.m : 0; });
@@ -53,7 +53,7 @@ std::vector<std::int64_t> rows_of(const std::vector<Outcome>& outcomes) {
 TEST_F(OnAFleet, LikeGpusShareTheShapesAndEachShapeRacesOnOne) {
   for (int i = 0; i < 3; ++i) add_gpu("Twin");
   const std::vector<Outcome> outcomes = run_fleet();
-  EXPECT_THAT(rows_of(outcomes), ElementsAre(600, 100, 500, 200, 400, 300));
+  EXPECT_THAT(rows_with_winners(outcomes), ElementsAre(600, 100, 500, 200, 400, 300));
   for (const int device : {0, 1, 2}) {
     EXPECT_EQ(read_file(folder_of(device) / "devices"), std::to_string(device) + '\n');
     EXPECT_EQ(std::ranges::count(outcomes, device, &Outcome::device), 2);
@@ -77,16 +77,16 @@ TEST_F(OnAFleet, UnlikeGpusAreEachTunedInFullAndKeepTheirOwnWinners) {
 }
 
 TEST_F(OnAFleet, TheGpusWorkAtTheSameTime) {
-  for (int i = 0; i < 6; ++i) add_gpu("Twin", {"a final", "take 1000 ms"});
-  const Clock::time_point started = Clock::now();
-  run_fleet();
-  EXPECT_LT(Seconds(Clock::now() - started), Seconds(5));
+  for (int i = 0; i < 6; ++i) add_gpu("Twin", {"a final", "meet 6"});
+  EXPECT_THAT(rows_with_winners(run_fleet()), ElementsAre(600, 100, 500, 200, 400, 300));
+  EXPECT_THAT(warnings_, ::testing::IsEmpty());
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_ / "meeting"), {}), 6);
 }
 
 TEST_F(OnAFleet, TheOthersTakeOverFromASickGpu) {
   add_gpu("Twin", {"STAGES = 4", "break the GPU"});
   add_gpu("Twin");
-  EXPECT_THAT(rows_of(run_fleet()), ElementsAre(600, 100, 500, 200, 400, 300));
+  EXPECT_THAT(rows_with_winners(run_fleet()), ElementsAre(600, 100, 500, 200, 400, 300));
   EXPECT_THAT(warnings_, ElementsAre(HasSubstr("GPU 0 drops out")));
 }
 
@@ -100,7 +100,7 @@ TEST_F(OnAFleet, AKindWithNoHealthyGpuFailsButTheOthersFinish) {
 TEST_F(OnAFleet, MoreGpusThanShapesLeaveSomeIdleAndASecondRunDoesNothing) {
   workload_.resize(1);
   for (int i = 0; i < 3; ++i) add_gpu("Twin");
-  EXPECT_THAT(rows_of(run_fleet()), ElementsAre(600));
+  EXPECT_THAT(rows_with_winners(run_fleet()), ElementsAre(600));
   EXPECT_FALSE(run_fleet().at(0).searched);
 }
 
@@ -109,7 +109,7 @@ TEST_F(OnAFleet, ACacheThatWasFilledAheadSparesTheSearchItsCompiling) {
   EXPECT_EQ(compile_ahead(workload_, options_, arch_of(gpu_.arch).typical_gpu(), ahead), 5 + 4 + 1);
   EXPECT_EQ(ahead.cache_misses(), 10);
   EXPECT_FALSE(std::filesystem::exists(folder_ / "results.db"));
-  EXPECT_THAT(rows_of(run({}, {"constexpr", "crash"})), ElementsAre(600, 100, 500, 200, 400, 300));
+  EXPECT_THAT(rows_with_winners(run({}, {"constexpr", "crash"})), ElementsAre(600, 100, 500, 200, 400, 300));
 }
 
 TEST_F(OnAFleet, CompilingAheadFailsIfTheCacheKeepsNothing) {

@@ -1,4 +1,6 @@
 // Shards and `merge` through the program itself, with the real compiler and no GPU.
+#include <csignal>
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "tests/db/merging.hpp"
@@ -65,6 +67,22 @@ TEST_F(MergeCommand, SaysWhatChanged) {
   EXPECT_EQ(again.at("winners"), 2);
   EXPECT_EQ(again.at("winners_added"), 0);
   EXPECT_EQ(again.at("winners_replaced"), 0);
+}
+
+TEST_F(MergeCommand, ASearchWaitsForALockSayingSoAndCanBeInterruptedMeanwhile) {
+  open("results.db");
+  const std::string search =
+      "CUDA_VISIBLE_DEVICES= '" GEMMTUNE_PROGRAM "' search --arch sm_86 --shape 64x64x64 --family simt";
+  const std::string until_it_waits = " 2>log & until grep -q waiting log || ! kill -0 $!; do sleep 0.05; done; ";
+  sqlite::Connection holder(path, sqlite::Access::write);
+  std::optional<sqlite::Transaction> held(std::in_place, holder, sqlite::Access::write);
+  EXPECT_EQ(run_in(folder, search + until_it_waits + "rm log; kill $!; wait $!").exit_code, 128 + SIGTERM);
+
+  auto patient = std::async([&] { return run_in(folder, search + until_it_waits + "touch told; wait $!"); });
+  while (!std::filesystem::exists(folder / "told")) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  held.reset();
+  EXPECT_EQ(patient.get().exit_code, 0);
+  EXPECT_THAT(read_file(folder / "log"), ContainsRegex("waiting for another process, which has locked .*results.db"));
 }
 
 TEST_F(MergeCommand, ABadOrAbsentInputIsAUsageError) {

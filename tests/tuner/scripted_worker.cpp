@@ -4,7 +4,8 @@
 //
 // A kernel's image is its source. An action happens to any kernel whose source, or any problem whose name, contains
 // its cue; an action that is a number is the kernel's time. FOLDER/journal lists what was checked and raced.
-// "take 20 ms" slows a compile, or with the cue "a final" every final.
+// With the cue "a final", "meet 3" holds a final until three workers beside FOLDER are in one. With "the GPU", it is
+// "shared" always, or "shared at first", or "unsteady" in its speed.
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "tuner/measure/remote.hpp"
 
@@ -37,15 +39,22 @@ void hang() {
   while (true) pause();
 }
 
-void take_time(const std::string& action) {
-  if (action.starts_with("take ")) std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(action.substr(5))));
+void meet(const std::string& action, const std::filesystem::path& folder) {
+  if (!action.starts_with("meet ")) return;
+  const std::filesystem::path meeting = folder.parent_path() / "meeting";
+  std::filesystem::create_directories(meeting / folder.filename());
+  while (std::distance(std::filesystem::directory_iterator(meeting), {}) < std::stoi(action.substr(5)))
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
 }
 
 Message compile(const Script& script, const std::string& source) {
   const std::string action = script.action_for(source);
   if (action == "hang") hang();
   if (action == "crash") std::raise(SIGKILL);
-  take_time(action);
+  if (static int builds = 0; action == "never build alike") {
+    const std::string build = std::to_string(getpid()) + '.' + std::to_string(++builds);
+    return {build, "", build};
+  }
   if (action == "refuse") return {"", "kernel.cu(1): error: refused", ""};
   return {action == "build differently" ? source + "// anew" : source,
           std::string(action == "spill" ? "64" : "0") +
@@ -75,6 +84,7 @@ class ScriptedGpu final : public GpuService {
     if (script_.action_for(problem) == "too large") throw OutOfGpuMemory("no room");
 
     const std::string action = script_.action_for(kernel.image);
+    if (action == "fail on " + problem) return {Status::wrong_result, "9 elements are wrong"};
     if (action == "hang") hang();
     if (action == "crash") std::raise(SIGKILL);
     if (action == "break the GPU") std::ofstream(folder_ / "broken") << "yes";
@@ -89,7 +99,7 @@ class ScriptedGpu final : public GpuService {
 
   RaceSamples race(const Race& race) override {
     note("race " + to_string(race.problem) + " of " + std::to_string(race.kernels.size()));
-    if (race.rules.with_cublas) take_time(script_.action_for("a final"));
+    if (race.rules.with_cublas) meet(script_.action_for("a final"), folder_);
     const auto rounds = static_cast<std::size_t>(race.rules.rounds);
     RaceSamples samples{{}, Samples(race.rules.with_cublas ? rounds : 0, 50), {}};
     for (const Kernel& kernel : race.kernels) {
@@ -100,17 +110,23 @@ class ScriptedGpu final : public GpuService {
       const double usual =
           action.empty() ? 100.0 + static_cast<double>(std::hash<std::string>{}(kernel.image) % 100) : 1;
       samples.kernels.emplace_back(rounds, end == action.c_str() ? usual : cued);
+      for (std::size_t round = 0; round < rounds && script_.action_for("the GPU") == "unsteady"; round += 2)
+        samples.kernels.back()[round] *= 10;
     }
     return samples;
   }
 
-  bool is_shared() override { return script_.action_for("the GPU") == "shared"; }
+  bool is_shared() override {
+    const std::string action = script_.action_for("the GPU");
+    return action == "shared" || (action == "shared at first" && !std::exchange(was_probed_, true));
+  }
 
  private:
   void note(const std::string& line) const { std::ofstream(folder_ / "journal", std::ios::app) << line << '\n'; }
 
   Script script_;
   std::filesystem::path folder_;
+  bool was_probed_ = false;
   bool damaged_ = false;  ///< as after a stray write, nothing in this process is right again
 };
 

@@ -175,15 +175,6 @@ TEST_F(Searching, KilledAmongTheGeneralKernelsStoresTheRestOnResuming) {
   EXPECT_EQ(stored().general_kernels().size(), 4);
 }
 
-TEST_F(Searching, WarnsOnceIfAnotherProcessUsesTheGpu) {
-  set_shapes({"100x64x512", "200x64x512", "300x64x512"});
-  run();
-  EXPECT_THAT(warnings_, IsEmpty());
-  options_.retune = true;
-  run({"the GPU", "shared"});
-  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("another process is using GPU 0")));
-}
-
 TEST_F(Searching, WalksFromTheModelsFavouritesToABetterNeighbour) {
   options_.narrowing.erase("SMEM");
   run({"SMEM = 1;", "10"});

@@ -13,7 +13,7 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
-using Field = std::vector<Samples>;
+using Contenders = std::vector<Samples>;
 
 TEST(Statistics, IgnoreTheExtremesButNotASecondClockLevel) {
   EXPECT_DOUBLE_EQ(summarise({10, 10, 500, 10, 10, 10, 1, 10}, {})->microseconds, 10);
@@ -37,9 +37,9 @@ TEST(Statistics, GiveASpreadThatUsuallyCoversTheTruth) {
 class Racing : public ::testing::Test {
  protected:
   /// A race in stages among kernels with these true times, each reading off by a share of about `noise`.
-  Field race(const std::vector<double>& truths, double noise, const RaceRules& rules) {
+  Contenders race(const std::vector<double>& truths, double noise, const RaceRules& rules) {
     std::normal_distribution<double> error(1, noise);
-    Field field(truths.size());
+    Contenders field(truths.size());
     std::vector<std::size_t> racing(truths.size());
     std::iota(racing.begin(), racing.end(), 0);
     for (int round = 1; round <= rules.rounds && !racing.empty(); ++round) {
@@ -59,7 +59,7 @@ class Racing : public ::testing::Test {
 };
 
 TEST_F(Racing, ClearLosersGoAfterTheFirstStage) {
-  const Field field = race({150, 100, 120, 100, 900}, 0.01, {.rounds = 2, .rounds_per_stage = 2});
+  const Contenders field = race({150, 100, 120, 100, 900}, 0.01, {.rounds = 2, .rounds_per_stage = 2});
   EXPECT_THAT(still_racing(field, 0), ElementsAre(1, 3));
 }
 
@@ -72,7 +72,7 @@ TEST_F(Racing, TwinsUnderNoiseAreHardlyEverToldApart) {
 
 TEST_F(Racing, AGapOfOnePercentIsToldUnderAThirdOfThatInNoise) {
   const auto is_told = [&] {
-    const Field field = race({101, 100}, 0.003, {.rounds = 30, .rounds_per_stage = 6});
+    const Contenders field = race({101, 100}, 0.003, {.rounds = 30, .rounds_per_stage = 6});
     return field[0].size() <= 12 && summarise(field[0], {})->microseconds > summarise(field[1], {})->microseconds;
   };
   EXPECT_GT(in_a_thousand(is_told), 990);
@@ -85,14 +85,14 @@ TEST_F(Racing, EndsOnATieButNotWhileNoiseCouldHideAGap) {
 }
 
 TEST_F(Racing, IgnoresDriftThatIsCommonToARound) {
-  const Field field{{100, 130.1, 80, 110}, {100.1, 130, 80.1, 110}, {102, 132.6, 81.6, 112.2}};
+  const Contenders field{{100, 130.1, 80, 110}, {100.1, 130, 80.1, 110}, {102, 132.6, 81.6, 112.2}};
   EXPECT_THAT(still_racing(field, 0), ElementsAre(0, 1));
 }
 
 TEST_F(Racing, OneRoundDecidesNothingAndADropoutStaysOut) {
-  EXPECT_THAT(still_racing(Field{{100}, {500}}, 0.01), ElementsAre(0, 1));
-  EXPECT_THAT(still_racing(Field{{90, 90}, {100, 101, 100, 101}, {101, 100, 101, 100}}, 0), ElementsAre(1, 2));
-  EXPECT_THAT(still_racing(Field{{100, 101}}, 0), IsEmpty());
+  EXPECT_THAT(still_racing(Contenders{{100}, {500}}, 0.01), ElementsAre(0, 1));
+  EXPECT_THAT(still_racing(Contenders{{90, 90}, {100, 101, 100, 101}, {101, 100, 101, 100}}, 0), ElementsAre(1, 2));
+  EXPECT_THAT(still_racing(Contenders{{100, 101}}, 0), IsEmpty());
 }
 
 TEST_F(Racing, ScalesAnEarlyDropoutByTheDriftThatItMissed) {
@@ -106,7 +106,7 @@ TEST_F(Racing, ScalesAnEarlyDropoutByTheDriftThatItMissed) {
 
 TEST_F(Racing, AReadingThatIsNoTimeCostsOnlyItsOwnKernel) {
   for (const double reading : {0.0, -1.0, std::nan(""), std::numeric_limits<double>::infinity()}) {
-    const Field field{{1, 1, reading}, {100, 101}, {101, 100}, {}};
+    const Contenders field{{1, 1, reading}, {100, 101}, {101, 100}, {}};
     EXPECT_THAT(still_racing(field, 0), ElementsAre(1, 2)) << reading;
     EXPECT_THAT(summarise_race(field, {}),
                 ElementsAre(std::nullopt, summarise(field[1], {}), summarise(field[2], {}), std::nullopt));

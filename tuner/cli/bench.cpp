@@ -109,7 +109,7 @@ std::vector<Comparison> Bench::run(const Site& site, Builder& builder) {
   if (workload.empty() && complete_)
     throw Error(fmt::format("no matching winner is stored for {}; run `gemmtune search` first, or name a --shape",
                             to_string(target)));
-  if (!std::filesystem::exists(ours_.database_path()))
+  if (!ours_.has_database())
     log_warning(
         fmt::format("there is no database at {}, so these are the library's defaults", ours_.database_path().string()));
 

@@ -4,23 +4,36 @@
 
 #include "support/environment.hpp"
 #include "support/text.hpp"
+#include "tuner/cli/output_file.hpp"
 
 namespace gemmtune {
 
 std::filesystem::path database_path(const CommandLine& line) {
   if (line.db && line.db->empty()) throw InputError("--db needs a file name");
-  return line.db ? std::filesystem::path(*line.db) : default_database_path();
+  const auto path = line.db ? std::filesystem::path(*line.db) : default_database_path();
+  if (!path) throw InputError("this account has no home to keep a database in; name one with --db or GEMMTUNE_DB");
+  return *path;
+}
+
+std::optional<Database> database_if_present(const CommandLine& line) {
+  return line.db || default_database_path() ? Database::open_if_present(database_path(line)) : std::nullopt;
 }
 
 void check_output(const CommandLine& line, bool writes_the_template) {
-  const auto is = [&](const std::filesystem::path& path) {
-    std::error_code either_is_missing;
-    return std::filesystem::equivalent(line.output, path, either_is_missing);
-  };
-  if (line.output.empty()) throw InputError("-o needs a file name");
-  if (is(database_path(line))) throw InputError(concat(line.output, " is the database; name another file with -o"));
-  if (line.source_template && !writes_the_template && is(*line.source_template))
-    throw InputError(concat(line.output, " is the template; name another file with -o"));
+  std::vector<InputFile> inputs{
+      {line.db.value_or(default_database_path().value_or("")), "the database"},
+      {line.nvrtc.value_or(environment_variable("GEMMTUNE_NVRTC").value_or("")), "the compiler"},
+      {"/proc/self/exe", "this program"}};
+  for (const std::string& file : line.shape_files)
+    inputs.push_back({file == "-" ? "/dev/stdin" : file, "a file of shapes"});
+  if (line.model) {
+    for (const char* inside : {"", "/config.json"}) inputs.push_back({*line.model + inside, "the model's config"});
+  }
+  if (const std::optional<TemplateFile> file = read_template_file(line)) {
+    if (!writes_the_template) inputs.push_back({line.source_template.value_or(""), "the template"});
+    for (const SourceHeader& header : file->headers()) inputs.push_back({header.path, "a header of the template"});
+  }
+  refuse_to_overwrite(line.output, inputs);
 }
 
 std::optional<int> read_arch(const CommandLine& line) {

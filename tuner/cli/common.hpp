@@ -13,7 +13,10 @@ namespace gemmtune {
 
 std::filesystem::path database_path(const CommandLine& line);
 
-/// Throws an InputError if -o is empty or the database, or is the template and would get anything but its tuned self.
+std::optional<Database> database_if_present(const CommandLine& line);
+
+/// Throws an InputError if -o is empty, any database, or a file that the command reads. The template may get its own
+/// text back with other values.
 void check_output(const CommandLine& line, bool writes_the_template);
 
 std::optional<int> read_arch(const CommandLine& line);

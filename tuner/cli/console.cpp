@@ -8,6 +8,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <mutex>
+
+#include "tuner/cli/output.hpp"
 
 namespace gemmtune {
 namespace {
@@ -18,13 +21,15 @@ class Console {
   Console() : logger_("gemmtune", std::make_shared<spdlog::sinks::ansicolor_stderr_sink_st>()) {}
 
   void log(spdlog::level::level_enum level, std::string_view message) {
+    const std::scoped_lock lock(mutex_);
     if (!bar_.empty()) draw("");
     logger_.set_pattern(level == spdlog::level::info ? "%v" : "%^%l:%$ %v");
-    logger_.log(level, message);
+    logger_.log(level, printable_lines(message));
     if (!bar_.empty()) draw(bar_);
   }
 
   void show_bar(std::string bar) {
+    const std::scoped_lock lock(mutex_);
     if (bar == bar_ || isatty(STDERR_FILENO) == 0 || !logger_.should_log(spdlog::level::info)) return;
     bar_ = std::move(bar);
     draw(bar_);
@@ -35,6 +40,7 @@ class Console {
  private:
   static void draw(const std::string& line) { std::fputs(("\r" + line + "\033[K").c_str(), stderr); }
 
+  std::mutex mutex_;
   spdlog::logger logger_;
   std::string bar_;
 };
@@ -60,7 +66,7 @@ ProgressBar::~ProgressBar() { console().show_bar(""); }
 
 void ProgressBar::update(double share_done, std::string_view label) {
   const std::chrono::duration<double> so_far = std::chrono::steady_clock::now() - started_;
-  console().show_bar(progress_line(share_done, so_far.count(), label, terminal_columns() - 1));
+  console().show_bar(progress_line(share_done, so_far.count(), printable(label), terminal_columns() - 1));
 }
 
 std::string progress_line(double share_done, double seconds_so_far, std::string_view label, std::size_t columns) {

@@ -8,14 +8,15 @@
 #include "support/text.hpp"
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
+#include "tuner/cli/output_file.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/export/cpp_text.hpp"
-#include "tuner/export/replace_file.hpp"
+#include "tuner/export/rows.hpp"
 
 namespace gemmtune {
 namespace {
 
-void check_usage(const CommandLine& line, const Selection& selection) {
+void check_export_usage(const CommandLine& line, const Selection& selection) {
   if (line.defines && line.with_kernels) throw InputError("choose one of --defines and --with-kernels");
   if (line.defines && line.name_space) throw InputError("--defines writes macros, which have no --namespace");
   if (line.source_template && (line.with_kernels || line.name_space))
@@ -145,10 +146,35 @@ std::string template_text(const CommandLine& line, const TemplateFile& file, con
              : tuned_source(file, TemplateName::read(winner.key.source_template).kernel, winner.trial.config.settings);
 }
 
-std::string header_text(const CommandLine& line, const Database& database, const std::vector<Winner>& winners) {
-  if (line.defines) return defines_header(database, only_winner(winners));
+/// A config header's kernel is built from today's templates, and launched by the stored recipe.
+void require_fitting_recipes(const CommandLine& line, const Database& database, const std::vector<Winner>& winners) {
+  for (const Winner& winner : winners) {
+    if (fits_its_recipe(winner, database.kernel_without_image(winner.kernel_hash).recipe)) continue;
+    throw InputError(concat("the winner for ", to_string(winner.key.problem), " in ", database_path(line).string(),
+                            " is damaged, or from other templates: its config doesn't describe its kernel; "
+                            "`search --retune` replaces it"));
+  }
+}
+
+/// Those that stand behind any of the winners.
+std::vector<Winner> winners_for_older_drivers(const Database& database, const Selection& selection,
+                                              const std::vector<Winner>& winners) {
+  std::vector<Winner> older = database.winners_for_older_drivers();
+  std::erase_if(older, [&](const Winner& one) {
+    return !selection.admits(one.trial.config) || std::ranges::count(winners, one.key, &Winner::key) == 0;
+  });
+  drop_too_new(database, older);
+  return older;
+}
+
+std::string header_text(const CommandLine& line, const Selection& selection, const Database& database,
+                        std::vector<Winner> winners) {
   const std::string name_space = line.name_space.value_or("gemmtune_export");
-  if (!line.with_kernels) return config_header(database, winners, name_space);
+  if (!line.with_kernels) {
+    require_fitting_recipes(line, database, winners);
+    return line.defines ? defines_header(database, only_winner(winners)) : config_header(database, winners, name_space);
+  }
+  std::ranges::move(winners_for_older_drivers(database, selection, winners), std::back_inserter(winners));
   return kernel_header(database, winners, general_kernels_for(line, database, winners), name_space);
 }
 
@@ -156,17 +182,14 @@ std::string header_text(const CommandLine& line, const Database& database, const
 
 int run_export(const CommandLine& line) {
   const Selection selection(line);
-  check_usage(line, selection);
+  check_export_usage(line, selection);
   const Database database = Database::open_to_read(database_path(line));
   const std::vector<Winner> winners = winners_to_export(line, selection, database);
   const std::optional<TemplateFile>& file = selection.template_file();
-  const std::string text = file ? template_text(line, *file, database, winners) : header_text(line, database, winners);
-  if (line.output == "-") {
-    print(text);
-  } else {
-    replace_file(line.output, text);
-    log_info(concat("Wrote ", line.output, " (", with_commas(std::ssize(text)), " bytes)"));
-  }
+  const std::string text =
+      file ? template_text(line, *file, database, winners) : header_text(line, selection, database, winners);
+  write_output(line.output, text);
+  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", with_commas(std::ssize(text)), " bytes)"));
   return 0;
 }
 

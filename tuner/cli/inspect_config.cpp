@@ -4,13 +4,13 @@
 #include "support/text.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output.hpp"
-#include "tuner/export/replace_file.hpp"
+#include "tuner/cli/output_file.hpp"
 #include "tuner/inspect/config/standalone.hpp"
 
 namespace gemmtune {
 namespace {
 
-void check_usage(const CommandLine& line) {
+void check_config_usage(const CommandLine& line) {
   const std::pair<const char*, bool> for_files[] = {
       {"--kernel", line.kernel.has_value()}, {"-I", !line.include_folders.empty()}, {"-D", !line.macros.empty()},
       {"--block", line.block.has_value()},   {"--grid", line.grid.has_value()},     {"--smem", line.smem.has_value()},
@@ -50,7 +50,7 @@ std::string emitted(std::string_view form, const Inspection& inspection, Builder
 }  // namespace
 
 int run_inspect_config(const CommandLine& line) {
-  check_usage(line);
+  check_config_usage(line);
   const Inspector inspector(line);
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
@@ -59,16 +59,13 @@ int run_inspect_config(const CommandLine& line) {
   if (inspection.stale)
     log_warning("the templates have changed since this winner was stored; its conflicts, CUDA and PTX are today's");
 
+  if (line.emit) write_output(line.output, emitted(*line.emit, inspection, builder));
   if (emits_to_stdout(line)) {
-    print(emitted(line.emit.value_or(""), inspection, builder));
     log_info("Wrote " + to_string(inspection.subject.config));
     if (const auto [status, reason] = inspection.verdict(); status != "ok")
       log_warning(concat("a search would turn it away (", status, "): ", reason));
   } else {
-    if (line.emit) {
-      replace_file(line.output, emitted(*line.emit, inspection, builder));
-      log_info("Wrote " + line.output);
-    }
+    if (line.emit) log_info("Wrote " + line.output);
     compare_with_kin(inspection, builder);
     if (line.time) inspector.time(inspection, site, builder);
     print(line.json ? inspection_json(inspection) : inspection_text(inspection));

@@ -105,8 +105,9 @@ std::pair<std::string, std::string> Inspection::verdict() const {
 
 Inspector::Inspector(const CommandLine& line)
     : line_(line), selection_(line), problem_(problem_of(line, selection_.workload())) {
-  if (!std::filesystem::exists(database_path(line))) return;
-  winners_ = database_.emplace(Database::open_to_read(database_path(line))).winners();
+  database_ = database_if_present(line);
+  if (!database_) return;
+  winners_ = database_->winners();
   std::erase_if(winners_, [&](const Winner& winner) {
     return winner.key.problem != problem_ || !winner.key.source_template.empty();
   });

@@ -15,12 +15,12 @@
 namespace gemmtune {
 namespace {
 
-constexpr Seconds kPatience(300);
+constexpr Seconds kCompilePatience(300);
 constexpr int kMostThreads = 1024;
 constexpr std::size_t kMostLogLines = 40;
 constexpr std::size_t kMostNames = 20;
 
-void check_usage(const CommandLine& line) {
+void check_file_usage(const CommandLine& line) {
   if (line.time)
     throw InputError("a file is only compiled, never run; to time a GEMM in it, use `inspect --template FILE --time`");
   if (line.emit || line.output != "-")
@@ -78,10 +78,11 @@ using Compilers = std::vector<std::unique_ptr<FileCompiler>>;
 Compilers find_compilers(const CommandLine& line) {
   Compilers compilers;
   if (const auto nvcc = line.nvcc ? std::optional<std::filesystem::path>(*line.nvcc) : find_nvcc())
-    compilers.push_back(nvcc_compiler(*nvcc, kPatience));
+    compilers.push_back(nvcc_compiler(*nvcc, kCompilePatience));
   try {
     const Nvrtc nvrtc(line.nvrtc);
-    compilers.push_back(nvrtc_compiler(nvrtc, {"/proc/self/exe", "--worker", "compile", nvrtc.path()}, kPatience));
+    compilers.push_back(
+        nvrtc_compiler(nvrtc, {"/proc/self/exe", "--worker", "compile", nvrtc.path()}, kCompilePatience));
   } catch (const InputError&) {
     throw;
   } catch (const Error& missing) {
@@ -171,7 +172,7 @@ std::size_t FileInspection::count_with_local_memory() const {
 }
 
 int run_inspect_file(const CommandLine& line) {
-  check_usage(line);
+  check_file_usage(line);
   FileInspection inspection;
   if (line.block) inspection.threads = parse_block(*line.block);
   if (line.smem) inspection.dynamic_shared_bytes = parse_dynamic_shared(*line.smem);

@@ -5,8 +5,8 @@
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/inspect_config_parts.hpp"
+#include "tuner/cli/output_file.hpp"
 #include "tuner/cli/results.hpp"
-#include "tuner/export/replace_file.hpp"
 #include "tuner/inspect/file/explain.hpp"
 #include "tuner/measure/checks.hpp"
 #include "tuner/template/admission.hpp"
@@ -30,7 +30,7 @@ struct Examined {
   [[nodiscard]] std::string status() const { return pruned ? "pruned" : to_string(entrant.trial.status); }
 };
 
-void check_usage(const CommandLine& line) {
+void check_template_usage(const CommandLine& line) {
   if (line.source_file) throw InputError("name a file either alone or with --template, not both");
   if (!line.macros.empty()) throw InputError("a template's values are given with --set NAME=V, not -D");
   if (line.nvcc) throw InputError("a template is compiled with NVRTC, as in a search; for nvcc, leave out --template");
@@ -152,7 +152,7 @@ std::string as_json(const Examined& examined) {
 }  // namespace
 
 int run_inspect_template(const CommandLine& line) {
-  check_usage(line);
+  check_template_usage(line);
   const Problem problem = only_problem(read_template_workload(line), "inspect");
   Builder builder = make_builder(line);
   const UserTemplate source = read_template(line, builder.nvrtc());
@@ -161,8 +161,7 @@ int run_inspect_template(const CommandLine& line) {
   const Site site = line.time ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
   builder.nvrtc().require(arch_of(site.gpu.arch));
   const auto shared_limit = line.max_smem ? std::optional(parse_shared_limit(*line.max_smem)) : std::nullopt;
-  std::optional<Database> database;
-  if (std::filesystem::exists(database_path(line))) database = Database::open_to_read(database_path(line));
+  const std::optional<Database> database = database_if_present(line);
 
   Examined examined = examine(source, make_task(problem, site.gpu, shared_limit), builder);
   if (line.time && examined.footprint) {
@@ -170,12 +169,8 @@ int run_inspect_template(const CommandLine& line) {
   } else if (database) {
     recall_failure(examined, *database);
   }
-  if (line.emit && emits_to_stdout(line)) {
-    print(emitted(*line.emit, examined, source, builder));
-  } else {
-    if (line.emit) replace_file(line.output, emitted(*line.emit, examined, source, builder));
-    print(line.json ? as_json(examined) : as_text(examined, site.gpu));
-  }
+  if (line.emit) write_output(line.output, emitted(*line.emit, examined, source, builder));
+  if (!emits_to_stdout(line)) print(line.json ? as_json(examined) : as_text(examined, site.gpu));
   if (examined.entrant.trial.status == Status::compile_error) log_info(kHostCodeAdvice);
   return examined.status() == "ok" ? 0 : 1;
 }

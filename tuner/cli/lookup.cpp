@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "runtime/lookup/catalog.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "tuner/cli/chooser.hpp"
 #include "tuner/cli/common.hpp"
@@ -20,7 +21,7 @@ std::string explanation(const Pick& pick) {
     case Match::estimated:
       return "chosen for this problem by a search without a GPU, and never timed";
     case Match::nearest:
-      return "this problem isn't tuned; of the stored kernels, this one is expected to be fastest";
+      return "this problem wasn't measured; of the stored kernels, this one is expected to be fastest";
     case Match::model_default:
       break;
   }
@@ -61,8 +62,8 @@ int run_lookup(const CommandLine& line) {
   Machine machine;
   const Site site = machine.find_or_imagine(line.device, arch);
 
-  if (!std::filesystem::exists(sources.database_path()))
-    log_warning("there is no database at " + sources.database_path().string());
+  if (!sources.has_database())
+    log_warning("there is no database" + (default_database_path() ? " at " + sources.database_path().string() : ""));
   Catalog catalog(sources, site.gpu, site.driver);
   // Only its cubin tells whether a kernel is intact or passes the screen, and how many registers it has.
   Pick pick = catalog.choose(problem);

@@ -1,10 +1,12 @@
 // The command line: its commands, flags and help, and the one place where errors become exit codes.
 #include <CLI/CLI.hpp>
 
+#include "db/sqlite.hpp"
 #include "support/text.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
+#include "tuner/process/interrupt.hpp"
 
 namespace gemmtune {
 namespace {
@@ -263,6 +265,10 @@ void declare_explaining_commands(CLI::App& app, CommandLine& line, int& exit_cod
 int run(int argc, char** argv) {
   if (argc == 4 && std::string_view(argv[1]) == "--worker") return run_worker(argv[2], argv[3]);
 
+  sqlite::outwait_all_locks([](const std::filesystem::path& path, bool is_news) {
+    if (is_news) log_warning(concat("waiting for another process, which has locked ", path.string()));
+    InterruptsHeld::give_way();  // nothing is written to the file until the lock is had
+  });
   CLI::App app("gemmtune finds the fastest fp16 GEMM kernel for your shapes on your NVIDIA GPU.", "gemmtune");
   app.set_version_flag("--version", "gemmtune " GEMMTUNE_VERSION);
   app.footer("`gemmtune COMMAND --help` has more. Exit codes: 0 done, 1 failed, 2 bad usage or input.");

@@ -5,6 +5,7 @@
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output.hpp"
+#include "tuner/search/venue.hpp"
 
 namespace gemmtune {
 namespace {
@@ -22,7 +23,7 @@ constexpr Part kParts[] = {
     {"kernels", "cubins", &MergeSummary::kernels},
 };
 
-std::string summary_text(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {
+std::string merge_text(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {
   Table table({"table", ">added", ">replaced", ">now"});
   for (const Part& part : kParts) {
     const auto [added, replaced, total] = summary.*part.change;
@@ -31,7 +32,7 @@ std::string summary_text(const MergeSummary& summary, std::int64_t inputs, const
   return concat("Merged ", with_commas(inputs), inputs == 1 ? " file" : " files", " into ", output, '\n', table.text());
 }
 
-std::string summary_json(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {
+std::string merge_json(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {
   Record record;
   record.add("db", output).add("inputs", inputs);
   for (const Part& part : kParts) {
@@ -51,7 +52,8 @@ int run_merge(const CommandLine& line) {
   for (const std::filesystem::path& input : inputs) {
     if (std::filesystem::is_empty(input)) log_warning(quote(input.string()) + " is an empty file, so it added nothing");
   }
-  print((line.json ? summary_json : summary_text)(summary, std::ssize(inputs), output.string()));
+  for (const Key& key : summary.withdrawn) log_warning(withdrawal_notice(key));
+  print((line.json ? merge_json : merge_text)(summary, std::ssize(inputs), output.string()));
   return 0;
 }
 

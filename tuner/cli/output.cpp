@@ -1,13 +1,12 @@
 #include "tuner/cli/output.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "support/error.hpp"
 #include "support/text.hpp"
+#include "tuner/cli/output_file.hpp"
 
 namespace gemmtune {
 namespace {
@@ -27,10 +26,20 @@ Json as_json(const Config& config) {
 
 }  // namespace
 
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-  return text;
+std::string printable(std::string_view text) {
+  std::string safe;
+  for (const unsigned char byte : text) {
+    // U+0080 to U+009F are controls too. Spelled as in JSON, they leave that valid and its meaning whole.
+    if (byte >= 0x80 && byte <= 0x9f && safe.ends_with('\xc2')) {
+      safe.replace(safe.size() - 1, 1, fmt::format("\\u{:04x}", byte));
+    } else {
+      safe += byte < ' ' || byte == 0x7f ? ' ' : static_cast<char>(byte);
+    }
+  }
+  return safe;
 }
+
+std::string printable_lines(std::string_view text) { return join(split(text, '\n'), "\n", printable); }
 
 std::string Record::json() const {
   Json object = Json::object();
@@ -51,7 +60,12 @@ Table::Table(std::vector<std::string> headings) {
     flush_right_.push_back(heading.starts_with('>'));
     if (flush_right_.back()) heading.erase(0, 1);
   }
-  rows_.push_back(std::move(headings));
+  add(std::move(headings));
+}
+
+void Table::add(std::vector<std::string> cells) {
+  std::ranges::transform(cells, cells.begin(), printable);
+  rows_.push_back(std::move(cells));
 }
 
 std::string Table::text() const {
@@ -61,7 +75,7 @@ std::string Table::text() const {
     if (std::none_of(rows_.begin() + 1, rows_.end(), size)) continue;
     const std::size_t width = size(*std::ranges::max_element(rows_, {}, size));
     for (std::size_t row = 0; row < rows_.size(); ++row) {
-      const std::string cell = printable(rows_[row][column]);
+      const std::string& cell = rows_[row][column];
       const std::string padding(width - cell.size(), ' ');
       lines[row] += flush_right_[column] ? concat(padding, cell, "  ") : concat(cell, padding, "  ");
     }
@@ -69,11 +83,7 @@ std::string Table::text() const {
   return join(lines, "", [](const std::string& line) { return line.substr(0, line.find_last_not_of(' ') + 1) + '\n'; });
 }
 
-void print(const std::string& text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw Error(concat("can't write the results: ", std::strerror(errno)));
-  }
-}
+void print(std::string_view text) { write_output("-", printable_lines(text)); }
 
 std::string with_commas(std::int64_t number) {
   std::string digits = to_text(number);

@@ -48,7 +48,7 @@ class Table {
   /// A heading that starts with '>' puts its column flush right.
   explicit Table(std::vector<std::string> headings);
 
-  void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+  void add(std::vector<std::string> cells);
 
   /// Columns that are blank in every row are left out.
   [[nodiscard]] std::string text() const;
@@ -58,11 +58,12 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-/// Text from a file or the database must not move the cursor.
-std::string printable(std::string text);
+/// Text from a file or the database must not move the cursor, or start a line.
+std::string printable(std::string_view text);
+std::string printable_lines(std::string_view text);
 
-/// Throws an Error if standard output can't be written.
-void print(const std::string& text);
+/// Nothing but its line ends reaches a terminal as a control. Throws an Error if standard output can't be written.
+void print(std::string_view text);
 
 /// `1,234,567`
 std::string with_commas(std::int64_t number);

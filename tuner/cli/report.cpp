@@ -3,7 +3,7 @@
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output.hpp"
-#include "tuner/export/replace_file.hpp"
+#include "tuner/cli/output_file.hpp"
 #include "tuner/report/page.hpp"
 
 namespace gemmtune {
@@ -33,12 +33,8 @@ int run_report(const CommandLine& line) {
   if (sections.empty())
     throw Error(concat("nothing to report: no result in ", path.string(), " matches; `gemmtune search` adds some"));
   const std::string page = report::page(sections, line.families);
-  if (line.output == "-") {
-    print(page);
-    return 0;
-  }
-  replace_file(line.output, page);
-  log_info(concat("Wrote ", line.output, " (", with_commas(std::ssize(page)), " bytes)"));
+  write_output(line.output, page);
+  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", with_commas(std::ssize(page)), " bytes)"));
   return 0;
 }
 

@@ -11,7 +11,7 @@ namespace gemmtune {
 
 std::string to_string(const Target& target) {
   if (target.is_estimate()) return arch_name(target.arch);
-  return fmt::format("{} ({}, {} SMs)", target.gpu, arch_name(target.arch), target.sm_count);
+  return fmt::format("{} ({}, {} SMs)", printable(target.gpu), arch_name(target.arch), target.sm_count);
 }
 
 double teraflops(const Problem& problem, double microseconds) { return problem.flops() / microseconds / 1e6; }

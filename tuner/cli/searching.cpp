@@ -55,6 +55,10 @@ void log_shortcuts(const std::vector<Outcome>& outcomes) {
                     "timed again; --retune tunes them anew",
                     retimed, outcomes.size()));
   }
+  if (const auto disturbed = std::ranges::count(outcomes, true, &Outcome::disturbed); disturbed > 0) {
+    log_info(fmt::format("{} of {} shapes were timed on a busy GPU; the same command times them again", disturbed,
+                         outcomes.size()));
+  }
   if (const auto hurried = std::ranges::count(outcomes, true, &Outcome::cut_short); hurried > 0) {
     log_info(fmt::format("the budget cut {} of {} shapes short; a longer one, or none, goes on from here", hurried,
                          outcomes.size()));

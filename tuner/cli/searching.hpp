@@ -17,7 +17,7 @@ std::string shapes_text(const Workload& workload);
 void exit_resumably_on_interrupt();
 void log_outcome(const Outcome& outcome, bool name_device);
 
-/// Says how many shapes were skipped, only timed again, or cut short.
+/// Says how many shapes were skipped, only timed again, disturbed, or cut short.
 void log_shortcuts(const std::vector<Outcome>& outcomes);
 
 /// `account` goes above the winners, or with JSON to the log.

@@ -9,6 +9,7 @@
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/measure/checks.hpp"
+#include "tuner/search/venue.hpp"
 
 namespace gemmtune {
 namespace {
@@ -154,6 +155,20 @@ Verdict judge(Supervisor& supervisor, const Subject& subject, std::mt19937& rand
   }
 }
 
+/// Or the library would go on running it. One that went through PTX isn't the stored cubin.
+void withdraw_if_wrong(const CommandLine& line, const Subject& subject, const Site& site) try {
+  if (subject.verdict.status != Status::wrong_result || !runs_natively(subject.key.target.arch, site.gpu)) return;
+  Trial trial = subject.entrant.trial;
+  trial.status = subject.verdict.status;
+  trial.reason = subject.verdict.reason;
+  trial.driver = site.driver;
+  trial.timing.reset();
+  for (const Key& key : Database::open_to_write(database_path(line)).add_trials(subject.key, {&trial, 1}))
+    log_warning(withdrawal_notice(key));
+} catch (const InputError& error) {
+  log_error(concat("it can't be withdrawn: ", error.what()));
+}
+
 void print_json(const std::vector<Subject>& subjects) {
   JsonArray array;
   for (const auto& [key, entrant, verdict] : subjects) {
@@ -207,6 +222,7 @@ int run_verify(const CommandLine& line) {
       bar.update(done++ / static_cast<double>(subjects.size()), subject.entrant.trial.config.family);
       subject.verdict = judge(supervisor, subject, random);
       if (!subject.verdict.ok()) log_error(fmt::format("{}: {}", subject.description(), subject.verdict.reason));
+      if (!line.samples) withdraw_if_wrong(line, subject, site);
     }
   }
   line.json ? print_json(subjects) : print_text(subjects, site.gpu);

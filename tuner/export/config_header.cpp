@@ -13,14 +13,14 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::string_view kComment =
+constexpr std::string_view kConfigsComment =
     R"(// Tuned fp16 GEMM configs as C++17 constants, for each GPU and problem in `kConfigs`, near the end.
 //
 //   constexpr const Config& kConfig = lookup({m, n, k, Layout::nt}, {86});  // for sm_86
 //   MyKernel<kConfig["NAME"], kConfig.launch.threads> kernel;
 )";
 
-constexpr std::string_view kInterface = R"(using detail::exported::Accumulate;
+constexpr std::string_view kConfigsInterface = R"(using detail::exported::Accumulate;
 using detail::exported::Config;
 using detail::exported::Geometry;
 using detail::exported::Gpu;
@@ -106,8 +106,8 @@ std::string config_header(const Database& database, std::vector<Winner> winners,
   }
   tables += concat("inline constexpr Config kConfigs[] = {\n", rows, "};\n");
   const std::string macros = join(families(), "", [](const Family* family) { return constants_macro(*family); });
-  return assemble_header({kComment, "tuner/export/embedded/config.hpp", std::move(tables), kInterface, macros},
-                         name_space);
+  return assemble_header(
+      {kConfigsComment, "tuner/export/embedded/config.hpp", std::move(tables), kConfigsInterface, macros}, name_space);
 }
 
 }  // namespace gemmtune

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <map>
 
+#include "runtime/lookup/nearest.hpp"
 #include "support/text.hpp"
 #include "tuner/export/cpp_text.hpp"
 #include "tuner/export/export.hpp"
@@ -14,7 +15,7 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::string_view kComment =
+constexpr std::string_view kKernelsComment =
     R"(// Tuned fp16 GEMM kernels, and the code that runs them. It needs C++17, and at run time the NVIDIA driver alone.
 //
 //   Gemm gemm;
@@ -25,7 +26,7 @@ constexpr std::string_view kComment =
 // `Dispatcher`, below, describes the calls; `kRoutes`, near the end, lists what was tuned.
 )";
 
-constexpr std::string_view kInterface = R"(using detail::exported::Status;
+constexpr std::string_view kKernelsInterface = R"(using detail::exported::Status;
 
 class Gemm : public detail::exported::Dispatcher {
  public:
@@ -53,12 +54,51 @@ std::string image_array(std::size_t number, std::string image) {
   return text + "\n};\n\n";
 }
 
+/// The winners that were measured on one architecture.
+class MeasuredRivals {
+ public:
+  MeasuredRivals(const std::vector<Winner>& winners, int arch) {
+    for (const Winner& winner : winners) {
+      const auto& [target, problem, source_template] = winner.key;
+      if (target.arch != arch || target.is_estimate()) continue;
+      gpu_ = arch_of(arch).typical_gpu();
+      landmarks_[{problem.layout, problem.accumulate}].emplace_back(winner, find_candidate(winner.trial.config), gpu_);
+    }
+  }
+
+  /// The near one that is expected to be fastest on the estimate's problem, unless that is the estimate itself.
+  const Winner* better_than(const Winner& estimate) {
+    const Problem& problem = estimate.key.problem;
+    const auto kind = landmarks_.find({problem.layout, problem.accumulate});
+    if (kind == landmarks_.end()) return nullptr;
+    const Neighbourhood near(make_task(problem, gpu_), kind->second);
+    std::vector<std::optional<Candidate>> options{find_candidate(estimate.trial.config)};
+    for (const auto& neighbour : near.neighbours()) options.push_back(neighbour.landmark->candidate);
+    const std::size_t best = near.fastest(options).value_or(Neighbourhood::Choice{}).option;
+    return best == 0 ? nullptr : near.neighbours()[best - 1].landmark->winner;
+  }
+
+ private:
+  Gpu gpu_;
+  std::map<std::pair<Layout, Accumulate>, std::vector<Landmark>> landmarks_;
+};
+
 std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vector<GeneralKernel>& general_kernels) {
   std::vector<Route> routes;
   routes.reserve(winners.size() + general_kernels.size());
-  for (const Winner& winner : winners) routes.push_back({winner.key, winner.kernel_hash, origin_note(winner)});
+  std::map<int, MeasuredRivals> rivals;
+  for (const Winner& winner : winners) {
+    // A header has no cost model, so what the library would prefer to an estimate is settled here.
+    if (winner.key.target.is_estimate()) {
+      const int arch = winner.key.target.arch;
+      if (const Winner* better = rivals.try_emplace(arch, winners, arch).first->second.better_than(winner))
+        routes.push_back({winner.key, better->kernel_hash, "the winner of " + to_string(better->key.problem)});
+    }
+    routes.push_back({winner.key, winner.kernel_hash, origin_note(winner)});
+  }
   for (const GeneralKernel& general : general_kernels) {
-    const Key key{{general.arch, "", 0}, {.layout = general.layout, .accumulate = general.accumulate}, ""};
+    Key key{.problem = {.layout = general.layout, .accumulate = general.accumulate}};
+    key.target.arch = general.arch;
     routes.push_back({key, general.kernel_hash, "for other shapes"});
   }
   sort_for_lookup(routes);
@@ -88,8 +128,8 @@ std::string kernel_header(const Database& database, const std::vector<Winner>& w
   tables += concat("inline constexpr Cubin kCubins[] = {\n", cubin_rows, "};\n\n");
   tables += concat("inline constexpr Route kRoutes[] = {\n", route_rows, "};\n\n");
   tables += concat("inline constexpr Tables kTables{kRoutes, ", routes.size(), ", kCubins, ", numbers.size(), "};\n");
-  return assemble_header({kComment, "tuner/export/embedded/dispatcher.hpp", std::move(tables), kInterface, ""},
-                         name_space);
+  return assemble_header(
+      {kKernelsComment, "tuner/export/embedded/dispatcher.hpp", std::move(tables), kKernelsInterface, ""}, name_space);
 }
 
 }  // namespace gemmtune

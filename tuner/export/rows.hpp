@@ -13,11 +13,11 @@ namespace gemmtune {
 
 exported::Place place_of(const Key& key);
 
-/// Into the order that `exported::first_from` searches.
+/// Into the order that `exported::first_from` searches. Of the rows of one key, a header prefers the first.
 template <class Row>
 void sort_for_lookup(std::vector<Row>& rows) {
   const auto order = [](const Row& row) { return std::pair<exported::Place, const Key&>(place_of(row.key), row.key); };
-  std::ranges::sort(rows, [&order](const Row& a, const Row& b) { return order(a) < order(b); });
+  std::ranges::stable_sort(rows, [&order](const Row& a, const Row& b) { return order(a) < order(b); });
 }
 
 /// The initialisers of an `exported::Gpu` and an `exported::Problem`.
@@ -29,7 +29,11 @@ std::string origin_note(const Winner& winner);
 /// Empty for a word that today's templates don't know.
 std::optional<int> number_of(const Config& config, const Setting& setting);
 
-/// `recipe` is one that the database has checked.
+// `recipe` is one that the database has checked.
+
+/// False if today's templates have the config, and would launch it in another way.
+bool fits_its_recipe(const Winner& winner, const std::string& recipe);
+
 exported::Geometry geometry_of(const std::string& recipe, const Problem& problem);
 
 }  // namespace gemmtune

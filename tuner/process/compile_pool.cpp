@@ -94,7 +94,8 @@ CompileResult CompilePool::compile(Worker& worker, const CompileJob& job) {
     const Message reply = worker.ask(pack(job), patience_);
     if (reply.size() == 1) throw Error(reply[0]);
     const Compiled compiled{reply[0], reply[1], {reply.begin() + 3, reply.end()}, reply[2]};
-    cache_.store(job, compiled);
+    // A job's hash covers the headers that there are, not those that may yet be supplied.
+    if (compiled.log.find("open source file") == std::string::npos) cache_.store(job, compiled);
     return {compiled};
   } catch (const DeadlineMissed& error) {
     return {{"", std::string("compiling: ") + error.what()}, true};

@@ -13,6 +13,7 @@ constexpr int kInterrupts[] = {SIGINT, SIGTERM};
 std::string_view last_words;
 std::atomic<int> holders = 0;
 std::atomic<bool> dying = false;
+thread_local InterruptsHeld* held_by_thread = nullptr;
 
 extern "C" void on_interrupt(int number) {
   dying = true;
@@ -31,6 +32,22 @@ void exit_on_interrupt(const char* farewell) {
 }
 
 InterruptsHeld::InterruptsHeld() {
+  hold();
+  held_by_thread = this;
+}
+
+InterruptsHeld::~InterruptsHeld() {
+  held_by_thread = nullptr;
+  release();
+}
+
+void InterruptsHeld::give_way() {
+  if (held_by_thread == nullptr) return;
+  held_by_thread->release();
+  held_by_thread->hold();
+}
+
+void InterruptsHeld::hold() {
   sigset_t held;
   sigemptyset(&held);
   for (const int number : kInterrupts) sigaddset(&held, number);
@@ -41,7 +58,7 @@ InterruptsHeld::InterruptsHeld() {
   while (true) pause();
 }
 
-InterruptsHeld::~InterruptsHeld() {
+void InterruptsHeld::release() const {
   --holders;
   pthread_sigmask(SIG_SETMASK, &before_, nullptr);
 }

@@ -17,7 +17,13 @@ class InterruptsHeld {
   InterruptsHeld& operator=(const InterruptsHeld&) = delete;
   ~InterruptsHeld();
 
+  /// Lets a waiting interrupt end the program now, as far as this thread is concerned.
+  static void give_way();
+
  private:
+  void hold();
+  void release() const;
+
   sigset_t before_{};
 };
 

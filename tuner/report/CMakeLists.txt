@@ -1,4 +1,4 @@
-add_library(gemmtune_report STATIC
+gemmtune_library(gemmtune_report
   comparisons.cpp details.cpp effects.cpp entries.cpp funnel.cpp headline.cpp html.cpp overview.cpp padding.cpp page.cpp
   plot.cpp prediction.cpp statistics.cpp survey.cpp)
 gemmtune_embed(gemmtune_report report_files ${CMAKE_CURRENT_SOURCE_DIR}/page.css ${CMAKE_CURRENT_SOURCE_DIR}/page.js)

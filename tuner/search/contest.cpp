@@ -18,6 +18,8 @@ constexpr int kFewestFinalRounds = 4;
 
 bool has_failed(const Entrant& entrant) { return entrant.trial.status != Status::ok; }
 
+bool was_disturbed(const Trial& trial) { return trial.timing && trial.timing->gpu_was_shared(); }
+
 /// A compile that was killed or ran out of time may work today. A success never stands: today's kernel is screened and
 /// checked all the same, since NVRTC needn't build one source the same way twice.
 bool failure_stands(const Trial& earlier, const Trial& today) {
@@ -31,7 +33,7 @@ std::vector<Candidate> last_leaders(const std::vector<Trial>& trials, const Expl
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const auto candidate = find_candidate(trials[i].config);
     const std::optional<Timing>& timing = trials[i].timing;
-    if (!candidate || !timing || !explorer.allows(*candidate)) continue;
+    if (!candidate || !timing || was_disturbed(trials[i]) || !explorer.allows(*candidate)) continue;
     const bool in_final = ranks.contains(*candidate) && i + kLeaders + 1 >= trials.size();  // as it had a heat before
     ranks[*candidate] = {!in_final, timing->microseconds};
   }
@@ -54,7 +56,8 @@ Contest::Contest(const Venue& venue, Commons& commons, const Problem& problem, b
   for (const Trial& trial : trials) {
     const bool same_tools =
         trial.compiler == venue.builder.nvrtc().name() && (trial.driver == 0 || trial.driver == venue.driver);
-    if (same_tools && has_current_source(key, trial)) earlier_.insert_or_assign(trial.config, trial);
+    if (same_tools && !was_disturbed(trial) && has_current_source(key, trial))
+      earlier_.insert_or_assign(trial.config, trial);
   }
   if (retime) old_leaders_ = last_leaders(trials, explorer_);
   retiming_ = !old_leaders_.empty();
@@ -145,7 +148,7 @@ void Contest::run_heat() {
     if (is_known && failure_stands(earlier->second, entrant.trial)) {
       ++funnel_.recalled;
       funnel_.count(earlier->second);
-    } else if (has_failed(entrant) || (venue_.measures() && !venue_.passes(entrant, entry_checks(task_.problem)))) {
+    } else if (has_failed(entrant) || !venue_.passes(entrant, entry_checks(task_.problem))) {
       funnel_.count(entrant.trial);
       commons_.drop_kernel(task_.problem, entrant.candidate);
       venue_.record(task_.problem, {entrant.trial});
@@ -179,6 +182,7 @@ void Contest::race_heat(std::vector<Entrant> newcomers, std::vector<Entrant> vet
   std::vector<Result> results;
   for (std::size_t i = 0; i < field.size(); ++i) {
     const Trial& trial = field[i].trial;
+    disturbed_ = disturbed_ || was_disturbed(trial);
     if (i < new_count) funnel_.count(trial);
     if (i < new_count || has_failed(field[i])) news.push_back(trial);
     const Candidate& candidate = field[i].candidate;
@@ -211,8 +215,10 @@ Decision Contest::finish() {
   if (!venue_.measures()) return crown_estimate(venue_, task_.problem, leaders_.front());
   // A contest that had to hurry has a final to match.
   const double share = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
-  return run_final(venue_, task_.problem, leaders_,
-                   std::max(kFewestFinalRounds, static_cast<int>(share * kFinal.rounds)), funnel_);
+  Decision decision = run_final(venue_, task_.problem, leaders_,
+                                std::max(kFewestFinalRounds, static_cast<int>(share * kFinal.rounds)), funnel_);
+  decision.disturbed = decision.disturbed || disturbed_;
+  return decision;
 }
 
 }  // namespace gemmtune

@@ -64,6 +64,7 @@ class Contest {
   std::size_t raced_ = 0;
   bool exhausted_ = false;
   bool cut_short_ = false;
+  bool disturbed_ = false;        ///< in a heat
   std::vector<Entrant> leaders_;  ///< the fastest is first
   Funnel funnel_;
 };

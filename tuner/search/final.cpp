@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "db/succession.hpp"
 #include "tuner/measure/checks.hpp"
 #include "tuner/process/interrupt.hpp"
 #include "tuner/search/races.hpp"
@@ -21,11 +22,9 @@ double predicted_us(const Config& config, const Task& task) {
 }
 
 /// False if another process has stored a different winner meanwhile.
-bool crown(const Venue& venue, const Problem& problem, const Entrant& entrant, std::optional<double> cublas_ratio,
-           const std::optional<Winner>& holder) {
+bool crown(const Venue& venue, const Winner& winner, const Kernel& kernel, const std::optional<Winner>& holder) {
   const InterruptsHeld held;
-  return venue.database.crown({venue.key_of(problem), entrant.trial, cublas_ratio, entrant.kernel.hash()},
-                              entrant.kernel, holder ? holder->kernel_hash : "");
+  return venue.database.crown(winner, kernel, holder ? holder->kernel_hash : "");
 }
 
 class Final {
@@ -49,11 +48,21 @@ class Final {
     const auto first = std::ranges::find_if(field, [this](Entrant& entrant) { return is_fit_to_win(entrant); });
     if (first == field.end()) return Decision{};
     const auto ratio = cublas ? std::optional(cublas->microseconds / microseconds(*first)) : std::nullopt;
-    if (!crown(venue_, problem_, *first, ratio, holder_)) return std::nullopt;
-    if (!outsider || !holds_title(*first) || first + 1 == field.end()) return Decision{true, ""};
+    // A wrong result has withdrawn the holder, and a former winner may have taken its place.
+    if (const auto now = venue_.database.winner(venue_.key_of(problem_)); now != holder_) {
+      if (now) return std::nullopt;
+      holder_.reset();
+    }
+    const Winner winner{venue_.key_of(problem_), first->trial, ratio};
+    const bool disturbed = winner.was_disturbed();
+    if (disturbed && holder_ && holder_is_usable_ && !holder_->was_disturbed())
+      return Decision{true, "the stored winner stays, since it was measured on an idle GPU", true};
+    if (!crown(venue_, winner, first->kernel, holder_)) return std::nullopt;
+    if (!outsider || !holds_title(*first) || first + 1 == field.end()) return Decision{true, "", disturbed};
     return Decision{true,
                     fmt::format("the stored winner stays: {:.2f} us, against {:.2f} us for this search's best, {}",
-                                microseconds(*first), microseconds(first[1]), to_string(first[1].trial.config))};
+                                microseconds(*first), microseconds(first[1]), to_string(first[1].trial.config)),
+                    disturbed};
   }
 
  private:
@@ -62,13 +71,14 @@ class Final {
   }
 
   /// The stored winner as an entrant; empty if it forfeits.
-  [[nodiscard]] std::optional<Entrant> defender(const Winner& holder) const {
+  [[nodiscard]] std::optional<Entrant> defender(const Winner& holder) {
     Entrant entrant{holder.trial, {}};
     try {
       entrant.kernel = runnable_kernel(venue_.database, holder, venue_.driver);
     } catch (const InputError&) {
-      if (venue_.options.retune) return std::nullopt;
-      throw;
+      if (!venue_.options.retune) throw;
+      holder_is_usable_ = false;
+      return std::nullopt;
     }
     if (venue_.passes(entrant, checks_to_enter(problem_, venue_.source_template))) return entrant;
     venue_.record(problem_, {entrant.trial});
@@ -110,6 +120,7 @@ class Final {
   const Problem& problem_;
   Funnel& funnel_;
   std::optional<Winner> holder_;
+  bool holder_is_usable_ = true;
 };
 
 }  // namespace
@@ -138,16 +149,14 @@ Decision run_final(const Venue& venue, const Problem& problem, const std::vector
 
 Decision crown_estimate(const Venue& venue, const Problem& problem, const Entrant& best) {
   const Key key = venue.key_of(problem);
-  const Task task = venue.task_of(problem);
   std::optional<Winner> holder;
   do {
     holder = venue.database.winner(key);
-    if (holder && has_current_source(key, holder->trial) &&
-        predicted_us(holder->trial.config, task) < predicted_us(best.trial.config, task)) {
+    if (holder && estimated_us(key, holder->trial.config) < estimated_us(key, best.trial.config)) {
       return {true, "the stored estimate stays: the cost model ranks it above this search's best, " +
                         to_string(best.trial.config)};
     }
-  } while (!crown(venue, problem, best, std::nullopt, holder));
+  } while (!crown(venue, {key, best.trial}, best.kernel, holder));
   return {true, ""};
 }
 

@@ -18,6 +18,7 @@ Kernel runnable_kernel(const Database& database, const Winner& winner, int drive
 struct Decision {
   bool has_winner = false;  ///< false if none of the leaders was fit to win
   std::string remark;       ///< what the user should know of it, if anything
+  bool disturbed = false;   ///< by other work on the GPU, so that it should be made again
 };
 
 /// They race for at most `rounds`, until they are told apart or tied.

@@ -16,25 +16,24 @@ GeneralKernels::GeneralKernels(const Venue& venue, const std::set<Accumulate>& t
   }
 }
 
-std::vector<std::string> GeneralKernels::store() {
-  std::vector<std::string> warnings;
+void GeneralKernels::store() {
   for (const auto& [layout, accumulate, pending] : std::exchange(orders_, {})) {
     Entrant entrant = pending.get();
     const Trial& trial = entrant.trial;
-    const GeneralKernel general{venue_.gpu.arch,   layout,          accumulate,           trial.config,
-                                trial.source_hash, trial.registers, entrant.kernel.hash()};
+    const GeneralKernel general{
+        venue_.gpu.arch,       layout,         accumulate,       trial.config, trial.source_hash, trial.registers,
+        entrant.kernel.hash(), trial.compiler, venue_.measures()};
     if (std::ranges::count(venue_.database.general_kernels(), general) > 0) continue;
-    if (trial.status != Status::ok) {
-      warnings.push_back(
-          concat("no general ", to_string(layout), " kernel was stored, so untuned shapes need NVRTC: ", trial.reason));
+    const std::vector<Check> checks = awkward_checks(layout, accumulate);
+    if (trial.status == Status::ok && venue_.passes(entrant, checks)) {
+      const InterruptsHeld held;
+      venue_.database.store_general_kernel(general, entrant.kernel);
       continue;
     }
-    if (venue_.measures() && !venue_.passes(entrant, awkward_checks(layout, accumulate)))
-      throw Error(concat("the general ", to_string(layout), " kernel is unfit: ", trial.reason));
-    const InterruptsHeld held;
-    venue_.database.store_general_kernel(general, entrant.kernel);
+    if (trial.status == Status::wrong_result) venue_.record(checks.front().problem, {trial});
+    venue_.on_warning(concat("today's general ", to_string(layout),
+                             " kernel is unfit, so untuned shapes may need NVRTC: ", trial.reason));
   }
-  return warnings;
 }
 
 }  // namespace gemmtune

@@ -12,8 +12,8 @@ class GeneralKernels {
   /// Starts compiling one for each layout and each of the types.
   GeneralKernels(const Venue& venue, const std::set<Accumulate>& types);
 
-  /// Checks and stores those that the database lacks. Returns a warning for each that didn't pass the screen.
-  std::vector<std::string> store();
+  /// Checks and stores those that the database lacks. One that fails gets a warning.
+  void store();
 
  private:
   struct Order {

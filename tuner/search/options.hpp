@@ -1,6 +1,7 @@
 // What the user may ask of a search.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct SearchOptions {
   Strategy strategy = Strategy::guided;
   std::optional<Seconds> budget;
   bool retune = false;
+  std::function<Clock::time_point()> now = Clock::now;  ///< the clock that the budget goes by
 };
 
 // These read the command line's words, and throw an InputError that names the valid choices.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <list>
 #include <set>
+#include <utility>
 
 #include "runtime/compile/screen.hpp"
 #include "runtime/launch/driver.hpp"
@@ -43,7 +44,7 @@ class Search {
  public:
   Search(const Workload& workload, const SearchOptions& options, const Site& site, Builder& builder, Database& database,
          const SearchEvents& events)
-      : venue_{database, builder, options, site.gpu, site.driver},
+      : venue_{database, builder, options, site.gpu, site.driver, nullptr, "", events.on_warning},
         site_(site),
         events_(events),
         budget_(options.budget.value_or(Seconds::max()), usable_cores()),
@@ -70,7 +71,7 @@ class Search {
     }
     budget_.note_start_up(elapsed());
     for (start_contests(); !running_.empty(); start_contests()) take_turn();
-    return agenda_.outcomes();
+    return outcomes_as_stored();
   }
 
  private:
@@ -83,10 +84,10 @@ class Search {
     const Key key = venue_.key_of(problem);
     const auto stored = venue_.options.retune ? std::nullopt : venue_.database.winner(key);
     if (stored) runnable_kernel(venue_.database, *stored, venue_.driver);
-    return stored && venue_.database.is_finished(key, fingerprint_) ? stored : std::nullopt;
+    return stored && !stored->was_disturbed() && venue_.database.is_finished(key, fingerprint_) ? stored : std::nullopt;
   }
 
-  [[nodiscard]] Seconds elapsed() const { return Clock::now() - started_; }
+  [[nodiscard]] Seconds elapsed() const { return venue_.options.now() - started_; }
 
   /// How many more candidates the budget can pay for, if so many contests are yet to start.
   [[nodiscard]] double affordable(std::size_t to_start) const {
@@ -159,8 +160,8 @@ class Search {
     try {
       if (advance(running_.front())) return running_.splice(running_.end(), running_, running_.begin());
       final_began = elapsed();
-      warn_if_gpu_is_shared();
       const Decision decision = contest.finish();
+      outcome.disturbed = decision.disturbed;
       if (decision.has_winner) outcome.winner = venue_.database.winner(venue_.key_of(outcome.entry.problem));
       outcome.remark = outcome.winner ? decision.remark : why_no_winner(contest.funnel());
     } catch (const OutOfGpuMemory& error) {
@@ -180,15 +181,18 @@ class Search {
     events_.on_progress(running_.front().outcome.entry, done / all);
   }
 
-  void warn_if_gpu_is_shared() {
-    if (warned_of_sharing_ || !supervisor_ || !supervisor_->gpu_is_shared()) return;
-    warned_of_sharing_ = true;
-    events_.on_warning(sharing_warning(site_));
+  /// A wrong result on one problem withdraws the winners of others too.
+  [[nodiscard]] std::vector<Outcome> outcomes_as_stored() const {
+    std::vector<Outcome> outcomes = agenda_.outcomes();
+    for (Outcome& outcome : outcomes) {
+      if (outcome.winner) outcome.winner = venue_.database.winner(outcome.winner->key);
+    }
+    return outcomes;
   }
 
   void conclude(Outcome& outcome, const Contest& contest) {
     // Before any mark, since a run that finds every problem finished does nothing.
-    if (general_kernels_) std::ranges::for_each(general_kernels_->store(), events_.on_warning);
+    if (general_kernels_) general_kernels_->store();
 
     outcome.searched = true;
     outcome.device = site_.device;
@@ -196,7 +200,8 @@ class Search {
     outcome.cut_short = contest.cut_short();
     outcome.retimed = contest.only_retimed();
     if (outcome.winner) commons_.add_winner(*outcome.winner);
-    if (outcome.winner && !outcome.cut_short) {
+    if (outcome.disturbed && !std::exchange(warned_of_sharing_, true)) events_.on_warning(sharing_warning(site_));
+    if (outcome.winner && !outcome.cut_short && !outcome.disturbed) {
       const InterruptsHeld held;
       for (const std::string& mark : {scope_, fingerprint_}) venue_.database.mark_finished(outcome.winner->key, mark);
     }
@@ -206,8 +211,8 @@ class Search {
     work_of_concluded_ += work_of(contest);
   }
 
-  Clock::time_point started_ = Clock::now();
   Venue venue_;
+  Clock::time_point started_ = venue_.options.now();
   const Site& site_;
   const SearchEvents& events_;
   Budget budget_;
@@ -233,8 +238,9 @@ std::string why_no_winner(const Funnel& funnel) {
 }
 
 std::string sharing_warning(const Site& site) {
-  return concat("another process is using GPU ", site.device,
-                ", so times are too long and a winner may be chosen by luck; on an idle GPU, --retune mends that");
+  return concat(
+      "another process is using GPU ", site.device,
+      ", or its speed is unsteady. Such times replace none from an idle GPU, and the same command measures them again");
 }
 
 Supervisor supervise(const Site& site, Builder& builder, const std::function<void()>& meanwhile) {

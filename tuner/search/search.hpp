@@ -35,6 +35,7 @@ struct Outcome {
   int device = 0;
   bool cut_short = false;  ///< by the budget
   bool retimed = false;    ///< only the leaders of an earlier search raced
+  bool disturbed = false;  ///< by other work on the GPU
 };
 
 std::string why_no_winner(const Funnel& funnel);

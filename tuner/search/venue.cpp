@@ -1,5 +1,6 @@
 #include "tuner/search/venue.hpp"
 
+#include "support/text.hpp"
 #include "tuner/process/interrupt.hpp"
 
 namespace gemmtune {
@@ -14,8 +15,12 @@ void apply(const Verdict& verdict, const std::optional<Timing>& timing, Trial& t
 }  // namespace
 
 bool Venue::passes(Entrant& entrant, const std::vector<Check>& checks) const {
-  const Verdict verdict = supervisor->check(entrant.kernel, checks);
+  Verdict verdict = measures() ? supervisor->check(entrant.kernel, checks) : Verdict{};
   entrant.trial.driver = driver;
+  // Passing today doesn't clear it: it may be wrong only now and then, or on another problem.
+  if (const auto known = database.known_wrong_result(key_of(checks.front().problem), entrant.trial);
+      known && verdict.ok())
+    verdict = {Status::wrong_result, *known};
   if (!verdict.ok()) apply(verdict, std::nullopt, entrant.trial);
   return verdict.ok();
 }
@@ -25,7 +30,14 @@ std::optional<Timing> Venue::race(const Problem& problem, std::vector<Entrant>& 
   if (entrants.empty()) return std::nullopt;
   Race request{problem, {}, rules};
   for (const Entrant& entrant : entrants) request.kernels.push_back(entrant.kernel);
-  const RaceResult result = supervisor->race(request);
+  // Heats follow each other closely, so one look after each will do. A final's times are kept.
+  const bool began_shared = rules.with_cublas && supervisor->gpu_is_shared();
+  RaceResult result = supervisor->race(request);
+  if (began_shared || supervisor->gpu_is_shared()) {
+    for (Lap& lap : result.laps) {
+      if (lap.timing) lap.timing->method += kOnSharedGpu;
+    }
+  }
   for (std::size_t i = 0; i < entrants.size(); ++i) {
     apply(result.laps[i].verdict, result.laps[i].timing, entrants[i].trial);
     entrants[i].outpaced = result.laps[i].outpaced;
@@ -35,7 +47,13 @@ std::optional<Timing> Venue::race(const Problem& problem, std::vector<Entrant>& 
 
 void Venue::record(const Problem& problem, const std::vector<Trial>& trials) const {
   const InterruptsHeld held;
-  if (!trials.empty()) database.add_trials(key_of(problem), trials);
+  for (const Key& key : database.add_trials(key_of(problem), trials)) on_warning(withdrawal_notice(key));
+}
+
+std::string withdrawal_notice(const Key& key) {
+  return concat("the stored winner for ", to_string(key.problem), " on ",
+                key.target.is_estimate() ? arch_name(key.target.arch) : key.target.gpu,
+                " is withdrawn, since its kernel gave a wrong result");
 }
 
 }  // namespace gemmtune

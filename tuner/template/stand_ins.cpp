@@ -77,7 +77,7 @@ std::vector<HeaderText> stand_in_headers(const TemplateFile& file) {
     }
   };
   add(file.text(), kFolder);
-  for (const TemplateFile::Included& header : file.headers()) add(header.text, "");  // they aren't rewritten
+  for (const SourceHeader& header : file.headers()) add(header.text, "");  // they aren't rewritten
 
   std::vector<HeaderText> headers{{std::string(kStandInHeader), kDeclarations}};
   for (const std::string& name : names) headers.push_back({name, stand_in_for(name)});

@@ -1,11 +1,8 @@
 #include "tuner/template/template_file.hpp"
 
-#include <algorithm>
-
 #include "support/hash.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/file/user_file.hpp"
-#include "tuner/template/tokens.hpp"
 
 namespace gemmtune {
 namespace {
@@ -33,24 +30,8 @@ std::string_view bare_kernel_name(std::string_view kernel) {
 TemplateFile::TemplateFile(const fs::path& path, const std::vector<std::string>& include_folders)
     : path_(path), text_(read_source(path)), folders_(include_paths(include_folders)) {
   folders_.insert(folders_.begin(), fs::absolute(path).parent_path());
-  add_headers_of(fs::absolute(path), text_);
-  for (std::size_t next = 0; next < headers_.size(); ++next) {  // NOLINT(modernize-loop-convert): the list grows
-    const Included header = headers_[next];
-    add_headers_of(header.path, header.text);
-  }
-  hash_ = content_hash({text_, join(headers_, "\n", &Included::text)});
-}
-
-void TemplateFile::add_headers_of(const fs::path& path, std::string_view text) {
-  std::vector<fs::path> places{path.parent_path()};
-  places.insert(places.end(), folders_.begin(), folders_.end());
-  for (const std::string_view name : included_names(text)) {
-    for (const fs::path& place : places) {
-      if (std::error_code error; !fs::is_regular_file(place / name, error)) continue;
-      const fs::path found = fs::canonical(place / name);
-      if (std::ranges::count(headers_, found, &Included::path) == 0) headers_.push_back({found, read_source(found)});
-    }
-  }
+  includes_ = find_includes(text_, folders_);
+  hash_ = content_hash({text_, join(headers(), "\n", &SourceHeader::text)});
 }
 
 TemplateName TemplateFile::name_for(std::string_view kernel) const {

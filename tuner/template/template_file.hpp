@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "tuner/template/includes.hpp"
+
 namespace gemmtune {
 
 /// The parts of a `Key::source_template`.
@@ -21,11 +23,6 @@ struct TemplateName {
 
 class TemplateFile {
  public:
-  struct Included {
-    std::filesystem::path path;
-    std::string text;
-  };
-
   /// Throws an InputError if it can't be read, or isn't a source file.
   TemplateFile(const std::filesystem::path& path, const std::vector<std::string>& include_folders);
 
@@ -36,7 +33,8 @@ class TemplateFile {
   [[nodiscard]] const std::vector<std::filesystem::path>& folders() const { return folders_; }
 
   /// The headers in those folders that it may include, directly or not.
-  [[nodiscard]] const std::vector<Included>& headers() const { return headers_; }
+  [[nodiscard]] const std::vector<SourceHeader>& headers() const { return includes_.headers; }
+  [[nodiscard]] bool may_name_a_header(std::string_view word) const { return includes_.naming_words.contains(word); }
 
   /// Of its text and theirs.
   [[nodiscard]] const std::string& hash() const { return hash_; }
@@ -47,12 +45,10 @@ class TemplateFile {
   [[nodiscard]] TemplateName name_for(std::string_view kernel) const;
 
  private:
-  void add_headers_of(const std::filesystem::path& path, std::string_view text);
-
   std::filesystem::path path_;
   std::string text_;
   std::vector<std::filesystem::path> folders_;
-  std::vector<Included> headers_;
+  Includes includes_;
   std::string hash_;
 };
 

@@ -66,6 +66,7 @@ class TemplateContest {
     std::vector<Trial> news;
     for (std::size_t i = 0; i < field.size(); ++i) {
       const Trial& trial = field[i].trial;
+      if (trial.timing && trial.timing->gpu_was_shared()) result_.outcome.disturbed = true;
       if (i < newcomers) count(trial);
       if (i < newcomers || !trial.timing) news.push_back(trial);
       if (trial.timing) leaders_.push_back(std::move(field[i]));
@@ -84,6 +85,7 @@ class TemplateContest {
     if (given_up_) return;
     const Decision decision =
         has_leader() ? run_final(venue_, problem_, leaders_, kFinal.rounds, funnel()) : Decision{};
+    outcome.disturbed = outcome.disturbed || decision.disturbed;
     if (decision.has_winner) outcome.winner = venue_.database.winner(venue_.key_of(problem_));
     outcome.remark = decision.has_winner ? decision.remark : why_no_winner(funnel());
   } catch (const OutOfGpuMemory& error) {
@@ -142,7 +144,7 @@ class TemplateSearch {
       : source_(source),
         site_(site),
         events_(events),
-        venue_{database, builder, options, site.gpu, site.driver, nullptr, source.name()},
+        venue_{database, builder, options, site.gpu, site.driver, nullptr, source.name(), events.on_warning},
         configs_(combinations(source.knobs())),
         shared_limit_(venue_.task_of({}).shared_limit) {}
 
@@ -156,6 +158,7 @@ class TemplateSearch {
       const Key key = venue_.key_of(outcome.entry.problem);
       if (!venue_.options.retune && venue_.database.is_finished(key, fingerprint()))
         outcome.winner = venue_.database.winner(key);
+      if (outcome.winner && outcome.winner->was_disturbed()) outcome.winner.reset();
       if (!outcome.winner) open.push_back(&results[i]);
     }
     for (std::size_t first = 0; first < open.size(); first += kProblemsAtOnce) {
@@ -179,7 +182,7 @@ class TemplateSearch {
 
   [[nodiscard]] bool is_out_of_time(double share_of_budget) const {
     const auto& budget = venue_.options.budget;
-    return budget && Clock::now() - started_ > *budget * kShareForHeats * share_of_budget;
+    return budget && venue_.options.now() - started_ > *budget * kShareForHeats * share_of_budget;
   }
 
   /// The group takes the search from one share of its work to another.
@@ -211,7 +214,6 @@ class TemplateSearch {
         std::ranges::for_each(contests, &TemplateContest::run_heat);
       if (late && (!venue_.measures() || std::ranges::all_of(contests, &TemplateContest::has_leader))) break;
     }
-    if (supervisor_ && supervisor_->gpu_is_shared()) events_.on_warning(sharing_warning(site_));
     for (std::size_t i = 0; i < contests.size(); ++i) {
       contests[i].finish();
       conclude(group[i]->outcome, done < configs_.size());
@@ -220,21 +222,23 @@ class TemplateSearch {
 
   void conclude(Outcome& outcome, bool cut_short) {
     outcome.cut_short = cut_short;
-    if (outcome.winner && !cut_short) {
+    if (outcome.disturbed && !std::exchange(warned_of_sharing_, true)) events_.on_warning(sharing_warning(site_));
+    if (outcome.winner && !cut_short && !outcome.disturbed) {
       const InterruptsHeld held;
       venue_.database.mark_finished(outcome.winner->key, fingerprint());
     }
     events_.on_outcome(outcome);
   }
 
-  Clock::time_point started_ = Clock::now();
   const UserTemplate& source_;
   const Site& site_;
   const SearchEvents& events_;
   Venue venue_;
+  Clock::time_point started_ = venue_.options.now();
   std::vector<std::vector<Setting>> configs_;
   int shared_limit_;
   std::optional<Supervisor> supervisor_;
+  bool warned_of_sharing_ = false;
 };
 
 }  // namespace

@@ -87,8 +87,7 @@ std::string choose_kernel(const TemplateFile& file, const std::optional<std::str
   const auto found = std::ranges::find(kernels, bare_kernel_name(wanted), &Declaration::name);
   if (found == kernels.end()) {
     const auto mentions = [&](const auto& text) { return words_of(tokenize(text)).contains(bare_kernel_name(wanted)); };
-    if (mentions(file.text()) || std::ranges::any_of(file.headers(), mentions, &TemplateFile::Included::text))
-      return wanted;
+    if (mentions(file.text()) || std::ranges::any_of(file.headers(), mentions, &SourceHeader::text)) return wanted;
     throw InputError(concat(file.name(), " has no kernel ", quote(wanted), names.empty() ? "" : "; choose from ",
                             join(names, ", ")));
   }
@@ -130,8 +129,8 @@ std::vector<Setting> values_inside(std::string_view kernel, std::string_view sou
 
 /// A header beside the file is cut down as the file is, since it tends to hold its host code. It is then served by its
 /// bare name, so no other may have that.
-bool is_companion(const TemplateFile::Included& header, const TemplateFile& file) {
-  const auto name_of = [](const TemplateFile::Included& one) { return one.path.filename(); };
+bool is_companion(const SourceHeader& header, const TemplateFile& file) {
+  const auto name_of = [](const SourceHeader& one) { return one.path.filename(); };
   return std::filesystem::equivalent(header.path.parent_path(), file.folders().front()) &&
          std::ranges::count(file.headers(), name_of(header), name_of) == 1;
 }
@@ -139,11 +138,14 @@ bool is_companion(const TemplateFile::Included& header, const TemplateFile& file
 std::string_view without_mark(std::string_view source) { return source.substr(start_of(source)); }
 
 UserOptions options_for(const TemplateFile& file, const Nvrtc& nvrtc) {
+  const auto path_of = [](const SourceHeader& header) {
+    return header.path.string();
+  };  // an empty one has no text to show
   UserOptions options{file.name(),
                       {"-std=c++20", "-default-device", concat("--pre-include=", kStandInHeader)},
                       stand_in_headers(file),
                       {},
-                      file.hash()};
+                      join(file.headers(), "\n", path_of) + file.hash()};
   std::vector<std::filesystem::path> folders = file.folders();
   if (const auto toolkit = nvrtc.include_folder()) folders.insert(folders.end(), {*toolkit, *toolkit / "cccl"});
   for (const std::filesystem::path& folder : folders) options.flags.push_back("-I" + folder.string());
@@ -167,14 +169,14 @@ UserTemplate::UserTemplate(TemplateFile file, const TemplateFlags& flags, std::v
   Names usual = words_of(tokenize(concat(flags.block ? "" : kUsualBlock, flags.grid ? "" : kUsualGrid)));
   std::erase_if(usual, [&](const std::string& name) {
     const auto has_it = [&](const std::string& header) { return defines(tokenize(header), name); };
-    return !defines(tokens, name) && std::ranges::none_of(file_.headers(), has_it, &TemplateFile::Included::text);
+    return !defines(tokens, name) && std::ranges::none_of(file_.headers(), has_it, &SourceHeader::text);
   });
   roots.merge(usual);
   own_values_ = values_inside(kernel(), file_.text(), roots);
 
   std::vector<std::string> names;
   std::vector<std::string_view> companions;
-  for (const TemplateFile::Included& header : file_.headers()) {
+  for (const SourceHeader& header : file_.headers()) {
     if (is_companion(header, file_)) {
       names.push_back(header.path.filename());
       companions.push_back(without_mark(header.text));
@@ -192,12 +194,17 @@ void UserTemplate::require_effect(const Knob& knob, const Names& used) const {
   const std::vector<Token> tokens = tokenize(excerpt_);
   if (knob.name == "M" || knob.name == "N" || knob.name == "K")
     throw InputError(concat("--set ", knob.name, ": M, N and K are the problem's sizes; give them with --shape"));
+  const auto is_number = [](const std::string& value) { return parse_integer(value).has_value(); };
+  if (file_.may_name_a_header(knob.name) && !std::ranges::all_of(knob.values, is_number)) {
+    throw InputError(concat("--set ", knob.name, ": it is part of a header's name, so an edit of that header would go ",
+                            "unnoticed; give it numbers, or choose among #include lines with #if"));
+  }
   const auto only_tests = [&](const std::string& text) {
     const std::vector<Token> theirs = tokenize(text);
     return is_tested_for(theirs, knob.name) && !defines(theirs, knob.name);
   };
   if (!used.contains(knob.name) &&
-      (only_tests(excerpt_) || std::ranges::any_of(file_.headers(), only_tests, &TemplateFile::Included::text))) {
+      (only_tests(excerpt_) || std::ranges::any_of(file_.headers(), only_tests, &SourceHeader::text))) {
     if (knob.values.size() == 1) return;
     throw InputError(concat("--set ", knob.name, ": ", file_.name(), " only asks whether it is defined, which it is ",
                             "with every value; use #if ", knob.name));

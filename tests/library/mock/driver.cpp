@@ -81,13 +81,19 @@ Result set_context(Context* context) {
   return push_context(context);
 }
 
-Result capture_info(Stream* stream, int* status, Id* id, Graph** graph, void* /*nodes*/, void* /*edges*/,
+Result capture_info(Stream* stream, int* status, Id* id, Graph** graph, const Node* const** nodes, void* /*edges*/,
                     std::size_t* count) {
   Graph* capture = is_default(stream) ? nullptr : stream->capture;
   give(id, capture != nullptr ? capture->id : 0);
   give(graph, capture);
-  give(count, 0);
+  give(nodes, capture != nullptr ? stream->last_nodes.data() : nullptr);
+  give(count, capture != nullptr ? stream->last_nodes.size() : 0);
   return give(status, capture != nullptr ? cuda::kCaptureActive : 0);
+}
+
+Result dependencies_of(const Node* node, const Node** nodes, void* /*edges*/, std::size_t* count) {
+  if (nodes != nullptr) std::ranges::copy(node->dependencies, nodes);
+  return give(count, node->dependencies.size());
 }
 
 Result give_to_graph(Graph* graph, UserObject* object) {
@@ -121,10 +127,12 @@ Result set_kernel_attribute(int /*which*/, int /*value*/, Kernel* kernel, int de
 }
 
 Result launch(const cuda::LaunchConfig* config, Kernel* kernel, Arguments** parameters) {
-  const auto* stream = static_cast<Stream*>(config->stream);
+  auto* stream = static_cast<Stream*>(config->stream);
   if (current() == nullptr || (!is_default(stream) && stream->context != current())) return kInvalidContext;
   if (!kernel->devices.contains(current()->device) || config->grid[0] == 0) return kInvalidValue;
   state().launches.push_back({*parameters[0], kernel, stream, current(), config->grid[0]});
+  if (!is_default(stream) && stream->capture != nullptr)
+    stream->last_nodes = {&state().nodes.emplace_back(Node{stream->last_nodes})};
   return function_of(nullptr, kernel);
 }
 
@@ -184,6 +192,7 @@ void* find(std::string_view name) {
       {"cuStreamGetCtx", entry<[](Stream* stream, Context** context) { return give(context, stream->context); }>()},
       {"cuStreamGetId", entry<[](Stream* stream, Id* id) { return give(id, is_default(stream) ? 0 : stream->id); }>()},
       {"cuStreamGetCaptureInfo", entry<capture_info>()},
+      {"cuGraphNodeGetDependencies", entry<dependencies_of>()},
       {"cuThreadExchangeStreamCaptureMode",
        entry<[](int* mode) { return give(mode, std::exchange(capture_mode, *mode)); }>()},
       {"cuUserObjectCreate", entry<[](UserObject** object, void* held, void (*end)(void*)) {

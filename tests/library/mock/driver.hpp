@@ -36,10 +36,15 @@ struct Graph {
   }
 };
 
+struct Node {
+  std::vector<const Node*> dependencies;
+};
+
 struct Stream {
   Context* context = nullptr;
   std::uint64_t id = 0;
   Graph* capture = nullptr;
+  std::vector<const Node*> last_nodes;  ///< of the capture
 };
 
 struct Kernel {
@@ -88,11 +93,15 @@ struct State {
   std::deque<Context> contexts;
   std::deque<Stream> streams;
   std::deque<Graph> graphs;
+  std::deque<Node> nodes;
   std::deque<Kernel> kernels;
 
   Context* new_context(int device = 0) { return &contexts.emplace_back(Context{device, ++last_id}); }
   Stream* new_stream(Context* context) { return &streams.emplace_back(Stream{context, ++last_id}); }
-  Graph* begin_capture(Stream* stream) { return stream->capture = &graphs.emplace_back(Graph{++last_id}); }
+  Graph* begin_capture(Stream* stream) {
+    stream->last_nodes.clear();
+    return stream->capture = &graphs.emplace_back(Graph{++last_id});
+  }
 
   /// Its memory goes, and the new one has the same address.
   void destroy_and_remake(Context* context) {

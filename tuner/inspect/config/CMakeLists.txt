@@ -1,5 +1,5 @@
-add_library(gemmtune_occupancy STATIC occupancy.cpp)
+gemmtune_library(gemmtune_occupancy occupancy.cpp)
 target_link_libraries(gemmtune_occupancy PUBLIC gemmtune_templates)
 
-add_library(gemmtune_inspect_config STATIC choice.cpp standalone.cpp)
+gemmtune_library(gemmtune_inspect_config choice.cpp standalone.cpp)
 target_link_libraries(gemmtune_inspect_config PUBLIC gemmtune_occupancy)

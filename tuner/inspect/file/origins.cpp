@@ -122,9 +122,9 @@ const std::set<Origin>& OriginTracer::origins_of(std::string_view name, const Pt
   std::set<Origin>& origins = known->second;
   if (!is_new) return origins;
 
-  using Step = std::pair<Value, bool>;  // and whether only one bit of it reaches the address
-  std::set<Step> seen;
-  for (std::vector<Step> waiting{{known->first, false}}; !waiting.empty();) {
+  using Visit = std::pair<Value, bool>;  // and whether only one bit of it reaches the address
+  std::set<Visit> seen;
+  for (std::vector<Visit> waiting{{known->first, false}}; !waiting.empty();) {
     const auto [value, one_bit] = waiting.back();
     waiting.pop_back();
     if (!seen.emplace(value, one_bit).second) continue;

@@ -1,0 +1,114 @@
+#include "tuner/cli/output_file.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+#include <memory>
+#include <optional>
+#include <random>
+#include <system_error>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "tuner/process/interrupt.hpp"
+
+namespace gemmtune {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string complaint(const std::string& name, std::error_code cause = {errno, std::generic_category()}) {
+  return concat("can't write ", name, ": ", cause.message());
+}
+
+bool is_same_file(const fs::path& one, const fs::path& other) {
+  std::error_code either_is_missing;
+  return fs::equivalent(one, other, either_is_missing);
+}
+
+bool is_sqlite_file(const fs::path& path) {
+  constexpr std::string_view kMagic{"SQLite format 3", 16};
+  std::string start(kMagic.size(), ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == kMagic;
+}
+
+void write_all(std::FILE* file, std::string_view bytes, const std::string& name) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size() || std::fflush(file) != 0)
+    throw Error(complaint(name));
+}
+
+void write_and_close(std::FILE* opened, std::string_view bytes, const std::string& name) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(opened, close);
+  if (!file) throw InputError(complaint(name));
+  write_all(file.get(), bytes, name);
+  // Over NFS, a full disk may show only at the sync. Pipes and devices have nothing to sync, and say EINVAL.
+  if (fsync(fileno(file.get())) != 0 && errno != EINVAL) throw Error(complaint(name));
+}
+
+/// As /dev/stdout leads to /proc/self/fd/1.
+bool is_descriptor(const fs::path& link) {
+  const fs::path folder = fs::canonical(fs::absolute(link).parent_path());
+  return folder.filename() == "fd" && folder.string().starts_with("/proc/");
+}
+
+/// Others write to that file too, and at the place that the descriptor has reached.
+std::optional<int> own_descriptor_for(const fs::path& target) {
+  const auto number = fs::is_symlink(target) ? parse_integer(target.filename().string()) : std::nullopt;
+  for (const std::int64_t descriptor : {number.value_or(STDOUT_FILENO), std::int64_t{STDERR_FILENO}}) {
+    if (is_same_file(target, concat("/proc/self/fd/", descriptor))) return static_cast<int>(descriptor);
+  }
+  return std::nullopt;
+}
+
+void replace_file(const fs::path& target, std::string_view bytes, const std::string& name) {
+  const fs::file_status old = fs::status(target);
+  if (fs::exists(old) && access(target.c_str(), W_OK) != 0) throw InputError(complaint(name));
+  const fs::path draft = target.parent_path() / concat(".gemmtune-", std::random_device{}());
+  const InterruptsHeld held;
+  try {
+    write_and_close(std::fopen(draft.c_str(), "wx"), bytes, name);
+    if (fs::exists(old)) fs::permissions(draft, old.permissions());
+    fs::rename(draft, target);
+  } catch (...) {
+    std::remove(draft.c_str());
+    throw;
+  }
+}
+
+}  // namespace
+
+void refuse_to_overwrite(const std::string& output, const std::vector<InputFile>& inputs) {
+  if (output.empty()) throw InputError("-o needs a file name");
+  const fs::path path = output == "-" ? "/dev/stdout" : output;
+  if (std::error_code unknown; !fs::is_regular_file(path, unknown)) return;
+  const auto refuse = [&](std::string_view what) {
+    throw InputError(concat(output == "-" ? "standard output" : output, " is ", what, "; name another file with -o"));
+  };
+  for (const auto& [input, role] : inputs) {
+    if (is_same_file(path, input)) refuse(role);
+  }
+  if (is_sqlite_file(path)) refuse("a database, which --db would read");
+}
+
+void write_output(const std::string& output, std::string_view bytes) try {
+  if (output == "-") return write_all(stdout, bytes, "the results");
+  const fs::file_status old = fs::status(output);  // which throws at a loop of links
+  fs::path target = output;
+  while (fs::is_symlink(target) && !is_descriptor(target)) target = target.parent_path() / fs::read_symlink(target);
+
+  if (const auto descriptor = own_descriptor_for(target)) {
+    write_and_close(fdopen(dup(*descriptor), "w"), bytes, output);
+  } else if (fs::is_symlink(target) || (fs::exists(old) && !fs::is_regular_file(old))) {
+    write_and_close(std::fopen(target.c_str(), "a"), bytes, output);
+  } else {
+    replace_file(target, bytes, output);
+  }
+} catch (const fs::filesystem_error& error) {
+  throw InputError(complaint(output, error.code()));
+}
+
+}  // namespace gemmtune
