@@ -27,6 +27,7 @@ if(GEMMTUNE_BUILD_PROGRAM)
   install(TARGETS gemmtune_cli EXPORT gemmtune-targets)
   install(PROGRAMS scripts/slurm/job scripts/slurm/submit DESTINATION ${CMAKE_INSTALL_DATADIR}/gemmtune/slurm)
 endif()
+install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gemmtune)
 install(DIRECTORY docs/ runtime/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gemmtune)
 
 install(EXPORT gemmtune-targets NAMESPACE gemmtune:: DESTINATION ${package_folder})
