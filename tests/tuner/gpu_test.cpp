@@ -148,8 +148,19 @@ TEST_F(OnGpu, IsSeenToBeSharedOnlyWhileAnotherProcessRaces) {
   while (racing.wait_for(Seconds(0)) != std::future_status::ready)
     most_alarms = std::max(most_alarms, alarms_in_ten_looks());
   ASSERT_TRUE(racing.get().laps.front().timing);
-  EXPECT_GE(most_alarms, 8) << "a search looks only once before each final";
+  EXPECT_GE(most_alarms, 8) << "a search looks only twice at each final";
   EXPECT_EQ(alarms_in_ten_looks(), 0);
+}
+
+TEST_F(OnGpu, VerifyWithdrawsAWinnerThatIsWrong) {
+  const ScratchFolder folder;
+  const Trial trial{.config = general_candidate().config(), .source_hash = "0123", .timing = Timing{1, 0, 1, ""}};
+  Database database = Database::open_to_write(folder / "results.db");
+  ASSERT_TRUE(database.crown({{target_of(gpu_), dense_problem(33, 55, 77), ""}, trial}, sabotaged("--rows;"), ""));
+  const Ran ran = run_in(folder, "'" GEMMTUNE_PROGRAM "' verify");
+  EXPECT_EQ(ran.exit_code, 1);
+  EXPECT_THAT(ran.err, HasSubstr("is withdrawn"));
+  EXPECT_TRUE(database.winners().empty());
 }
 
 TEST_F(OnGpu, TheProgramTunesBenchesAndVerifiesAndGoesOnPastAShapeTooLarge) {

@@ -29,10 +29,10 @@ bool is_same_file(const fs::path& one, const fs::path& other) {
 }
 
 bool is_sqlite_file(const fs::path& path) {
-  constexpr std::string_view kMagic{"SQLite format 3", 16};
-  std::string start(kMagic.size(), ' ');
+  const std::string magic = concat("SQLite format 3", '\0');
+  std::string start(magic.size(), ' ');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == kMagic;
+  return start == magic;
 }
 
 void write_all(std::FILE* file, std::string_view bytes, const std::string& name) {
@@ -101,7 +101,8 @@ void write_output(const std::string& output, std::string_view bytes) try {
   while (fs::is_symlink(target) && !is_descriptor(target)) target = target.parent_path() / fs::read_symlink(target);
 
   if (const auto descriptor = own_descriptor_for(target)) {
-    write_and_close(fdopen(dup(*descriptor), "w"), bytes, output);
+    const int copy = dup(*descriptor);
+    write_and_close(copy < 0 ? nullptr : fdopen(copy, "w"), bytes, output);
   } else if (fs::is_symlink(target) || (fs::exists(old) && !fs::is_regular_file(old))) {
     write_and_close(std::fopen(target.c_str(), "a"), bytes, output);
   } else {

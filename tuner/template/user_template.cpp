@@ -137,6 +137,14 @@ bool is_companion(const SourceHeader& header, const TemplateFile& file) {
 
 std::string_view without_mark(std::string_view source) { return source.substr(start_of(source)); }
 
+void require_known_headers(const TemplateFile& file, const Knob& knob) {
+  const auto is_number = [](const std::string& value) { return parse_integer(value).has_value(); };
+  if (file.may_name_a_header(knob.name) && !std::ranges::all_of(knob.values, is_number)) {
+    throw InputError(concat("--set ", knob.name, ": it is part of a header's name, so an edit of that header would go ",
+                            "unnoticed; give it numbers, or choose among #include lines with #if"));
+  }
+}
+
 UserOptions options_for(const TemplateFile& file, const Nvrtc& nvrtc) {
   const auto path_of = [](const SourceHeader& header) {
     return header.path.string();
@@ -187,18 +195,16 @@ UserTemplate::UserTemplate(TemplateFile file, const TemplateFlags& flags, std::v
   Excerpt excerpt = excerpt_for(without_mark(file_.text()), roots, companions);
   excerpt_ = std::move(excerpt.source);
   for (std::size_t i = 0; i < names.size(); ++i) options_.headers.push_back({names[i], excerpt.headers[i]});
-  for (const Knob& knob : knobs_) require_effect(knob, excerpt.words);
+  for (const Knob& knob : knobs_) {
+    require_known_headers(file_, knob);
+    require_effect(knob, excerpt.words);
+  }
 }
 
 void UserTemplate::require_effect(const Knob& knob, const Names& used) const {
   const std::vector<Token> tokens = tokenize(excerpt_);
   if (knob.name == "M" || knob.name == "N" || knob.name == "K")
     throw InputError(concat("--set ", knob.name, ": M, N and K are the problem's sizes; give them with --shape"));
-  const auto is_number = [](const std::string& value) { return parse_integer(value).has_value(); };
-  if (file_.may_name_a_header(knob.name) && !std::ranges::all_of(knob.values, is_number)) {
-    throw InputError(concat("--set ", knob.name, ": it is part of a header's name, so an edit of that header would go ",
-                            "unnoticed; give it numbers, or choose among #include lines with #if"));
-  }
   const auto only_tests = [&](const std::string& text) {
     const std::vector<Token> theirs = tokenize(text);
     return is_tested_for(theirs, knob.name) && !defines(theirs, knob.name);

@@ -1,5 +1,6 @@
 // The calls and the applications that break GEMM libraries, each through the library and through an exported header.
 #include <gmock/gmock.h>
+#include <deque>
 
 #include <future>
 
@@ -162,6 +163,37 @@ TEST_P(Applications, TwoGraphsFromOneStreamAreReplayedSideBySide) {
   door_(stream_.get(), first.call());
   door_(other.get(), second.call());
   EXPECT_EQ(first.errors() + second.errors(), "");
+}
+
+TEST_P(Applications, TheBranchesOfAGraphRunSideBySideThoughTheirStreamsAreGone) {
+  std::deque<Gemm> gemms;
+  for (const int seed : {1, 2, 3, 4}) gemms.emplace_back(Spec{.problem = deep(), .beta = 1, .seed = seed});
+  const auto event_on = [](cuda::Handle stream) {
+    cuda::Handle event = nullptr;
+    cu("cuEventCreate", &event, 0U);
+    cu("cuEventRecord", event, stream);
+    return own(event, "cuEventDestroy_v2");
+  };
+  const Buffer spare(1);
+  const Graph graph(stream_.get(), [&] {
+    const Owned fork = event_on(stream_.get());
+    std::vector<Owned> joins;
+    for (const Gemm& gemm : gemms) {
+      const Owned branch = new_stream();
+      cu("cuStreamWaitEvent", branch.get(), fork.get(), 0U);
+      add_and_subtract(door_, branch.get(), gemm.call(), 50);
+      joins.push_back(event_on(branch.get()));
+    }
+    for (const Owned& join : joins) cu("cuStreamWaitEvent", stream_.get(), join.get(), 0U);
+    // A node that isn't ours comes between, so that the last calls must look past it for their scratch.
+    cu("cuMemsetD16Async", spare.data(), Half{0}, std::size_t{1}, stream_.get());
+    add_and_subtract(door_, stream_.get(), gemms.front().call(), 1);
+  });
+  for (int round = 0; round < 10; ++round) graph.replay(stream_.get());
+  for (const Gemm& gemm : gemms) {
+    door_(stream_.get(), gemm.call());
+    EXPECT_EQ(gemm.errors(), "");
+  }
 }
 
 TEST_P(Applications, ACubinNewerThanTheDriverIsSkippedOrBothVersionsAreNamed) {
