@@ -49,6 +49,13 @@ Verdict Supervisor::check(const Kernel& kernel, const std::vector<Check>& checks
   return attempt([&] { return gpu_.check(kernel, checks); }, std::ranges::all_of(checks, &Check::fenced));
 }
 
+bool Supervisor::gpu_is_shared(Seconds stands_for) {
+  if (Clock::now() - seen_idle_ < stands_for) return false;
+  const bool shared = gpu_.is_shared();
+  seen_idle_ = shared ? Clock::time_point() : Clock::now();
+  return shared;
+}
+
 RaceResult Supervisor::race(const Race& race) {
   RaceSamples samples;
   const auto run = [&](const Race& heat) {

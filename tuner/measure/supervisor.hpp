@@ -29,7 +29,9 @@ class Supervisor {
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks);
   RaceResult race(const Race& race);
-  bool gpu_is_shared() { return gpu_.is_shared(); }
+
+  /// A look takes 5 ms, so an answer of no stands for as long as `stands_for`.
+  bool gpu_is_shared(Seconds stands_for = {});
 
  private:
   void start_worker();
@@ -42,6 +44,7 @@ class Supervisor {
   int device_;
   std::string probes_;
   Kernel known_good_;
+  Clock::time_point seen_idle_;
 };
 
 }  // namespace gemmtune

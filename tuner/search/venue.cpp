@@ -30,10 +30,11 @@ std::optional<Timing> Venue::race(const Problem& problem, std::vector<Entrant>& 
   if (entrants.empty()) return std::nullopt;
   Race request{problem, {}, rules};
   for (const Entrant& entrant : entrants) request.kernels.push_back(entrant.kernel);
-  // Heats follow each other closely, so one look after each will do. A final's times are kept.
-  const bool began_shared = rules.with_cublas && supervisor->gpu_is_shared();
+  // Heats are many and short, so a look each second will do. A final's times are kept.
+  const bool is_final = rules.with_cublas;
+  const bool began_shared = is_final && supervisor->gpu_is_shared();
   RaceResult result = supervisor->race(request);
-  if (began_shared || supervisor->gpu_is_shared()) {
+  if (began_shared || supervisor->gpu_is_shared(Seconds(is_final ? 0 : 1))) {
     for (Lap& lap : result.laps) {
       if (lap.timing) lap.timing->method += kOnSharedGpu;
     }

@@ -187,7 +187,7 @@ TEST_P(Applications, TheBranchesOfAGraphRunSideBySideThoughTheirStreamsAreGone) 
     for (const Owned& join : joins) cu("cuStreamWaitEvent", stream_.get(), join.get(), 0U);
     // A node that isn't ours comes between, so that the last calls must look past it for their scratch.
     cu("cuMemsetD16Async", spare.data(), Half{0}, std::size_t{1}, stream_.get());
-    add_and_subtract(door_, stream_.get(), gemms.front().call(), 1);
+    add_and_subtract(door_, stream_.get(), gemms.front().call(), 2);
   });
   for (int round = 0; round < 10; ++round) graph.replay(stream_.get());
   for (const Gemm& gemm : gemms) {
