@@ -102,8 +102,27 @@ void retire_winner(Connection& connection, std::int64_t key_id) {
 
 constexpr std::string_view kWithTrials = "JOIN trials USING (key_id, gpu)";
 constexpr std::string_view kWithWinners = "JOIN winners USING (key_id, gpu)";
+constexpr std::string_view kWinnersBuild = "source_hash, compiler, CASE template WHEN '' THEN 0 ELSE key_id END";
 
 std::string winner_columns() { return concat(rows::kKey, ", ", rows::kTrial, ", cublas_ratio, kernel_hash"); }
+
+/// From `key_id` and the winner's columns.
+Winner read_winner_with_id(Statement& row) {
+  const std::int64_t key_id = row.integer();
+  try {
+    return rows::read_winner(row);
+  } catch (const Error& error) {
+    throw Error(concat(error.what(), "; `DELETE FROM winners WHERE key_id = ", key_id, "` drops that row"));
+  }
+}
+
+/// What a reader adds to its conditions on a file that no writer has rid of its wrong kernels. The row is left
+/// out if its `columns` are those of a wrong result.
+std::string unless_wrong(Connection& connection, std::string_view columns) {
+  if (!schema::is_format_1(connection)) return "";
+  return concat(" AND (", columns, ") NOT IN (SELECT ", columns, " FROM ", schema::table(connection, "wrong_results"),
+                ')');
+}
 
 struct StoredKey {
   std::int64_t id;
@@ -189,9 +208,12 @@ std::optional<Database> Database::open_if_present(const std::filesystem::path& p
   return open_to_read(path);
 }
 
-Database Database::open_to_write(const std::filesystem::path& path) {
+Database Database::open_to_write(const std::filesystem::path& path, std::vector<Key>* withdrawn) {
   auto connection = open_database_file(path, Access::write);
-  writing(*connection, [&] { withdraw_and_refill(*connection); });  // a file of format 1 may have such kernels
+  writing(*connection, [&] {
+    std::vector<Key> keys = withdraw_and_refill(*connection);
+    if (withdrawn != nullptr) *withdrawn = std::move(keys);
+  });
   return Database(std::move(connection));
 }
 
@@ -213,9 +235,10 @@ std::vector<Key> Database::add_trials(const Key& key, std::span<const Trial> tri
 
 std::optional<std::string> Database::known_wrong_result(const Key& key, const Trial& trial) const {
   return reading(*connection_, [&] {
-    Statement select(*connection_, concat("SELECT ", rows::kKey, ", reason FROM wrong_results",
-                                          " WHERE source_hash = ? AND compiler = ? AND (template = '' OR (", rows::kKey,
-                                          ") = ", parameters_for(rows::kKey), ") ORDER BY trial_id LIMIT 1"));
+    Statement select(*connection_,
+                     concat("SELECT ", rows::kKey, ", reason FROM ", schema::table(*connection_, "wrong_results"),
+                            " WHERE source_hash = ? AND compiler = ? AND (template = '' OR (", rows::kKey,
+                            ") = ", parameters_for(rows::kKey), ") ORDER BY trial_id LIMIT 1"));
     rows::bind(select.bind(trial.source_hash, trial.compiler), key);
     return first_of(read_rows(*connection_, select, [](Statement& row) {
       const std::string problem = to_string(rows::read_key(row).problem);
@@ -269,33 +292,35 @@ bool Database::crown(const Winner& winner, const Kernel& kernel, const std::stri
 
 std::optional<Winner> Database::winner(const Key& key) const {
   return reading(*connection_, [&] {
-    Statement select = select_for_key(*connection_, key, winner_columns(), kWithWinners);
-    return first_of(read_rows(*connection_, select, rows::read_winner));
+    Statement select = select_for_key(*connection_, key, "key_id, " + winner_columns(), kWithWinners,
+                                      unless_wrong(*connection_, kWinnersBuild));
+    return first_of(read_rows(*connection_, select, read_winner_with_id));
   });
 }
 
 std::vector<Winner> Database::winners() const {
   return reading(*connection_, [&] {
-    Statement select(*connection_, concat("SELECT ", winner_columns(), " FROM keys ", kWithWinners, " WHERE ",
-                                          rows::kPlainGemm, " ORDER BY ", rows::kKeyOrder));
-    return read_rows(*connection_, select, rows::read_winner);
+    Statement select(*connection_, concat("SELECT key_id, ", winner_columns(), " FROM keys ", kWithWinners, " WHERE ",
+                                          rows::kPlainGemm, unless_wrong(*connection_, kWinnersBuild), " ORDER BY ",
+                                          rows::kKeyOrder));
+    return read_rows(*connection_, select, read_winner_with_id);
   });
 }
 
 std::vector<Winner> Database::winners_for_older_drivers() const {
+  // CROSS JOIN keeps the order, so that a file with no former winners reads no kernel.
+  constexpr std::string_view kBestForEachDriver = R"sql((
+      SELECT it.*, old.oldest_driver, row_number() OVER (
+        PARTITION BY it.key_id, old.oldest_driver ORDER BY replaced, it.made_at DESC, it.kernel_hash) AS place
+      FROM former_winners AS it CROSS JOIN winners USING (key_id)
+        CROSS JOIN kernels AS old ON old.kernel_hash = it.kernel_hash
+        CROSS JOIN kernels AS new ON new.kernel_hash = winners.kernel_hash
+      WHERE old.oldest_driver < new.oldest_driver AND NOT )sql";
   return reading(*connection_, [&] {
-    Statement select(*connection_, concat("SELECT ", winner_columns(), R"sql( FROM (
-        SELECT former.*, row_number() OVER (
-          PARTITION BY former.key_id, old.oldest_driver ORDER BY replaced, former.made_at DESC, former.kernel_hash)
-            AS place, old.oldest_driver
-        FROM )sql",
-                                          schema::table(*connection_, "former_winners"), R"sql( AS former
-          CROSS JOIN winners USING (key_id)
-          CROSS JOIN kernels AS old ON old.kernel_hash = former.kernel_hash
-          CROSS JOIN kernels AS new ON new.kernel_hash = winners.kernel_hash
-        WHERE old.oldest_driver < new.oldest_driver) JOIN keys USING (key_id, gpu)
-        WHERE place = 1 AND )sql",
-                                          rows::kPlainGemm, " ORDER BY ", rows::kKeyOrder, ", oldest_driver DESC"));
+    if (schema::is_format_1(*connection_)) return std::vector<Winner>();
+    Statement select(*connection_, concat("SELECT ", winner_columns(), " FROM ", kBestForEachDriver, kIsWrongWinner,
+                                          ") JOIN keys USING (key_id, gpu) WHERE place = 1 AND ", rows::kPlainGemm,
+                                          " ORDER BY ", rows::kKeyOrder, ", oldest_driver DESC"));
     return read_rows(*connection_, select, rows::read_winner);
   });
 }
@@ -320,9 +345,10 @@ void Database::store_general_kernel(const GeneralKernel& general, const Kernel& 
 
 std::vector<GeneralKernel> Database::general_kernels() const {
   return reading(*connection_, [&] {
-    Statement select(*connection_, concat("SELECT ", rows::kGeneralKernel, " FROM ",
-                                          schema::table(*connection_, "general_kernels"), " WHERE ", rows::kPlainGemm,
-                                          " ORDER BY arch, layout, accumulate DESC, checked DESC, oldest_driver DESC"));
+    Statement select(*connection_,
+                     concat("SELECT ", rows::kGeneralKernel, " FROM ", schema::table(*connection_, "general_kernels"),
+                            " WHERE ", rows::kPlainGemm, unless_wrong(*connection_, "source_hash"),
+                            " ORDER BY arch, layout, accumulate DESC, checked DESC, oldest_driver DESC"));
     return read_rows(*connection_, select, rows::read_general_kernel);
   });
 }

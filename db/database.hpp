@@ -29,7 +29,8 @@ class Database {
   static std::optional<Database> open_if_present(const std::filesystem::path& path);
 
   /// Creates the file and its folders if need be. A file that can't be used is refused here, and left as it was.
-  static Database open_to_write(const std::filesystem::path& path);
+  /// `withdrawn` gets the keys whose winners an older version had kept despite a wrong result; readers skip those.
+  static Database open_to_write(const std::filesystem::path& path, std::vector<Key>* withdrawn = nullptr);
 
   Database(Database&& other) noexcept;
   Database& operator=(Database&& other) noexcept;
@@ -39,7 +40,7 @@ class Database {
   /// this key. Returns the keys that lost their winners so.
   std::vector<Key> add_trials(const Key& key, std::span<const Trial> trials);
 
-  /// Why the trial's kernel must never be stored for the key, if so. For a database that was opened to write.
+  /// Why the trial's kernel must never serve the key, if so.
   [[nodiscard]] std::optional<std::string> known_wrong_result(const Key& key, const Trial& trial) const;
 
   /// Oldest first. A config may appear more than once.

@@ -29,8 +29,6 @@ INSERT OR IGNORE INTO finished_searches (key_id, fingerprint)
 
 constexpr const char* kMergeKernels = "INSERT OR IGNORE INTO kernels ($KERNEL) SELECT $KERNEL FROM staged_kernels";
 
-// A winner that any file has replaced stays replaced. Format 1 kept no former winners, but it shows there too: the file
-// has the winner's own trial, no longer the winner, and a later one.
 constexpr const char* kPoolWinners = R"sql(
 CREATE TEMP TABLE held_winners AS
   SELECT key_id, gpu, $WINNER, 0 AS replaced FROM winners
@@ -42,11 +40,15 @@ CREATE TEMP TABLE offered_winners AS
   UNION ALL SELECT source, merged_id, gpu, $WINNER, replaced FROM staged_former_winners
     JOIN key_ids USING (source, key_id, gpu);
 CREATE INDEX temp.offered_winners_by_key ON offered_winners (key_id);
+)sql";
 
+// Format 1 kept no former winners, but it shows that a file has replaced one: it has the winner's own trial, no longer
+// the winner, and a later one. A busy GPU had no right to replace an idle one's.
+constexpr const char* kMarkReplacedWinners = R"sql(
 CREATE TEMP TABLE missing_winners AS
-  SELECT later.source, it.key_id, it.source_hash, it.time_us, it.rowid AS offer
-  FROM offered_winners AS it JOIN offered_winners AS later ON later.key_id = it.key_id AND later.made_at > it.made_at
-  WHERE it.time_us IS NOT NULL AND NOT it.replaced AND NOT later.replaced AND NOT EXISTS (
+  SELECT later.source, it.key_id, it.source_hash, it.time_us, it.offer
+  FROM judged_winners AS it JOIN judged_winners AS later ON later.key_id = it.key_id AND later.made_at > it.made_at
+  WHERE it.time_us IS NOT NULL AND NOT it.replaced AND later.disturbed <= it.disturbed AND NOT EXISTS (
     SELECT 1 FROM offered_winners AS kept
     WHERE (kept.source, kept.key_id, kept.source_hash, kept.time_us) = (later.source, it.key_id, it.source_hash, it.time_us));
 
@@ -162,12 +164,14 @@ MergeSummary merge_databases(std::span<const std::filesystem::path> inputs, cons
 
   MergeSummary summary;
   run(output, kMergeKeys, kPoolWinners, kPoolGeneralKernels);
+  run(output, "CREATE TEMP VIEW judged_winners AS SELECT rowid AS offer, *, method LIKE '%", kOnSharedGpu,
+      "' OR 100 * spread > ", kWidestIdleSpreadPercent, " AS disturbed FROM offered_winners;", kMarkReplacedWinners);
   summary.kernels = add_to(output, "kernels", kMergeKernels);
   summary.trials = add_to(output, "trials", concat(kCopyUnsharedTrials, kPoolSharedTrials));
 
   // Only now are all the wrong results known.
-  summary.withdrawn = withdraw_unfit_kernels(output);
-  run(output, "DELETE FROM offered_winners AS it WHERE ", kIsWrongWinner, ';', kVacateContestedKeys);
+  summary.withdrawn = keys_of_wrong_winners(output, "(SELECT * FROM offered_winners WHERE NOT replaced)");
+  run(output, "UPDATE offered_winners AS it SET replaced = 1 WHERE ", kIsWrongWinner, ';', kVacateContestedKeys);
   fill_vacancies(output);
   run(output, "DELETE FROM offered_general_kernels AS it WHERE ", is_needless_general_kernel("offered_general_kernels"),
       ';', kMergeGeneralKernels);

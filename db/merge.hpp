@@ -24,7 +24,7 @@ struct MergeSummary {
   TableChange trials;
   TableChange general_kernels;
   TableChange kernels;
-  std::vector<Key> withdrawn;  ///< the output's winners whose kernels another file knew to be wrong
+  std::vector<Key> withdrawn;  ///< where a file's winner turned out to be wrong
 };
 
 /// Adds all that the inputs hold to the output, which is created if need be and may be one of them.

@@ -26,10 +26,8 @@ Status parse_status(std::string_view name) {
 
 std::string Kernel::hash() const { return content_hash({image, recipe, to_text(oldest_driver)}); }
 
-// The spread gives away what no probe sees, as under MPS, where processes don't take turns.
 bool Winner::was_disturbed() const {
-  constexpr double kWidestIdleSpread = 0.15;
-  return trial.timing && (trial.timing->gpu_was_shared() || trial.timing->spread > kWidestIdleSpread);
+  return trial.timing && (trial.timing->gpu_was_shared() || 100 * trial.timing->spread > kWidestIdleSpreadPercent);
 }
 
 }  // namespace gemmtune

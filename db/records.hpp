@@ -42,6 +42,9 @@ Status parse_status(std::string_view name);
 /// How the method of a time ends if another process had turns on the GPU.
 constexpr std::string_view kOnSharedGpu = ", on a shared GPU";
 
+/// A winner's spread gives away what no probe sees, as under MPS, where processes don't take turns.
+constexpr int kWidestIdleSpreadPercent = 15;
+
 struct Timing {
   double microseconds = 0;
   double spread = 0;  ///< the half-width of its 95% confidence interval, as a share of it

@@ -136,6 +136,10 @@ constexpr const char* kGeneralKernelsOfFormat1 = R"sql((
     coalesce(oldest_driver, 0) AS oldest_driver, input_type, output_type, batch, epilogue
   FROM general_kernels AS old LEFT JOIN kernels USING (kernel_hash)))sql";
 
+constexpr const char* kWrongResultsOfFormat1 = R"sql((
+  SELECT keys.*, trial_id, reason, source_hash, compiler
+  FROM trials JOIN keys USING (key_id, gpu) WHERE status = 'wrong_result'))sql";
+
 constexpr const char* kFormerWinnersOfFormat1 = "(SELECT *, 0 AS replaced FROM winners WHERE 0)";
 
 constexpr const char* kFormat2 = R"sql(
@@ -213,12 +217,15 @@ void require_all_tables(sqlite::Connection& connection) {
 }
 
 std::string table(sqlite::Connection& connection, std::string_view name) {
-  if (format_of(connection) == 1) {
+  if (is_format_1(connection)) {
     if (name == "general_kernels") return kGeneralKernelsOfFormat1;
+    if (name == "wrong_results") return kWrongResultsOfFormat1;
     if (name == "former_winners") return kFormerWinnersOfFormat1;
   }
   return std::string(name);
 }
+
+bool is_format_1(sqlite::Connection& connection) { return format_of(connection) == 1; }
 
 void upgrade(sqlite::Connection& connection) {
   for (std::int64_t format = format_of(connection); format < kFormat; ++format) {

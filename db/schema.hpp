@@ -18,6 +18,9 @@ void require_all_tables(sqlite::Connection& connection);
 /// A table of today's format, or in an older file a query that stands for it. Call it in a transaction.
 std::string table(sqlite::Connection& connection, std::string_view name);
 
+/// Such a file has no former winners, and may hold kernels that gave wrong results. Call it in a transaction.
+bool is_format_1(sqlite::Connection& connection);
+
 /// Creates the tables, or migrates those of an older format. Call it in a transaction that writes.
 void upgrade(sqlite::Connection& connection);
 

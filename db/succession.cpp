@@ -10,15 +10,23 @@
 #include "support/text.hpp"
 
 namespace gemmtune {
+namespace {
 
-double estimated_us(const Key& key, const Config& config) {
-  constexpr double kUnknown = std::numeric_limits<double>::infinity();
+/// The config in today's templates, with the task of a typical card; empty if they can't build it.
+std::optional<std::pair<Candidate, Task>> possible_candidate(const Key& key, const Config& config) {
   const auto arch = std::ranges::find(architectures(), key.target.arch, &Arch::version);
   const std::optional<Candidate> candidate = find_candidate(config);
-  if (!candidate || arch == architectures().end()) return kUnknown;
+  if (!candidate || arch == architectures().end()) return std::nullopt;
   const Task task = make_task(key.problem, arch->typical_gpu());
-  const bool is_possible = Space(*candidate->family, task).without_advice().contains(*candidate);
-  return is_possible ? candidate->predicted_us(task) : kUnknown;
+  if (!Space(*candidate->family, task).without_advice().contains(*candidate)) return std::nullopt;
+  return std::pair(*candidate, task);
+}
+
+}  // namespace
+
+double estimated_us(const Key& key, const Config& config) {
+  const auto found = possible_candidate(key, config);
+  return found ? found->first.predicted_us(found->second) : std::numeric_limits<double>::infinity();
 }
 
 // Times from separate runs differ with the clock, which a ratio to cuBLAS cancels. So they decide only for want of one.
@@ -35,23 +43,38 @@ std::size_t best_of(std::span<const Winner> winners) {
   return static_cast<std::size_t>(std::ranges::min_element(winners, {}, rank) - winners.begin());
 }
 
-std::string is_needless_general_kernel(std::string_view table) {
-  return rows::spell_out(concat(R"sql((
-    EXISTS (SELECT 1 FROM wrong_results AS wrong WHERE wrong.source_hash = it.source_hash
-      AND it.compiler IN (wrong.compiler, ''))
-    OR NOT checked AND (arch, layout, accumulate, $RESERVED) IN (
-      SELECT arch, layout, accumulate, $RESERVED FROM )sql",
-                                table, " WHERE checked AND oldest_driver <= it.oldest_driver))"));
+bool fits_its_recipe(const Winner& winner, const std::string& recipe) {
+  if (std::ranges::count(families(), winner.trial.config.family, &Family::name) == 0) return true;
+  const auto found = possible_candidate(winner.key, winner.trial.config);
+  return found && write_recipe(found->first.recipe(found->second)) == recipe;
 }
 
-std::vector<Key> withdraw_unfit_kernels(sqlite::Connection& connection) {
+std::string is_needless_general_kernel(std::string_view table) {
+  const auto is_wrong = [](std::string_view row) {
+    return concat("EXISTS (SELECT 1 FROM wrong_results AS wrong WHERE wrong.source_hash = ", row, ".source_hash AND ",
+                  row, ".compiler IN (wrong.compiler, ''))");
+  };
+  return rows::spell_out(concat('(', is_wrong("it"), " OR NOT checked AND (arch, layout, accumulate, $RESERVED) IN (",
+                                "SELECT arch, layout, accumulate, $RESERVED FROM ", table, " AS cover",
+                                " WHERE checked AND oldest_driver <= it.oldest_driver AND NOT ", is_wrong("cover"),
+                                "))"));
+}
+
+std::vector<Key> keys_of_wrong_winners(sqlite::Connection& connection, std::string_view winners) {
+  sqlite::Statement select(connection, concat("SELECT ", rows::kKey, " FROM keys WHERE key_id IN (SELECT key_id FROM ",
+                                              winners, " AS it WHERE ", kIsWrongWinner, ')'));
   std::vector<Key> keys;
-  sqlite::Statement select(
-      connection,
-      concat("SELECT ", rows::kKey, " FROM winners AS it JOIN keys USING (key_id, gpu)", " WHERE ", kIsWrongWinner));
   while (select.next_row()) keys.push_back(rows::blaming_the_file(connection, [&] { return rows::read_key(select); }));
-  for (const char* table : {"winners", "former_winners"})
-    connection.execute(concat("DELETE FROM ", table, " AS it WHERE ", kIsWrongWinner));
+  return keys;
+}
+
+// A wrong winner stays on record, as the evidence that those before it were replaced.
+std::vector<Key> withdraw_unfit_kernels(sqlite::Connection& connection) {
+  std::vector<Key> keys = keys_of_wrong_winners(connection, "winners");
+  for (const char* change :
+       {"UPDATE former_winners AS it SET replaced = 1 WHERE NOT replaced AND ",
+        "INSERT INTO former_winners SELECT *, 1 FROM winners AS it WHERE ", "DELETE FROM winners AS it WHERE "})
+    connection.execute(concat(change, kIsWrongWinner));
   connection.execute("DELETE FROM general_kernels AS it WHERE " + is_needless_general_kernel("general_kernels"));
   return keys;
 }

@@ -13,6 +13,9 @@ namespace gemmtune {
 /// What estimates are ranked by: the cost model's time on a typical card. Infinite for a config that it doesn't know.
 double estimated_us(const Key& key, const Config& config);
 
+/// False if today's templates have the winner's family, and wouldn't launch its config by this recipe.
+bool fits_its_recipe(const Winner& winner, const std::string& recipe);
+
 /// The best of one key's winners, which never raced each other; among equals, the first.
 std::size_t best_of(std::span<const Winner> winners);
 
@@ -29,7 +32,10 @@ std::string is_needless_general_kernel(std::string_view table);
 
 // Call these in a transaction that writes.
 
-/// Removes all such rows, and returns the keys that lost their winners.
+/// `winners` is a table of them, or a query.
+std::vector<Key> keys_of_wrong_winners(sqlite::Connection& connection, std::string_view winners);
+
+/// Takes all such rows out of service, and returns the keys that lost their winners.
 std::vector<Key> withdraw_unfit_kernels(sqlite::Connection& connection);
 
 /// Gives each key that has no winner the best of its former winners that no search has replaced.

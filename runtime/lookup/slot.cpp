@@ -51,6 +51,9 @@ bool Slot::fetch() {
   if (!image_.empty() || state_ != State::usable) return state_ == State::usable;
   if (is_stored()) {
     image_ = sources_.kernel(*kernel_hash_).image;
+  } else if (const auto wrong = sources_.known_wrong_result(job_)) {
+    give_up("the default kernel was rejected: " + *wrong);
+    return false;
   } else {
     Compiled compiled = sources_.compile(job_);
     const Screening screening = screen(compiled);

@@ -49,6 +49,12 @@ std::optional<std::string> Sources::why_not_compile(const Arch& arch, int driver
   return std::nullopt;
 }
 
+std::optional<std::string> Sources::known_wrong_result(const CompileJob& job) const {
+  if (!database_) return std::nullopt;
+  const std::scoped_lock lock(database_mutex_);
+  return database_->known_wrong_result({}, {.source_hash = job.hash(), .compiler = compiler_->nvrtc.name()});
+}
+
 Compiled Sources::compile(const CompileJob& job) {
   if (auto cached = compiler_->cache.find(job)) return *cached;
   Compiled compiled = compiler_->nvrtc.compile(job);

@@ -34,7 +34,12 @@ class Sources {
   /// Why no kernel can be compiled for this architecture and driver (0: any), if so. The first call loads NVRTC.
   std::optional<std::string> why_not_compile(const Arch& arch, int driver);
 
-  /// Through the cache. Only after `why_not_compile` has found no reason.
+  // These two only after `why_not_compile` has found no reason.
+
+  /// Why the job's kernel must not be run, if a search has found it wrong.
+  [[nodiscard]] std::optional<std::string> known_wrong_result(const CompileJob& job) const;
+
+  /// Through the cache.
   Compiled compile(const CompileJob& job);
 
  private:

@@ -144,7 +144,7 @@ TEST_F(Files, ADamagedWinnerIsReported) {
       {"UPDATE keys SET gpu = ''; UPDATE winners SET gpu = ''", "an estimate has a time"},
       {"UPDATE winners SET settings = 'BM'", "not NAME=VALUE"},
       {"UPDATE winners SET settings = 'BM=0 BN=256'", "the winner for 512x256x128:nn has 'BM=0'"},
-      {"UPDATE winners SET settings = 'BM=100 BN=256'", "'BM=100'"},
+      {"UPDATE winners SET settings = 'BM=100 BN=256'", "`DELETE FROM winners WHERE key_id = 1` drops that row"},
       {"UPDATE winners SET settings = 'BM=128 SMEM=shuffle'", "'SMEM=shuffle'"},
       {"UPDATE winners SET family = ''", "no family"},
       {"UPDATE winners SET status = 'fault'", "failed its trial"},

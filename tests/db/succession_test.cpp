@@ -70,7 +70,33 @@ TEST_F(Succession, AWinnerThatWasReplacedInFormat1StaysReplaced) {
             (source_hash, kernel_hash) = (SELECT source_hash, kernel_hash FROM general_kernels))");
   merge({"old", "new"}, "both");
   EXPECT_EQ(ask("SELECT cublas_ratio FROM winners"), "1.5");
+  copy("new", "busy");
+  edit("UPDATE winners SET spread = 0.3");
+  merge({"old"}, "busy");
+  EXPECT_EQ(ask("SELECT cublas_ratio FROM winners"), "2.0") << "what a busy GPU replaced comes back";
   EXPECT_EQ(merge({"old"}, "new").winners, (TableChange{0, 0, 1}));
+}
+
+TEST_F(Succession, AWinnerStaysReplacedThoughItsSuccessorIsWrong) {
+  tune("new", measured_key(), sample_kernel("first"), 1.3);
+  copy("new", "old");
+  tune("new", measured_key(), sample_kernel("second"), 1.2);
+  edit("DELETE FROM former_winners");  // as format 1 has none
+  condemn("knowing", measured_key(2), sample_kernel("second"));
+  expect_winner({"old", "new", "knowing"}, "");
+}
+
+TEST_F(Succession, AWrongKernelInAFileOfFormat1IsSkippedAndThenWithdrawn) {
+  write_file(path, read_file(FORMAT_1_FIXTURE));
+  edit(R"(UPDATE trials SET status = 'wrong_result', source_hash = (SELECT source_hash FROM winners WHERE key_id = 1)
+          WHERE trial_id = (SELECT max(trial_id) FROM trials))");
+  const std::vector<Winner> served = Database::open_to_read(path).winners();
+  EXPECT_EQ(served.size(), 3);
+  const std::vector<Key> unmerged = merge({"tuned.db"}, "out").withdrawn;
+  std::vector<Key> withdrawn;
+  EXPECT_EQ(Database::open_to_write(folder / "tuned.db", &withdrawn).winners(), served);
+  EXPECT_EQ(withdrawn.size(), 1);
+  EXPECT_EQ(unmerged, withdrawn);
 }
 
 TEST_F(Succession, AKernelThatGaveAWrongResultServesNoProblemAgain) {

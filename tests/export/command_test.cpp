@@ -80,7 +80,7 @@ TEST_F(Export, DefinesOneGpusConfigAndSaysWhatItMeans) {
   EXPECT_THAT(exported("--defines --shape 512x256x128"),
               AllOf(HasSubstr("\n#define BM 128 "), ContainsRegex("\n#define SMEM 2 [^\n]*swizzle"),
                     HasSubstr("mma family, where TM x TN is the tile that a warp computes"),
-                    HasSubstr("\n#define GEMMTUNE_BLOCKS 4\n")));
+                    HasSubstr("\n#define GEMMTUNE_BLOCKS 8\n")));
   store(Key{{90, "NVIDIA H200", 132}, measured_key().problem, ""});
   expect_failure("--defines --shape 512x256x128", 2, "choose with --arch or --gpu");
   EXPECT_THAT(exported("--defines --shape 512x256x128 --gpu 'NVIDIA H200'"), HasSubstr("measured on \"NVIDIA H200\""));
@@ -88,7 +88,7 @@ TEST_F(Export, DefinesOneGpusConfigAndSaysWhatItMeans) {
 
 TEST_F(Export, RefusesAParameterThatCannotNameAMacro) {
   Winner winner = winner_with(sample_kernel());
-  winner.trial.config.settings.push_back({"X(y)", "1"});
+  winner.trial.config = {"retired", {{"X(y)", "1"}}};
   store(winner);
   expect_failure("--defines --shape 512x256x128", 2, "can't name a macro");
 }
@@ -137,6 +137,7 @@ TEST_F(Export, ReplacesNoDatabaseAndNoFileThatItReads) {
   const std::pair<const char*, const char*> cases[] = {
       {"h200.db", "-o h200.db"},
       {"h200.db", ">> h200.db"},
+      {"h200.db", "-o h200.db-journal"},
       {"notes", "-o notes"},
       {"s.csv", "--shapes s.csv -o s.csv"},
       {"s.csv", "--shapes link -o ./s.csv"},
@@ -176,7 +177,11 @@ TEST_F(Export, RefusesAConfigThatIsNotItsKernels) {
   };
   set_parts_of_k("1", "2");
   expect_failure("", 2, "its config doesn't describe its kernel");
-  set_parts_of_k("2", "0");
+  sqlite::Connection(folder / "results.db", sqlite::Access::write)
+      .execute("UPDATE winners SET settings = replace(settings, 'BM=', 'BMM=')");
+  set_parts_of_k("2", "1");
+  expect_failure("", 2, "its config doesn't describe its kernel");
+  set_parts_of_k("1", "0");
   for (const char* kind : {"", "--with-kernels", "--defines --shape 512x512x512"}) expect_failure(kind, 2, "damaged");
 }
 
@@ -188,7 +193,7 @@ TEST_F(Export, RoutesAnEstimatesProblemToABetterMeasuredNeighbour) {
   estimate.trial.config =
       Space(family_named("simt"), make_task(key.problem, arch_of(90).typical_gpu())).sample(random)->config();
   store(estimate);
-  EXPECT_THAT(exported("--with-kernels"),
+  EXPECT_THAT(exported("--with-kernels --shape 500x512x512"),
               ContainsRegex("\\{500, 512, 512,[^\n]*the winner of 512x512x512:nn\n[^\n]*ESTIMATED"));
 }
 
@@ -196,7 +201,7 @@ TEST_F(Export, KeepsAKernelForEachDriverThatTheDatabaseServes) {
   Kernel newer = sample_kernel("newer");
   newer.oldest_driver = 13000;
   store(measured_key(), sample_kernel());
-  ASSERT_TRUE(database().crown(winner_with(newer), newer, sample_kernel().hash()));
+  ASSERT_TRUE(database().crown(winner_with(newer), newer, database().winners().at(0).kernel_hash));
   EXPECT_THAT(exported("--with-kernels"), ContainsRegex("kImage0, [^\n]*13000},\n *\\{kImage1, [^\n]*12040},"));
 }
 

@@ -70,7 +70,7 @@ template <int ROWS, int SWIZZLE, int THREADS> constexpr int kSum = ROWS + SWIZZL
 constexpr const Config& kConfig = lookup({512, 256, 128}, {90, "NVIDIA H100", 132});
 static_assert(kSum<kConfig["BM"], kConfig["SMEM"], kConfig.launch.threads> == 128 + 2 + 256);
 static_assert(!kConfig.estimated && kConfig.time_us == 12.5 && kConfig.cublas_ratio == 1.25 && kConfig.is("mma"));
-static_assert(kConfig.launch.blocks == 4 && !kConfig.has("BAND"));
+static_assert(kConfig.launch.blocks == 8 && !kConfig.has("SWAP"));
 static_assert(app::detail::lookup({512, 256, 128}, {86}).estimated);
 static_assert(!app::detail::contains({512, 256, 128}, {90}) && !contains({512, 256, 128, Layout::nt}, {90}));
 
@@ -102,7 +102,7 @@ TEST_P(EachCompiler, LooksUpAmongTenThousandWinners) {
   const Ran ran = compile(GetParam(), R"(
 #include "configs.hpp"
 static_assert(sizeof gemmtune_export::kConfigs == 10000 * sizeof(gemmtune_export::Config));
-static_assert(gemmtune_export::lookup({9999, 256, 128}, {90}).launch.blocks == 79);
+static_assert(gemmtune_export::lookup({9999, 256, 128}, {90}).launch.blocks == 158);
 )",
                           "-c");
   EXPECT_EQ(ran.exit_code, 0) << ran.err;

@@ -1,6 +1,7 @@
 // A database of made-up results, and the program to export it with.
 #pragma once
 
+#include "kernel_templates/family.hpp"
 #include "tests/db/samples.hpp"
 #include "tests/program.hpp"
 
@@ -14,7 +15,15 @@ class Exporting : public ::testing::Test {
     EXPECT_TRUE(database().crown(winner, kernel, ""));
   }
 
-  void store(const Key& key, const Kernel& kernel = sample_kernel()) const { store(winner_with(kernel, key), kernel); }
+  /// With a real config, and unless the kernel is from a later version, that config's recipe.
+  void store(const Key& key, Kernel kernel = sample_kernel()) const {
+    const Candidate candidate = general_candidate();
+    if (read_recipe(kernel.recipe)->version == kRecipeVersion)
+      kernel.recipe = write_recipe(candidate.recipe(make_task(key.problem, arch_of(key.target.arch).typical_gpu())));
+    Winner winner = winner_with(kernel, key);
+    winner.trial.config = candidate.config();
+    store(winner, kernel);
+  }
 
   [[nodiscard]] Ran run_export(const std::string& arguments) const {
     return run_in(folder, "'" GEMMTUNE_PROGRAM "' export " + arguments);

@@ -1,5 +1,6 @@
 // Which kernel the library chooses, what it says of it, and what it does about databases that it can't use.
 #include "kernel_templates/space.hpp"
+#include "runtime/compile/nvrtc.hpp"
 #include "tests/db/child.hpp"
 #include "tests/library/mocked.hpp"
 
@@ -305,6 +306,21 @@ TEST_F(Compiling, WithoutADatabaseADefaultIsCompiledOnceIntoTheCache) {
   std::filesystem::create_hard_link(entry, folder / "link");
   run(Handle(), dense_problem(35, 64, 64));
   EXPECT_EQ(std::filesystem::hard_link_count(entry), 2);
+}
+
+TEST_F(Compiling, ADefaultThatIsKnownToBeWrongGivesWayToTheNext) {
+  const Problem problem = dense_problem(40, 64, 64);
+  const auto config_of = [&](const Handle& handle) {
+    run(handle, problem);
+    return *static_cast<const Config*>(handle.lookup(described(problem)).config);
+  };
+  const Config first = config_of(Handle());
+  const Trial wrong{.config = first,
+                    .status = Status::wrong_result,
+                    .source_hash = cubin_job(find_candidate(first).value(), problem, arch_of(86)).hash(),
+                    .compiler = Nvrtc().name()};
+  Database::open_to_write(path).add_trials({kThisGpu, tuned, ""}, std::vector{wrong});
+  EXPECT_NE(config_of(Handle()), first);
 }
 
 TEST_F(Compiling, WithoutNvrtcStoredKernelsServeOrTheErrorSaysWhatToInstall) {

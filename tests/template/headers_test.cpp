@@ -20,6 +20,8 @@ class TemplateHeaders : public WithTemplates {
 TEST_F(TemplateHeaders, AreFoundHoweverTheyAreNamed) {
   std::filesystem::create_directory(folder_ / "sub");
   write_file(folder_ / "names.h", "#define CFG \"sub/cfg_2.h\"\n");
+  write_file(folder_ / "bare", "#include \"sub/cfg_2.h\"\n");
+  write_file(folder_ / "sub/cfg_2", {"\177ELF\0", 5});
   write_file(folder_ / "linked.h", "#include \"cfg_2.h\"\n");
   std::filesystem::create_symlink("../linked.h", folder_ / "sub/link.h");
   const auto hash = [this] { return TemplateFile(folder_ / "k.cu", {}).hash(); };
@@ -30,6 +32,9 @@ TEST_F(TemplateHeaders, AreFoundHoweverTheyAreNamed) {
            "#if X\n#define CFG \"names.h\"\n#else\n#define CFG \"sub/cfg_2.h\"\n#endif\n#include CFG",
            "#define TEXT(x) #x\n#define NAME(n) TEXT(sub/cfg_##n.h)\n#include NAME(2)",
            "#if __has_include(\"sub/cfg_2.h\")\n#endif",
+           "#define NAME(x) <sub/x.h>\n#include NAME(cfg_2)",
+           "#include <sub//cfg_2.h>",
+           "#define TEXT(x) #x\n#include TEXT(bare)",
            "#include_next <sub/cfg_2.h>",
            "#include \"sub/link.h\"",
        }) {

@@ -105,6 +105,10 @@ TEST_F(Knowledge, AnEstimateFromOlderTemplatesGivesWayOnlyToABetterOne) {
   options_.families = {&family_named("simt")};
   options_.narrowing = parse_narrowing({"BM=32", "BN=32", "TM=2", "TN=2"}, options_.families);
   EXPECT_EQ(run().at(0).winner.value().trial.config, fast);
+
+  execute("UPDATE winners SET settings = replace(settings, 'SPLIT_K=1', 'SPLIT_K=2')");
+  options_.retune = true;
+  EXPECT_EQ(run().at(0).winner.value().trial.config.family, "simt") << "its config isn't its kernel's";
 }
 
 }  // namespace

@@ -14,6 +14,8 @@ TEST(CommentedRows, AreCounted) {
         << row;
   }
   EXPECT_THAT(outcome("name,m,n,k\n#1 up,8,64,32\n"), HasSubstr("nothing is left to tune: skipped 1 of 1 entry"));
+  for (const char* table : {"# up,8,64,32\nm,n,k\n1,2,3\n", "m,n,k\n1,2,3\n# 8x64x32\n"})
+    EXPECT_THAT(told(table), noticed("1x2x3:nn", "commented out with #")) << table;
   EXPECT_THAT(told("#1 up,8,64,32\nm,n,k\n1,2,3\n"), noticed("1x2x3:nn", "commented out with # (line 1)"));
 }
 
@@ -99,10 +101,20 @@ TEST(SpacedTables, RefuseARowWhoseCellsMayHaveMoved) {
 }
 
 TEST(Titles, ThatGiveATypeOrALayoutAreNamed) {
-  for (const char* title : {"dtype: bf16", "layout = TN", "Precision,int8,", "transB: T"}) {
+  for (const char* title : {"dtype: bf16", "layout = TN", "Precision,int8,", "transB: T", "gpu=H100, dtype=bf16",
+                            "on H100 layout=nt", "transB: true", "sizes are column-major"}) {
     EXPECT_THAT(told(concat("dtype: fp16\n# layout: how A and B are stored\n", title, "\nm,n,k\n1,2,3\n")),
                 noticed("1x2x3:nn", concat("'shapes.csv': '", title, "' is ignored (line 3)")));
   }
+}
+
+TEST(Cells, ThatAreNotUnderstoodUnderATypeOrAnOrderAreNamed) {
+  const std::pair<const char*, const char*> columns[] = {
+      {"a_order", "R"},   {"order", "F"},          {"major_b", "mn"}, {"type_a", "Q4_K"}, {"type_b", "14"},
+      {"scalar", "bf16"}, {"scaled_dtype", "fp8"}, {"format", "RCR"}, {"op", "TNN"},      {"b_k_major", "True"}};
+  for (const auto& [name, cell] : columns)
+    EXPECT_THAT(told(concat("m,n,k,", name, "\n1,2,3,", cell, '\n')), noticed("1x2x3:nn", name)) << name;
+  EXPECT_THAT(told("m,n,k,tr_b,order,scale_dtype,act_type\n1,2,3,1,7,fp32,gelu\n"), quietly("1x2x3:nt"));
 }
 
 TEST(Titles, ThatMentionTheSizesHeadNothing) {

@@ -4,7 +4,9 @@
 
 #include "support/environment.hpp"
 #include "support/text.hpp"
+#include "tuner/cli/console.hpp"
 #include "tuner/cli/output_file.hpp"
+#include "tuner/search/venue.hpp"
 
 namespace gemmtune {
 
@@ -13,6 +15,13 @@ std::filesystem::path database_path(const CommandLine& line) {
   const auto path = line.db ? std::filesystem::path(*line.db) : default_database_path();
   if (!path) throw InputError("this account has no home to keep a database in; name one with --db or GEMMTUNE_DB");
   return *path;
+}
+
+Database database_to_write(const CommandLine& line) {
+  std::vector<Key> withdrawn;
+  Database database = Database::open_to_write(database_path(line), &withdrawn);
+  for (const Key& key : withdrawn) log_warning(withdrawal_notice(key));
+  return database;
 }
 
 std::optional<Database> database_if_present(const CommandLine& line) {

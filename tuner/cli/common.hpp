@@ -13,6 +13,7 @@ namespace gemmtune {
 
 std::filesystem::path database_path(const CommandLine& line);
 
+Database database_to_write(const CommandLine& line);
 std::optional<Database> database_if_present(const CommandLine& line);
 
 /// Throws an InputError if -o is empty, any database, or a file that the command reads. The template may get its own

@@ -5,13 +5,13 @@
 #include <map>
 #include <set>
 
+#include "db/succession.hpp"
 #include "support/text.hpp"
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output_file.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/export/cpp_text.hpp"
-#include "tuner/export/rows.hpp"
 
 namespace gemmtune {
 namespace {
@@ -175,7 +175,12 @@ std::string header_text(const CommandLine& line, const Selection& selection, con
     return line.defines ? defines_header(database, only_winner(winners)) : config_header(database, winners, name_space);
   }
   std::ranges::move(winners_for_older_drivers(database, selection, winners), std::back_inserter(winners));
-  return kernel_header(database, winners, general_kernels_for(line, database, winners), name_space);
+  std::vector<Winner> neighbours = database.winners();
+  std::erase_if(neighbours, [&](const Winner& one) {
+    return !one.key.source_template.empty() || !selection.admits(one.trial.config);
+  });
+  drop_too_new(database, neighbours);
+  return kernel_header(database, winners, neighbours, general_kernels_for(line, database, winners), name_space);
 }
 
 }  // namespace

@@ -84,10 +84,14 @@ void replace_file(const fs::path& target, std::string_view bytes, const std::str
 void refuse_to_overwrite(const std::string& output, const std::vector<InputFile>& inputs) {
   if (output.empty()) throw InputError("-o needs a file name");
   const fs::path path = output == "-" ? "/dev/stdout" : output;
-  if (std::error_code unknown; !fs::is_regular_file(path, unknown)) return;
   const auto refuse = [&](std::string_view what) {
     throw InputError(concat(output == "-" ? "standard output" : output, " is ", what, "; name another file with -o"));
   };
+  for (const std::string_view ending : {"-journal", "-wal"}) {
+    if (output.ends_with(ending) && is_sqlite_file(output.substr(0, output.size() - ending.size())))
+      refuse("the place of a database's journal");
+  }
+  if (std::error_code unknown; !fs::is_regular_file(path, unknown)) return;
   for (const auto& [input, role] : inputs) {
     if (is_same_file(path, input)) refuse(role);
   }

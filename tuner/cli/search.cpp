@@ -106,7 +106,7 @@ int run_search(const CommandLine& line) {
     return 0;
   }
 
-  Database::open_to_write(database_path(line));  // one that can't be used is refused before any work
+  database_to_write(line);  // one that can't be used is refused before any work
   if (posts.front().site.worker == nullptr) {
     log_warning(
         fmt::format("there is no {} GPU here: {}. Kernels will be compiled and screened, then ranked by the cost "

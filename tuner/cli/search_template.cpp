@@ -115,7 +115,7 @@ int run_template_search(const CommandLine& line) {
   const Site site = find_sites(line, machine, arch).front();
   const Target target = target_of(site.gpu);
   builder.nvrtc().require(arch_of(target.arch));
-  Database database = Database::open_to_write(database_path(line));
+  Database database = database_to_write(line);
   if (target.is_estimate()) {
     log_warning(
         fmt::format("there is no {} GPU here: {}. Configs will be compiled and screened, but neither checked nor "

@@ -163,7 +163,7 @@ void withdraw_if_wrong(const CommandLine& line, const Subject& subject, const Si
   trial.reason = subject.verdict.reason;
   trial.driver = site.driver;
   trial.timing.reset();
-  for (const Key& key : Database::open_to_write(database_path(line)).add_trials(subject.key, {&trial, 1}))
+  for (const Key& key : database_to_write(line).add_trials(subject.key, {&trial, 1}))
     log_warning(withdrawal_notice(key));
 } catch (const InputError& error) {
   log_error(concat("it can't be withdrawn: ", error.what()));

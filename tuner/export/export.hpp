@@ -14,9 +14,10 @@ namespace gemmtune {
 /// constexpr configs, and a constexpr lookup.
 std::string config_header(const Database& database, std::vector<Winner> winners, std::string_view name_space);
 
-/// The cubins, the launcher and a dispatcher.
+/// The cubins, the launcher and a dispatcher. A measured one of the `neighbours` may stand before an estimate.
 std::string kernel_header(const Database& database, const std::vector<Winner>& winners,
-                          const std::vector<GeneralKernel>& general_kernels, std::string_view name_space);
+                          const std::vector<Winner>& neighbours, const std::vector<GeneralKernel>& general_kernels,
+                          std::string_view name_space);
 
 /// A macro for each parameter. Throws an InputError if a parameter's name can't be a macro's.
 std::string defines_header(const Database& database, const Winner& winner);

@@ -83,7 +83,8 @@ class MeasuredRivals {
   std::map<std::pair<Layout, Accumulate>, std::vector<Landmark>> landmarks_;
 };
 
-std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vector<GeneralKernel>& general_kernels) {
+std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vector<Winner>& neighbours,
+                             const std::vector<GeneralKernel>& general_kernels) {
   std::vector<Route> routes;
   routes.reserve(winners.size() + general_kernels.size());
   std::map<int, MeasuredRivals> rivals;
@@ -91,7 +92,7 @@ std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vect
     // A header has no cost model, so what the library would prefer to an estimate is settled here.
     if (winner.key.target.is_estimate()) {
       const int arch = winner.key.target.arch;
-      if (const Winner* better = rivals.try_emplace(arch, winners, arch).first->second.better_than(winner))
+      if (const Winner* better = rivals.try_emplace(arch, neighbours, arch).first->second.better_than(winner))
         routes.push_back({winner.key, better->kernel_hash, "the winner of " + to_string(better->key.problem)});
     }
     routes.push_back({winner.key, winner.kernel_hash, origin_note(winner)});
@@ -108,8 +109,9 @@ std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vect
 }  // namespace
 
 std::string kernel_header(const Database& database, const std::vector<Winner>& winners,
-                          const std::vector<GeneralKernel>& general_kernels, std::string_view name_space) {
-  const std::vector<Route> routes = routes_of(winners, general_kernels);
+                          const std::vector<Winner>& neighbours, const std::vector<GeneralKernel>& general_kernels,
+                          std::string_view name_space) {
+  const std::vector<Route> routes = routes_of(winners, neighbours, general_kernels);
   std::map<std::string, std::size_t> numbers;
   std::string tables;
   std::string cubin_rows;

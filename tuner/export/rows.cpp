@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "kernel_templates/space.hpp"
+#include "kernel_templates/family.hpp"
 #include "runtime/launch/plan.hpp"
 #include "support/text.hpp"
 #include "tuner/export/cpp_text.hpp"
@@ -45,14 +45,6 @@ std::optional<int> number_of(const Config& config, const Setting& setting) {
   const auto family = std::ranges::find(families(), config.family, &Family::name);
   const Parameter* parameter = family == families().end() ? nullptr : (*family)->find_parameter(setting.name);
   return parameter == nullptr ? std::nullopt : parameter->read(setting.value);
-}
-
-bool fits_its_recipe(const Winner& winner, const std::string& recipe) {
-  const std::optional<Candidate> candidate = find_candidate(winner.trial.config);
-  if (!candidate) return true;
-  const Task task = make_task(winner.key.problem, arch_of(winner.key.target.arch).typical_gpu());
-  return Space(*candidate->family, task).without_advice().contains(*candidate) &&
-         write_recipe(candidate->recipe(task)) == recipe;
 }
 
 exported::Geometry geometry_of(const std::string& recipe, const Problem& problem) {

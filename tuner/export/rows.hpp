@@ -29,11 +29,7 @@ std::string origin_note(const Winner& winner);
 /// Empty for a word that today's templates don't know.
 std::optional<int> number_of(const Config& config, const Setting& setting);
 
-// `recipe` is one that the database has checked.
-
-/// False if today's templates have the config, and would launch it in another way.
-bool fits_its_recipe(const Winner& winner, const std::string& recipe);
-
+/// `recipe` is one that the database has checked.
 exported::Geometry geometry_of(const std::string& recipe, const Problem& problem);
 
 }  // namespace gemmtune

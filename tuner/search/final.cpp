@@ -27,6 +27,14 @@ bool crown(const Venue& venue, const Winner& winner, const Kernel& kernel, const
   return venue.database.crown(winner, kernel, holder ? holder->kernel_hash : "");
 }
 
+/// Whether its kernel is whole, and is what its config says.
+bool is_intact(const Venue& venue, const Winner& winner) try {
+  const Kernel kernel = runnable_kernel(venue.database, winner, venue.driver);
+  return !winner.key.source_template.empty() || fits_its_recipe(winner, kernel.recipe);
+} catch (const InputError&) {
+  return false;
+}
+
 class Final {
  public:
   Final(const Venue& venue, const Problem& problem, Funnel& funnel)
@@ -72,14 +80,9 @@ class Final {
 
   /// The stored winner as an entrant; empty if it forfeits.
   [[nodiscard]] std::optional<Entrant> defender(const Winner& holder) {
-    Entrant entrant{holder.trial, {}};
-    try {
-      entrant.kernel = runnable_kernel(venue_.database, holder, venue_.driver);
-    } catch (const InputError&) {
-      if (!venue_.options.retune) throw;
-      holder_is_usable_ = false;
-      return std::nullopt;
-    }
+    holder_is_usable_ = !venue_.options.retune || is_intact(venue_, holder);
+    if (!holder_is_usable_) return std::nullopt;
+    Entrant entrant{holder.trial, runnable_kernel(venue_.database, holder, venue_.driver)};
     if (venue_.passes(entrant, checks_to_enter(problem_, venue_.source_template))) return entrant;
     venue_.record(problem_, {entrant.trial});
     require_forfeit(entrant.trial);
@@ -152,7 +155,8 @@ Decision crown_estimate(const Venue& venue, const Problem& problem, const Entran
   std::optional<Winner> holder;
   do {
     holder = venue.database.winner(key);
-    if (holder && estimated_us(key, holder->trial.config) < estimated_us(key, best.trial.config)) {
+    if (holder && is_intact(venue, *holder) &&
+        estimated_us(key, holder->trial.config) < estimated_us(key, best.trial.config)) {
       return {true, "the stored estimate stays: the cost model ranks it above this search's best, " +
                         to_string(best.trial.config)};
     }

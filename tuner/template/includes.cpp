@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/file/user_file.hpp"
 
@@ -63,7 +64,9 @@ class IncludeFinder {
       places_.insert(folder);
       return add_pieces(found_.naming_words, operand, text);
     }
-    const std::string_view name = spelling(operand, text);
+    // As text, since between angle brackets // starts no comment.
+    const std::string_view rest = text.substr(operand.front().offset);
+    const std::string_view name = rest.substr(0, rest.find_first_of(">\"\n", 1) + 1);
     if (name.size() <= 2) return;
     add(folder / name.substr(1, name.size() - 2));
     for (const fs::path& place : folders_) add(place / name.substr(1, name.size() - 2));
@@ -92,7 +95,7 @@ class IncludeFinder {
       for (const std::string& piece : pieces) {
         if (piece.size() > 2 && (piece[0] == '"' || piece[0] == '<')) add(place / piece.substr(1, piece.size() - 2));
       }
-      if (pieces.contains("#")) add_spelled(place, pieces.contains("/") ? 3 : 0);
+      if (pieces.contains("#") || pieces.contains("<")) add_spelled(place, pieces.contains("/") ? 3 : 0);
     }
   }
 
@@ -103,8 +106,13 @@ class IncludeFinder {
     for (const fs::path& entry : entries) {
       if (!can_spell(entry.filename().string(), found_.naming_words)) continue;
       if (deeper > 0 && fs::is_directory(entry, unreadable)) add_spelled(entry, deeper - 1);
-      if (entry.has_extension()) add(entry);  // a program is often called as its header is, but for that
+      if (!parse_integer(entry.filename().string())) add_if_text(entry);
     }
+  }
+
+  /// A program is often called as its header is, but for the ending.
+  void add_if_text(const fs::path& path) try { add(path); } catch (const InputError&) {
+    return;
   }
 
   /// A link's own includes are looked for beside the link.

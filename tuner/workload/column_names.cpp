@@ -40,7 +40,7 @@ constexpr std::string_view kTypeColumns =
 
 // Other names are one of these words, with a word for a matrix before or after it.
 constexpr std::string_view kSizeWords = "dim size gemm";
-constexpr std::string_view kTranspositionWords = "trans transp transpose transposed transposition istransposed";
+constexpr std::string_view kTranspositionWords = "tr trans transp transpose transposed transposition istransposed";
 constexpr std::string_view kTypeWords =
     "type types dtype dtypes datatype scalartype precision prec element elementtype elemtype";
 constexpr std::string_view kOrderWords = "layout order major storage storageorder";
@@ -101,13 +101,14 @@ std::optional<Operand> operand_beside(std::string_view plain, std::string_view w
 Topic topic_of_plain(std::string_view plain) {
   using enum Topic::Kind;
   if (is_one_of(plain, kTypeColumns)) return {type};
-  if (is_one_of(plain, kTypeWords) || operand_beside(plain, kTypeWords)) return {type_or_label};
+  if (is_one_of(plain, kTypeWords)) return {type_or_label};
+  if (const auto operand = operand_beside(plain, kTypeWords)) return {type_or_label, *operand};
   if (is_one_of(plain, "order major storageorder")) return {order};
   if (const auto operand = operand_beside(plain, kOrderWords); operand && operand != Operand::any)
     return {order, *operand};
   if (plain.size() == 1 && plain >= "a" && plain <= "d") return {matrix, static_cast<Operand>(plain[0] - 'a')};
   if (is_one_of(plain, "acc acctype accdtype computetype") || mentions_any(plain, "accum")) return {sums};
-  if (mentions_any(plain, "scal bias aux")) return {other_data};
+  if (mentions_any(plain, "scale scaling bias aux")) return {other_data};
   return {};
 }
 
@@ -135,6 +136,7 @@ std::string_view column_resembling(std::string_view name) {
 }
 
 Topic topic_of(std::string_view name) {
+  if (lowercase(name).starts_with("scaled_")) return {};  // the data itself, unlike `scale_dtype`
   for (const std::string& plain : readings_of(name)) {
     if (const Topic topic = topic_of_plain(plain); topic.kind != Topic::Kind::none) return topic;
   }
@@ -155,10 +157,14 @@ bool suggests_type(std::string_view name, std::string_view cell) {
 bool suggests_layout(std::string_view name, std::string_view cell) {
   const std::string column = plain_name(name);
   const std::string value = plain_name(cell);
-  if (is_one_of(value, "nn nt tn tt t opt cublasopt transposed") || mentions_any(column, "layout transpos"))
+  const auto is_spelled_with = [&](std::string_view letters) {
+    return (value.size() == 2 || value.size() == 3) && value.find_first_not_of(letters) == std::string::npos;
+  };
+  if (is_spelled_with("nt") || is_spelled_with("rc") || is_one_of(value, "t opt cublasopt transposed") ||
+      mentions_any(column, "layout transpos"))
     return true;
   if (parse_order(cell)) return mentions_any(value, "major") || mentions_any(column, "order stor major format");
-  return parse_transposition(cell) && mentions_any(column, "trans rowmajor colmajor columnmajor adj") &&
+  return parse_transposition(cell) && mentions_any(column, "trans major adj") &&
          !mentions_any(column, "transf transact transl transit adjust");
 }
 

@@ -60,7 +60,9 @@ std::optional<Order> Matrices::order_of_result() const {
 
 void MatrixColumns::add(std::size_t place, const std::string& name) {
   const Topic topic = topic_of(name);
-  const bool heeds_numbers = topic.kind == Topic::Kind::type || suggests_type(name, "1") || suggests_layout(name, "1");
+  const bool heeds_numbers = topic.kind == Topic::Kind::type ||
+                             (topic.kind != Topic::Kind::matrix && topic.operand != Operand::any) ||
+                             suggests_type(name, "1") || suggests_layout(name, "1");
   columns_.push_back({place, name, topic, !heeds_numbers});
 }
 
@@ -69,8 +71,9 @@ Matrices MatrixColumns::read(const Row& row, bool any_type) const {
   for (const auto& [place, name, topic, ignores_numbers] : columns_) {
     const std::string_view cell = place < row.size() ? std::string_view(row[place]) : "";
     if (cell.empty() || (ignores_numbers && looks_like_number(cell)) || take_cell(cell, topic, matrices)) continue;
-    const bool is_type = !any_type && suggests_type(name, cell);
-    if (!is_type && !suggests_layout(name, cell)) continue;
+    const bool is_a_matrixs_type = topic.kind == Topic::Kind::type_or_label && topic.operand != Operand::any;
+    const bool is_type = !any_type && (is_a_matrixs_type || suggests_type(name, cell));
+    if (!is_type && topic.kind != Topic::Kind::order && !suggests_layout(name, cell)) continue;
     matrices.remarks.push_back(
         {concat("column ", quote(name), " is ignored"),
          concat("but ", quote(cell), " looks like ",

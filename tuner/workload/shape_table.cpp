@@ -62,6 +62,24 @@ bool is_note(const Row& row, const Header& header) {
   return !has_numbers(row, header.separator()) && (filled == 1 || row.size() != header.names().size());
 }
 
+bool sets_type(std::string_view key, std::string_view value) {
+  const Topic::Kind kind = topic_of(key).kind;
+  return (kind == Topic::Kind::type || kind == Topic::Kind::type_or_label) && suggests_type("", value);
+}
+
+bool sets_layout(std::string_view key, std::string_view value) {
+  if (topic_of(key).kind == Topic::Kind::order) return parse_order(value).has_value();
+  return suggests_layout(key, "1") && (suggests_layout("", value) || parse_transposition(value).value_or(false));
+}
+
+/// As in `# column-major`, but not a sentence that compares the two orders.
+bool is_called_column_major(std::string_view line) {
+  std::string text = lowercase(line);
+  std::erase_if(text, [](char letter) { return letter == ' ' || letter == '-' || letter == '_'; });
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+  return (has("columnmajor") || has("colmajor")) && !has("rowmajor");
+}
+
 }  // namespace
 
 void TableReader::read_line() {
@@ -96,20 +114,23 @@ void TableReader::read_comment(std::string_view comment) {
   remark_on_setting(text);
   const bool has_sizes = header_ && (header_->has_sizes(cells_of(text, header_->names(), header_->separator())) ||
                                      header_->has_sizes(cells_of(comment, header_->names(), header_->separator())));
-  if (has_sizes || (!text.starts_with(' ') && looks_like_row(text))) builder_.skip("commented out with #");
+  const bool is_prose = text.starts_with(' ') && text.find(", ") != std::string_view::npos;
+  if (has_sizes || (!is_prose && looks_like_row(text))) builder_.skip("commented out with #");
 }
 
 // A title such as `dtype: bf16` or `layout = nt` is meant for the rows, but for which of them it doesn't say.
 void TableReader::remark_on_setting(std::string_view line) {
-  const std::size_t mark = line.find_first_of(":=,;\t");
-  if (mark == std::string_view::npos || line.size() > kLongestRow) return;
-  const std::string_view key = trim(line.substr(0, mark));
-  const std::string_view rest = trim(line.substr(mark + 1));
-  const std::string_view value = rest.substr(0, rest.find_first_of(",; \t"));
-  const Topic::Kind kind = topic_of(key).kind;
-  const bool is_type = (kind == Topic::Kind::type || kind == Topic::Kind::type_or_label) && suggests_type("", value);
-  const bool is_layout = suggests_layout(key, "1") && suggests_layout("", value);
-  if (is_layout || (is_type && !builder_.options().any_type))
+  if (line.size() > kLongestRow) return;
+  bool is_worth_it = !builder_.options().column_major && is_called_column_major(line);
+  for (std::string_view rest = line; !is_worth_it && rest.find_first_of(":=,;\t") != std::string_view::npos;) {
+    const std::size_t mark = rest.find_first_of(":=,;\t");
+    const std::string_view key = trim(rest.substr(0, mark));
+    rest = trim(rest.substr(mark + 1));
+    const std::string_view value = rest.substr(0, rest.find_first_of(",; \t"));
+    for (const std::string_view name : {key, key.substr(key.rfind(' ') + 1)})
+      is_worth_it = is_worth_it || sets_layout(name, value) || (sets_type(name, value) && !builder_.options().any_type);
+  }
+  if (is_worth_it)
     builder_.remark({concat(quote(trim(line)), " is ignored"), "since only a column can give a type or a layout"});
 }
 
