@@ -113,6 +113,7 @@ void Recorder::write_pending() {
 /// A full disk costs rows, never the application's call, and never leaves half a row.
 void Recorder::append(const std::string& rows) const {
   const LockedFile file(path_);
+  if (file.descriptor < 0) return;
   const off_t size = lseek(file.descriptor, 0, SEEK_END);
   const std::string text = size == 0 ? concat(kHeader, rows) : rows;
   if (write(file.descriptor, text.data(), text.size()) != std::ssize(text))
