@@ -185,8 +185,8 @@ std::vector<Trial> Database::trials(const Key& key) const {
   });
 }
 
-bool Database::crown(const Winner& winner, const Kernel& kernel, const std::string& rival_hash) {
-  bool crowned = false;
+bool Database::store_winner(const Winner& winner, const Kernel& kernel, const std::string& rival_hash) {
+  bool stored = false;
   writing(*connection_, [&] {
     Statement select = select_for_key(*connection_, winner.key, "kernel_hash", kWithWinners);
     if (first_of(read_rows(*connection_, select, &Statement::text)).value_or("") != rival_hash) return;
@@ -204,9 +204,9 @@ bool Database::crown(const Winner& winner, const Kernel& kernel, const std::stri
         WHERE key_id = ?1)sql")
         .bind(key_id)
         .run();
-    crowned = true;
+    stored = true;
   });
-  return crowned;
+  return stored;
 }
 
 std::optional<Winner> Database::winner(const Key& key) const {

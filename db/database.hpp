@@ -57,7 +57,7 @@ class Database {
   /// Stores the winner with its kernel, provided that the winner now stored is the one that it was compared with:
   /// that with kernel `rival_hash`, or none if that is empty. False if another process has stored a different one.
   /// Here and for general kernels, the `kernel_hash` that is stored is always that of `kernel`.
-  [[nodiscard]] bool crown(const Winner& winner, const Kernel& kernel, const std::string& rival_hash);
+  [[nodiscard]] bool store_winner(const Winner& winner, const Kernel& kernel, const std::string& rival_hash);
 
   [[nodiscard]] std::optional<Winner> winner(const Key& key) const;
 

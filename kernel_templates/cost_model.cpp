@@ -187,8 +187,8 @@ class Schedule {
     return read * by_hint + kWriteCost * m_ * n_ * kHalfBytes;
   }
 
-  /// A step's time on an SM that has memory to itself. A stage is loaded again only after it is used, so each lap of
-  /// the ring takes a load's latency. If the job is `under_way` as it starts, so does the first.
+  /// A step's time on an SM that has memory to itself. A stage is loaded again only after it is used, so each pass
+  /// through the ring takes a load's latency. If the job is `under_way` as it starts, so does the first.
   [[nodiscard]] double step_cycles(double together, double cold_share, bool under_way) const {
     const bool multicasts = kernel_.cluster_size() > kernel_.cluster_k;
     const double working = overlapped({{together * kernel_.math_cycles, kMathFriction},
@@ -196,9 +196,9 @@ class Schedule {
                                        {kernel_.serial_cycles, kSerialFriction}});
     const double latency = (cold_share * kLoadLatencyCycles + (1 - cold_share) * kCachedLatencyCycles) *
                            (multicasts ? 1 + kMulticastLatency : 1);
-    const double lap = latency + kStepsHeld * working + kLoadsQueued * loading_cycles();
-    const double laps = under_way ? steps_ / kernel_.stages : std::floor((steps_ - 1) / kernel_.stages);
-    const double waiting = laps * lap / steps_;
+    const double pass = latency + kStepsHeld * working + kLoadsQueued * loading_cycles();
+    const double passes = under_way ? steps_ / kernel_.stages : std::floor((steps_ - 1) / kernel_.stages);
+    const double waiting = passes * pass / steps_;
     const double feeding = together * loading_cycles();
     return overlapped({{working, kWorkFriction}, {feeding, kLoadingFriction}, {waiting, kLatencyFriction}}) *
            (multicasts ? kMulticastFactor : 1.0);

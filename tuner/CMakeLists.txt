@@ -15,9 +15,9 @@ gemmtune_library(gemmtune_process
 target_link_libraries(gemmtune_process PUBLIC gemmtune_compile Threads::Threads)
 
 gemmtune_library(gemmtune_measure
-  measure/checks.cpp measure/cublas.cpp measure/cuda_service.cpp measure/device.cpp measure/fence.cpp
+  measure/checks.cpp measure/cublas.cpp measure/cuda_service.cpp measure/cuda_device.cpp measure/guard_pages.cpp
   measure/findings.cpp measure/fixture.cpp measure/remote.cpp measure/statistics.cpp measure/supervisor.cpp
-  measure/track.cpp)
+  measure/timer.cpp)
 gemmtune_embed(gemmtune_measure probe_files
   ${CMAKE_CURRENT_SOURCE_DIR}/measure/inputs.hpp ${CMAKE_CURRENT_SOURCE_DIR}/measure/probes.cu)
 target_link_libraries(gemmtune_measure
@@ -25,9 +25,9 @@ target_link_libraries(gemmtune_measure
   PRIVATE gemmtune_cuda_headers fmt::fmt nlohmann_json::nlohmann_json)
 
 gemmtune_library(gemmtune_search
-  search/agenda.cpp search/belief.cpp search/budget.cpp search/builder.cpp search/commons.cpp search/contest.cpp
-  search/explorer.cpp search/final.cpp search/fleet.cpp search/rehearsal.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
-  search/search.cpp search/shard.cpp search/standings.cpp search/venue.cpp)
+  search/work_queue.cpp search/surrogate.cpp search/budget.cpp search/builder.cpp search/shared_kernels.cpp search/problem_search.cpp
+  search/explorer.cpp search/final.cpp search/fleet.cpp search/precompile.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
+  search/search.cpp search/shard.cpp search/ranking.cpp search/context.cpp)
 target_compile_definitions(gemmtune_search PUBLIC GEMMTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure gemmtune_workload PRIVATE fmt::fmt)
 

@@ -134,7 +134,7 @@ const Launcher& Catalog::launcher_for(const Problem& problem) {
 
 const Launcher& Catalog::any_launcher_for(const Problem& problem) {
   const Kind kind{problem.layout, problem.accumulate};
-  const std::vector<Slot*>& stored = shelf_for(kind).options.slots;
+  const std::vector<Slot*>& stored = kernels_of(kind).options.slots;
   {
     const std::shared_lock lock(mutex_);
     for (Slot* slot : stored) {
@@ -151,10 +151,10 @@ const Launcher& Catalog::any_launcher_for(const Problem& problem) {
 }
 
 Evidence Catalog::evidence_for(const Problem& problem) {
-  const std::vector<Landmark>& landmarks = shelf_for({problem.layout, problem.accumulate}).landmarks;
-  std::optional<Bracket> bracket = bracket_of(problem, landmarks);
+  const std::vector<TunedPoint>& points = kernels_of({problem.layout, problem.accumulate}).points;
+  std::optional<Bracket> bracket = bracket_of(problem, points);
   if (bracket && !(slot_of(*bracket->below).usable() && slot_of(*bracket->above).usable())) bracket.reset();
-  return {bracket, Neighbourhood(make_task(without_idle_strides(problem), gpu_), landmarks)};
+  return {bracket, Neighbourhood(make_task(without_idle_strides(problem), gpu_), points)};
 }
 
 /// An estimate is the model's choice among what one search allowed, so near a measured winner it is just one more
@@ -176,7 +176,7 @@ Pick Catalog::choose_untuned(const Problem& problem, const Evidence& evidence, b
     return evidence.neighbourhood.fastest(options.candidates,
                                           [&](std::size_t i) { return options.slots[i]->usable(); });
   };
-  const Options& stored = shelf_for({problem.layout, problem.accumulate}).options;
+  const Options& stored = kernels_of({problem.layout, problem.accumulate}).options;
   const auto nearest = fastest_of(stored);
   // Whoever searched this problem, or a range around it, must not wait for a compiler.
   if (nearest && (was_searched || evidence.bracket)) return {stored.slots[nearest->option], Match::nearest, nullptr};
@@ -196,15 +196,15 @@ Pick Catalog::choose_untuned(const Problem& problem, const Evidence& evidence, b
                         why_not_compile ? ", and none can be compiled: " + *why_not_compile : ""));
 }
 
-const Catalog::Shelf& Catalog::shelf_for(const Kind& kind) {
+const Catalog::KernelsOfKind& Catalog::kernels_of(const Kind& kind) {
   const std::scoped_lock lock(mutex_);
-  const auto found = shelves_.find(kind);
-  return found != shelves_.end() ? found->second : shelves_.emplace(kind, fill_shelf(kind)).first->second;
+  const auto found = kinds_.find(kind);
+  return found != kinds_.end() ? found->second : kinds_.emplace(kind, gather(kind)).first->second;
 }
 
-Catalog::Shelf Catalog::fill_shelf(const Kind& kind) {
-  Shelf shelf;
-  if (!stored_by_kind_.contains(kind)) return shelf;
+Catalog::KernelsOfKind Catalog::gather(const Kind& kind) {
+  KernelsOfKind kernels;
+  if (!stored_by_kind_.contains(kind)) return kernels;
   const Task task = make_task({.layout = kind.first, .accumulate = kind.second}, gpu_);
   std::map<const Family*, Space> spaces;
   for (const Family* family : families()) spaces.emplace(family, Space(*family, task).without_advice());
@@ -215,7 +215,7 @@ Catalog::Shelf Catalog::fill_shelf(const Kind& kind) {
     if (candidate && !spaces.at(candidate->family).contains(*candidate)) candidate.reset();
     // Whatever an older version's general kernel was called, it is about as fast as today's.
     if (!candidate && general_slots_.contains(slot)) candidate = general_candidate();
-    shelf.options.add(slot, candidate);
+    kernels.options.add(slot, candidate);
     candidates.emplace(slot, candidate);
   }
   for (const auto& [problem, picks] : tuned_) {
@@ -223,9 +223,9 @@ Catalog::Shelf Catalog::fill_shelf(const Kind& kind) {
     // Asking every winner whether it is usable would read the database once for each.
     const Pick* own = picks.size() > 1 ? own_winner(problem) : nullptr;
     const Pick& pick = own != nullptr ? *own : picks.front();
-    shelf.landmarks.emplace_back(*pick.winner, candidates[pick.slot], gpu_);
+    kernels.points.emplace_back(*pick.winner, candidates[pick.slot], gpu_);
   }
-  return shelf;
+  return kernels;
 }
 
 Catalog::Options Catalog::default_options(const Problem& problem) {

@@ -86,9 +86,9 @@ class Catalog {
   };
 
   /// What is stored for one layout and type.
-  struct Shelf {
+  struct KernelsOfKind {
     Options options;
-    std::vector<Landmark> landmarks;
+    std::vector<TunedPoint> points;
   };
   using Kind = std::pair<Layout, Accumulate>;
 
@@ -96,9 +96,9 @@ class Catalog {
   const Pick* own_winner(const Problem& problem);
   Pick choose_unmeasured(const Problem& problem);
   Pick choose_untuned(const Problem& problem, const Evidence& evidence, bool was_searched);
-  Slot& slot_of(const Landmark& landmark) { return stored_.at(landmark.winner->kernel_hash); }
-  const Shelf& shelf_for(const Kind& kind);
-  Shelf fill_shelf(const Kind& kind);
+  Slot& slot_of(const TunedPoint& point) { return stored_.at(point.winner->kernel_hash); }
+  const KernelsOfKind& kernels_of(const Kind& kind);
+  KernelsOfKind gather(const Kind& kind);
   Options default_options(const Problem& problem);
 
   Sources& sources_;
@@ -113,7 +113,7 @@ class Catalog {
   std::set<const Slot*> general_slots_;
 
   std::shared_mutex mutex_;
-  std::map<Kind, Shelf> shelves_;
+  std::map<Kind, KernelsOfKind> kinds_;
   std::map<std::pair<Kind, Candidate>, Slot> defaults_;
   ProblemMap<Options> default_options_;
   ProblemMap<Pick> untuned_;

@@ -73,22 +73,22 @@ double distance(const Problem& a, const Problem& b) {
          (a.accumulate == b.accumulate ? 0 : kOtherSums);
 }
 
-Landmark::Landmark(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu)
+TunedPoint::TunedPoint(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu)
     : winner(&stored),
       candidate(config),
       trust(trust_in(stored.key.target, gpu)),
       position(position_of(stored.key.problem)) {}
 
-std::optional<Bracket> bracket_of(const Problem& problem, std::span<const Landmark> landmarks) {
-  const Landmark* below = nullptr;
-  const Landmark* level = nullptr;  // of this very M, but with other strides or alignment
-  const Landmark* above = nullptr;
-  for (const Landmark& landmark : landmarks) {
-    const Problem& tuned = landmark.problem();
+std::optional<Bracket> bracket_of(const Problem& problem, std::span<const TunedPoint> points) {
+  const TunedPoint* below = nullptr;
+  const TunedPoint* level = nullptr;  // of this very M, but with other strides or alignment
+  const TunedPoint* above = nullptr;
+  for (const TunedPoint& point : points) {
+    const Problem& tuned = point.problem();
     if (tuned.n != problem.n || tuned.k != problem.k) continue;
-    if (tuned.m == problem.m) level = &landmark;
-    if (tuned.m < problem.m && (below == nullptr || tuned.m > below->problem().m)) below = &landmark;
-    if (tuned.m > problem.m && (above == nullptr || tuned.m < above->problem().m)) above = &landmark;
+    if (tuned.m == problem.m) level = &point;
+    if (tuned.m < problem.m && (below == nullptr || tuned.m > below->problem().m)) below = &point;
+    if (tuned.m > problem.m && (above == nullptr || tuned.m < above->problem().m)) above = &point;
   }
   for (const Bracket pair : {Bracket{below, level}, Bracket{level, above}, Bracket{below, above}}) {
     if (pair.below == nullptr || pair.above == nullptr) continue;
@@ -97,30 +97,30 @@ std::optional<Bracket> bracket_of(const Problem& problem, std::span<const Landma
   return std::nullopt;
 }
 
-Neighbourhood::Neighbourhood(const Task& task, std::span<const Landmark> landmarks) : task_(task) {
+Neighbourhood::Neighbourhood(const Task& task, std::span<const TunedPoint> points) : task_(task) {
   const Position here = position_of(task.problem);
-  std::vector<std::pair<double, const Landmark*>> weighed;
-  for (const Landmark& landmark : landmarks) {
-    const double weight = landmark.trust * weight_at(separation(here, landmark.position));
-    if (weight > 0 && landmark.candidate) weighed.emplace_back(weight, &landmark);
+  std::vector<std::pair<double, const TunedPoint*>> weighed;
+  for (const TunedPoint& point : points) {
+    const double weight = point.trust * weight_at(separation(here, point.position));
+    if (weight > 0 && point.candidate) weighed.emplace_back(weight, &point);
   }
   const std::size_t count = std::min(weighed.size(), kMostNeighbours);
   std::ranges::partial_sort(weighed, weighed.begin() + static_cast<std::ptrdiff_t>(count), std::greater());
   weighed.resize(count);
 
   double total = kModelsWeight;
-  for (const auto& [weight, landmark] : weighed) total += weight;
-  for (const auto& [weight, landmark] : weighed) {
-    const Task there{landmark->problem(), task.gpu, task.shared_limit};
+  for (const auto& [weight, point] : weighed) total += weight;
+  for (const auto& [weight, point] : weighed) {
+    const Task there{point->problem(), task.gpu, task.shared_limit};
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only those with a candidate were weighed
-    neighbours_.push_back({landmark, weight / total, there, landmark->candidate->predicted_us(there)});
+    neighbours_.push_back({point, weight / total, there, point->candidate->predicted_us(there)});
   }
 }
 
 double Neighbourhood::correction(const Candidate& candidate) const {
   double sum = 0;
   for (const Neighbour& near : neighbours_) {
-    if (candidate == near.landmark->candidate) continue;
+    if (candidate == near.point->candidate) continue;
     sum += near.share * overrating(std::log(near.predicted_us / candidate.predicted_us(near.task)));
   }
   return std::exp(sum);

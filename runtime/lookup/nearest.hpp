@@ -24,8 +24,8 @@ double distance(const Problem& a, const Problem& b);
 using Position = std::array<double, 6>;
 
 /// A tuned problem, to go by at others. The winner must outlive it.
-struct Landmark {
-  Landmark(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu);
+struct TunedPoint {
+  TunedPoint(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu);
 
   const Winner* winner;
   std::optional<Candidate> candidate;  ///< empty if today's model doesn't know its config
@@ -37,13 +37,13 @@ struct Landmark {
 
 /// The tuned values of M on either side of a problem.
 struct Bracket {
-  const Landmark* below;
-  const Landmark* above;
+  const TunedPoint* below;
+  const TunedPoint* above;
 };
 
-/// Empty unless the problem lies in a tuned range: between two landmarks of its N and K, the one's M at most twice the
-/// other's. The landmarks are all of its layout and type.
-std::optional<Bracket> bracket_of(const Problem& problem, std::span<const Landmark> landmarks);
+/// Empty unless the problem lies in a tuned range: between two tuned points of its N and K, the one's M at most twice
+/// the other's. The tuned points are all of its layout and type.
+std::optional<Bracket> bracket_of(const Problem& problem, std::span<const TunedPoint> points);
 
 /// The winners near one problem, and what they say of the model.
 ///
@@ -53,7 +53,7 @@ std::optional<Bracket> bracket_of(const Problem& problem, std::span<const Landma
 class Neighbourhood {
  public:
   struct Neighbour {
-    const Landmark* landmark;
+    const TunedPoint* point;
     double share;  ///< of the say; what all of them leave is the uncorrected model's
     Task task;
     double predicted_us;  ///< for its winner
@@ -64,7 +64,7 @@ class Neighbourhood {
     double expected_us;
   };
 
-  Neighbourhood(const Task& task, std::span<const Landmark> landmarks);
+  Neighbourhood(const Task& task, std::span<const TunedPoint> points);
 
   /// The few that count, the weightiest first.
   [[nodiscard]] const std::vector<Neighbour>& neighbours() const { return neighbours_; }

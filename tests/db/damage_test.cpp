@@ -182,7 +182,7 @@ TEST_F(Files, ARecipeWithATileSizeOfZeroIsReported) {
   recipe.tile_rows = 0;
   const Kernel kernel = sample_kernel("flat", recipe);
   Database database = Database::open_to_write(path);
-  ASSERT_TRUE(database.crown(winner_with(kernel), kernel, ""));
+  ASSERT_TRUE(database.store_winner(winner_with(kernel), kernel, ""));
   EXPECT_THAT(Action([&] { (void)database.kernel(kernel.hash()); }), fails_with("recipe"));
 }
 
@@ -191,7 +191,7 @@ TEST_F(Files, StoringAKernelAgainMendsIt) {
   edit("UPDATE kernels SET image = x'00'");
   const Kernel kernel = sample_kernel();
   Database database = Database::open_to_write(path);
-  ASSERT_TRUE(database.crown(winner_with(kernel), kernel, kernel.hash()));
+  ASSERT_TRUE(database.store_winner(winner_with(kernel), kernel, kernel.hash()));
   EXPECT_EQ(database.kernel(kernel.hash()), kernel);
 }
 

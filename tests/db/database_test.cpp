@@ -61,7 +61,7 @@ TEST_F(Records, EveryFieldOfAKeySetsItApartAndOrdersIt) {
   keys.push_back(estimated_key());
   for (const Key& key : keys) {
     database.add_trials(key, std::vector{untimed_trial()});
-    EXPECT_TRUE(database.crown(winner_with(first, key), first, ""));
+    EXPECT_TRUE(database.store_winner(winner_with(first, key), first, ""));
   }
 
   std::ranges::sort(keys);
@@ -91,16 +91,16 @@ TEST_F(Records, VisitingTrialsLocksNobodyOutAndSkipsNewOnes) {
 }
 
 TEST_F(Records, AWinnerReplacesOnlyTheRivalThatItRaced) {
-  EXPECT_FALSE(database.crown(winner_with(first), first, second.hash()));
+  EXPECT_FALSE(database.store_winner(winner_with(first), first, second.hash()));
   EXPECT_EQ(database.winner(measured_key()), std::nullopt);
-  EXPECT_TRUE(database.crown(winner_with(first), first, ""));
+  EXPECT_TRUE(database.store_winner(winner_with(first), first, ""));
 
-  EXPECT_FALSE(database.crown(winner_with(second), second, ""));
-  EXPECT_FALSE(database.crown(winner_with(second), second, second.hash()));
+  EXPECT_FALSE(database.store_winner(winner_with(second), second, ""));
+  EXPECT_FALSE(database.store_winner(winner_with(second), second, second.hash()));
   EXPECT_THAT(database.winners(), ElementsAre(winner_with(first)));
   EXPECT_EQ(ask("SELECT count(*) FROM kernels"), "1");
 
-  EXPECT_TRUE(database.crown(winner_with(second), second, first.hash()));
+  EXPECT_TRUE(database.store_winner(winner_with(second), second, first.hash()));
   EXPECT_THAT(database.winners(), ElementsAre(winner_with(second)));
   EXPECT_EQ(database.kernel(first.hash()), first);
   EXPECT_EQ(database.kernel(second.hash()), second);
@@ -108,9 +108,9 @@ TEST_F(Records, AWinnerReplacesOnlyTheRivalThatItRaced) {
 
 TEST_F(Records, AWinnerThatDefendsItsPlaceGetsItsNewTime) {
   Winner winner = winner_with(first);
-  ASSERT_TRUE(database.crown(winner, first, ""));
+  ASSERT_TRUE(database.store_winner(winner, first, ""));
   winner.trial = timed_trial(16);
-  EXPECT_TRUE(database.crown(winner, first, first.hash()));
+  EXPECT_TRUE(database.store_winner(winner, first, first.hash()));
   EXPECT_EQ(database.winner(winner.key), winner);
   EXPECT_EQ(ask("SELECT round(tflops, 3) FROM best"), "2.097");
 }
@@ -133,7 +133,7 @@ TEST_F(Records, ASearchIsFinishedForItsKeyAndFingerprintAlone) {
 
 TEST_F(Records, ARecipeFromANewerVersionIsLeftToTheCaller) {
   const Kernel newer{"image", concat("recipe version=", kRecipeVersion + 1, "\nunheard of"), 14000};
-  ASSERT_TRUE(database.crown(winner_with(newer), newer, ""));
+  ASSERT_TRUE(database.store_winner(winner_with(newer), newer, ""));
   EXPECT_EQ(database.kernel(newer.hash()), newer);
 }
 
@@ -155,7 +155,7 @@ TEST_F(Records, ASenselessTimeIsRefusedWithItsWholeBatch) {
     winner.trial = timed_trial(time);
     const std::vector trials = {timed_trial(), winner.trial};
     EXPECT_THAT(Action([&] { database.add_trials(winner.key, trials); }), fails_with<Error>("a tim"));
-    EXPECT_THAT(Action([&] { (void)database.crown(winner, first, ""); }), fails_with<Error>("a tim"));
+    EXPECT_THAT(Action([&] { (void)database.store_winner(winner, first, ""); }), fails_with<Error>("a tim"));
   }
   EXPECT_EQ(ask("SELECT count(*) FROM keys"), "0");
 }
@@ -165,19 +165,19 @@ TEST_F(Records, AnEstimateIsNeverStoredWithATime) {
   winner.trial = timed_trial();
   const auto refused = fails_with<Error>("an estimate has no time");
   EXPECT_THAT(Action([&] { database.add_trials(winner.key, std::vector{winner.trial}); }), refused);
-  EXPECT_THAT(Action([&] { (void)database.crown(winner, first, ""); }), refused);
+  EXPECT_THAT(Action([&] { (void)database.store_winner(winner, first, ""); }), refused);
 }
 
 TEST_F(Records, ATrialThatFailedSpilledOrWasNotTimedNeverWins) {
   Winner winner = winner_with(first);
-  const Action crown = [&] { (void)database.crown(winner, first, ""); };
+  const Action store_winner = [&] { (void)database.store_winner(winner, first, ""); };
   winner.trial.stack_bytes = 8;
-  EXPECT_THAT(crown, fails_with<Error>("no local memory"));
+  EXPECT_THAT(store_winner, fails_with<Error>("no local memory"));
   winner.trial = timed_trial();
   winner.trial.status = Status::wrong_result;
-  EXPECT_THAT(crown, fails_with<Error>("passed its trial"));
+  EXPECT_THAT(store_winner, fails_with<Error>("passed its trial"));
   winner.trial = untimed_trial();
-  EXPECT_THAT(crown, fails_with<Error>("has a time"));
+  EXPECT_THAT(store_winner, fails_with<Error>("has a time"));
   EXPECT_EQ(ask("SELECT count(*) FROM kernels"), "0");
 }
 

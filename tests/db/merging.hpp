@@ -18,7 +18,7 @@ class WithFilesToMerge : public WithDatabasePath {
     winner.cublas_ratio = ratio;
     Database database = open(name);
     database.add_trials(key, std::vector{winner.trial});
-    EXPECT_TRUE(database.crown(winner, kernel, database.winner(key).value_or(Winner{}).kernel_hash));
+    EXPECT_TRUE(database.store_winner(winner, kernel, database.winner(key).value_or(Winner{}).kernel_hash));
     database.mark_finished(key, "by " + name);
   }
 

@@ -43,18 +43,18 @@ class Processes : public WithDatabasePath {
 constexpr int kWriters = 8;
 constexpr int kKeys = 6;
 
-/// Takes each key's crown once. A winner counts its predecessors in `samples`, so a lost update shows.
+/// Replaces each key's winner once. A winner counts its predecessors in `samples`, so a lost update shows.
 void compete(const fs::path& path, int writer) {
   Database database = Database::open_to_write(path);
   const Kernel kernel = sample_kernel(to_text(writer));
   for (int m = 1; m <= kKeys; ++m) {
     Winner challenger = winner_with(kernel, measured_key(m));
     database.add_trials(challenger.key, std::vector{challenger.trial});
-    for (bool crowned = false; !crowned;) {
+    for (bool stored = false; !stored;) {
       const std::optional<Winner> rival = database.winner(challenger.key);
       const int predecessors = rival && rival->trial.timing ? rival->trial.timing->samples : 0;
       challenger.trial.timing = Timing{10, 0, predecessors + 1, "events"};
-      crowned = database.crown(challenger, kernel, rival ? rival->kernel_hash : "");
+      stored = database.store_winner(challenger, kernel, rival ? rival->kernel_hash : "");
     }
   }
 }

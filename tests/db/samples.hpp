@@ -62,7 +62,7 @@ class WithDatabasePath : public testing::Test {
   void fill() const {
     Database database = Database::open_to_write(path);
     database.add_trials(measured_key(), std::vector{timed_trial()});
-    EXPECT_TRUE(database.crown(winner_with(sample_kernel()), sample_kernel(), ""));
+    EXPECT_TRUE(database.store_winner(winner_with(sample_kernel()), sample_kernel(), ""));
     database.store_general_kernel(general_with(sample_kernel()), sample_kernel());
   }
 

@@ -146,7 +146,7 @@ TEST_F(Succession, EstimatesGoByTheCostModelWhateverTheirHashes) {
     for (const auto& [name, config] : {std::pair{slow, simt}, std::pair{fast, general_candidate().config()}}) {
       Winner winner = winner_with(sample_kernel(name), key);
       winner.trial.config = config;
-      ASSERT_TRUE(open(concat(slow, name)).crown(winner, sample_kernel(name), ""));
+      ASSERT_TRUE(open(concat(slow, name)).store_winner(winner, sample_kernel(name), ""));
     }
     expect_winner({concat(slow, slow), concat(slow, fast)}, fast);
   }

@@ -201,7 +201,7 @@ TEST_F(Export, KeepsAKernelForEachDriverThatTheDatabaseServes) {
   Kernel newer = sample_kernel("newer");
   newer.oldest_driver = 13000;
   store(measured_key(), sample_kernel());
-  ASSERT_TRUE(database().crown(winner_with(newer), newer, database().winners().at(0).kernel_hash));
+  ASSERT_TRUE(database().store_winner(winner_with(newer), newer, database().winners().at(0).kernel_hash));
   EXPECT_THAT(exported("--with-kernels"), ContainsRegex("kImage0, [^\n]*13000},\n *\\{kImage1, [^\n]*12040},"));
 }
 

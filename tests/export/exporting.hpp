@@ -12,7 +12,7 @@ class Exporting : public ::testing::Test {
   [[nodiscard]] Database database() const { return Database::open_to_write(folder / "results.db"); }
 
   void store(const Winner& winner, const Kernel& kernel = sample_kernel()) const {
-    EXPECT_TRUE(database().crown(winner, kernel, ""));
+    EXPECT_TRUE(database().store_winner(winner, kernel, ""));
   }
 
   /// With a real config, and unless the kernel is from a later version, that config's recipe.

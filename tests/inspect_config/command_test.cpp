@@ -18,7 +18,7 @@ class InspectConfig : public Inspecting {
   Winner measured(Winner winner) {
     winner.key.target = {86, "NVIDIA A10", 72};
     winner.trial.timing = Timing{12.5, 0.01, 40, "graphs"};
-    EXPECT_TRUE(database().crown(winner, database().kernel(winner.kernel_hash), ""));
+    EXPECT_TRUE(database().store_winner(winner, database().kernel(winner.kernel_hash), ""));
     return winner;
   }
 
@@ -163,7 +163,7 @@ TEST_F(InspectConfig, RecallsAFailureOnAGpuUntilTheTemplatesChange) {
   wrong.timing.reset();
   Winner successor = winner;
   successor.trial.source_hash = "another config's";
-  ASSERT_TRUE(database().crown(successor, database().kernel(winner.kernel_hash), winner.kernel_hash));
+  ASSERT_TRUE(database().store_winner(successor, database().kernel(winner.kernel_hash), winner.kernel_hash));
   database().add_trials(winner.key, std::vector{wrong});
   const Ran ran = inspect(arguments);
   EXPECT_EQ(ran.exit_code, 1);

@@ -17,7 +17,7 @@ class InspectOnGpu : public Inspecting {
   /// The times, by the kernels' labels.
   static std::map<std::string, double> times_of(const Json& found) {
     std::map<std::string, double> times;
-    for (const Json& lap : found.at("race")) times[lap.at("kernel")] = lap.at("time_us");
+    for (const Json& measurement : found.at("race")) times[measurement.at("kernel")] = measurement.at("time_us");
     return times;
   }
 

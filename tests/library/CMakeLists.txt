@@ -5,7 +5,7 @@ set_source_files_properties(support.cpp PROPERTIES
   COMPILE_DEFINITIONS GEMMTUNE_FIXTURE="${fixture}" OBJECT_DEPENDS ${fixture})
 
 # One test to CTest, since all of its cases share a search.
-gemmtune_test_program(library_gpu_test gpu/cases_test.cpp gpu/doors.cpp gpu/library_test.cpp gpu/main.cpp)
+gemmtune_test_program(library_gpu_test gpu/cases_test.cpp gpu/frontends.cpp gpu/library_test.cpp gpu/main.cpp)
 target_sources(library_gpu_test PRIVATE gpu/gemm.cpp)
 set_source_files_properties(gpu/gemm.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(library_gpu_test PRIVATE library_test_support GTest::gmock)

@@ -76,7 +76,7 @@ void print_lookups(const Handle& handle, const Problem& tuned, int arch) {
 
 /// Each winner is a copy of the given one with an M and a kernel hash of its own, and a hundred trials.
 void make_large_database(const std::filesystem::path& path, const Winner& winner, const Kernel& kernel) {
-  std::ignore = Database::open_to_write(path).crown(winner, kernel, "");
+  std::ignore = Database::open_to_write(path).store_winner(winner, kernel, "");
   const std::string trial =
       "gpu, family, settings, status, reason, source_hash, compiler, driver, registers, stack_bytes, spill_bytes, "
       "time_us, spread, samples, method";

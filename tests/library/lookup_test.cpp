@@ -87,7 +87,7 @@ TEST_F(Lookup, NeverCrossesTypesLayoutsOrTemplates) {
   store(in_fp16, {"fp16"});
   store(dense_problem(64, 128, 4096, {true, false}), {"tn"});
   const Kernel users = sample_kernel();
-  ASSERT_TRUE(Database::open_to_write(path).crown(winner_with(users, {kThisGpu, tuned, "user's"}), users, ""));
+  ASSERT_TRUE(Database::open_to_write(path).store_winner(winner_with(users, {kThisGpu, tuned, "user's"}), users, ""));
   const Handle handle = open();
   EXPECT_EQ(kernel_for(handle, in_fp16), "fp16");
   EXPECT_THAT([&] { run(handle, tuned); }, gives_status(GEMMTUNE_NO_KERNEL, {"64x128x4096:nn", "never to compile"}));

@@ -55,7 +55,7 @@ class Mocked : public WithDatabasePath {
     Winner winner = winner_with(kernel, {target, problem, ""});
     winner.trial.config = stored.candidate.config();
     Database database = Database::open_to_write(path);
-    EXPECT_TRUE(database.crown(winner, kernel, database.winner(winner.key).value_or(Winner{}).kernel_hash));
+    EXPECT_TRUE(database.store_winner(winner, kernel, database.winner(winner.key).value_or(Winner{}).kernel_hash));
   }
 
   void store_general(const Stored& stored = {"general"}, Layout layout = {}, int arch = 86) const {

@@ -1,6 +1,6 @@
 find_package(fmt REQUIRED)
 
-gemmtune_library(gemmtune_study laboratory.cpp recording.cpp scores.cpp)
+gemmtune_library(gemmtune_study harness.cpp recording.cpp scores.cpp)
 target_link_libraries(gemmtune_study PUBLIC gemmtune_search fmt::fmt)
 target_compile_definitions(gemmtune_study PRIVATE GEMMTUNE_PROGRAM="$<TARGET_FILE:gemmtune_cli>")
 

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <utility>
 
-#include "tests/model/laboratory.hpp"
+#include "tests/model/harness.hpp"
 #include "tests/model/scores.hpp"
 #include "tuner/search/explorer.hpp"
 
@@ -133,7 +133,7 @@ struct Study {
 
 class Recorder {
  public:
-  explicit Recorder(std::filesystem::path path) : path_(std::move(path)), recording_{laboratory_.gpu(), {}} {
+  explicit Recorder(std::filesystem::path path) : path_(std::move(path)), recording_{harness_.gpu(), {}} {
     for (const auto& [shape, extras] : kShapes)
       recording_.shapes.push_back({parse_shape(shape), (extras & kHeldOut) != 0, {}});
     if (std::filesystem::exists(path_)) recording_ = read_recording(path_);
@@ -162,7 +162,7 @@ class Recorder {
 
     for (const auto& [compiled, nearby] : {std::pair(250U, 32U), {100U, 24U}}) {
       for (Study& study : studies_)
-        order(study, study.most_promising(laboratory_.stock(study.task.problem.layout), compiled));
+        order(study, study.most_promising(harness_.stock(study.task.problem.layout), compiled));
       for (Study& study : studies_) order(study, study.neighbours(nearby));
       race_orders("neighbours");
     }
@@ -186,7 +186,7 @@ class Recorder {
 
   void order(Study& study, std::vector<Candidate> candidates) {
     std::erase_if(candidates, [&](const Candidate& one) { return study.shape->times.contains(one); });
-    laboratory_.order(candidates, study.task.problem);
+    harness_.order(candidates, study.task.problem);
     orders_.emplace_back(&study, std::move(candidates));
   }
 
@@ -209,7 +209,7 @@ class Recorder {
             const RaceRules& rules) {
     Times& known = study.shape->times;
     field.insert(field.end(), anchors.begin(), anchors.end());
-    const Times times = laboratory_.race(field, study.task.problem, rules);
+    const Times times = harness_.race(field, study.task.problem, rules);
     std::vector<double> drifts;
     for (const auto& [candidate, us] : times) {
       const auto before = known.contains(candidate) ? known.at(candidate) : std::nullopt;
@@ -228,7 +228,7 @@ class Recorder {
   }
 
   std::filesystem::path path_;
-  Laboratory laboratory_;
+  Harness harness_;
   Recording recording_;
   std::deque<Study> studies_;
   std::vector<Study*> yardsticks_;

@@ -28,7 +28,7 @@ bool covers(const Field& field, Scope scope) {
   return whole;
 }
 
-/// A race in stages, as a `Track` runs it. Each turn has 1% of noise, and each round 3% more that is common to all.
+/// A race in stages, as a `Timer` runs it. Each turn has 1% of noise, and each round 3% more that is common to all.
 std::vector<Result> race(const Field& field, const std::vector<Candidate>& runners, const RaceRules& rules,
                          std::mt19937& random) {
   std::lognormal_distribution noise(0.0, 0.01);
@@ -88,7 +88,7 @@ Replay replay(const Field& field, std::mt19937& random) {
       tries += kWave;
     }
     std::ranges::copy(explorer.leaders(kLeaders), std::back_inserter(waves.front()));
-    explorer.learn(race(field, waves.front(), kHeat, random));
+    explorer.learn(race(field, waves.front(), kScreeningRound, random));
     waves.pop_front();
   } while (!waves.empty() || explorer.wants_more(tries));
 

@@ -67,9 +67,9 @@ TEST_F(ReportFigures, AValueWithoutTwinsIsMarkedAsSuch) {
   EXPECT_EQ(effect_of({"A", "3"}).rejected, 1);
 }
 
-TEST_F(ReportFigures, TheWinnerIsTheReferenceThoughAHeatHadALowerTime) {
+TEST_F(ReportFigures, TheWinnerIsTheReferenceThoughScreeningHadALowerTime) {
   add({timed("A=1", 9)});
-  crown(timed("A=2", 10), 1.0);
+  store_winner(timed("A=2", 10), 1.0);
   EXPECT_EQ(effect_of({"A", "2"}).basis, Basis::reference);
   EXPECT_GT(effect_of({"A", "1"}).speed.median, 1);
 }
@@ -130,17 +130,17 @@ TEST_F(ReportFigures, EachRejectionFallsAtItsOwnHurdle) {
 }
 
 TEST_F(ReportFigures, TheMeanBesideCublasIsGeometricAndLeavesOutShapesThatNeverRacedIt) {
-  crown(timed("A=1", 1), 2.0, measured_key(1));
-  crown(timed("A=1", 1), 0.5, measured_key(2));
-  crown(timed("A=1", 1), 1.005, measured_key(3));
-  crown(timed("A=1", 1), std::nullopt, measured_key(4));
+  store_winner(timed("A=1", 1), 2.0, measured_key(1));
+  store_winner(timed("A=1", 1), 0.5, measured_key(2));
+  store_winner(timed("A=1", 1), 1.005, measured_key(3));
+  store_winner(timed("A=1", 1), std::nullopt, measured_key(4));
   const Ratios ratios = against_cublas(section().shapes);
   EXPECT_THAT((std::array{ratios.count, ratios.faster, ratios.level(), ratios.slower}), ElementsAre(3, 1, 1, 1));
   EXPECT_NEAR(ratios.geometric_mean, 1.00166, 1e-5);
 }
 
 TEST_F(ReportFigures, MeasuredRoofsCountCublasAndHoppersNominalOneCountsWgmma) {
-  crown(timed("A=1", 4), 0.5, {measured_key().target, dense_problem(1000, 1000, 1000)});
+  store_winner(timed("A=1", 4), 0.5, {measured_key().target, dense_problem(1000, 1000, 1000)});
   EXPECT_DOUBLE_EQ(best_rates(section().shapes, false).teraflops, 500);
   EXPECT_DOUBLE_EQ(best_rates(section().shapes, false).terabytes, 1.5);
   EXPECT_DOUBLE_EQ(best_rates(section().shapes, true).teraflops, 1000);

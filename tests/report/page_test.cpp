@@ -30,7 +30,7 @@ class ReportPage : public WithResults {
     Trial spilled = rejected("A=2 SMEM=pad", Status::local_memory);
     spilled.stack_bytes = spilled.spill_bytes = 8;
     add({timed("A=1 SMEM=pad", 12), spilled}, key);
-    crown(timed("A=1 SMEM=swizzle", 10), 1.25, key);
+    store_winner(timed("A=1 SMEM=swizzle", 10), 1.25, key);
   }
 };
 
@@ -52,7 +52,7 @@ TEST_F(ReportPage, NeedsNothingOutsideItself) {
 }
 
 TEST_F(ReportPage, MarksEveryFigureOfAnEstimateAsPredicted) {
-  crown(screened(general_candidate().config()), std::nullopt, estimated_key());
+  store_winner(screened(general_candidate().config()), std::nullopt, estimated_key());
   const std::string text = body();
   EXPECT_THAT(text, AllOf(HasSubstr(R"(class="unmeasured")"), HasSubstr("Roofline, predicted"), HasSubstr("<td>≈"),
                           Not(HasSubstr("best measured")), Not(HasSubstr("right result")), Not(HasSubstr("Winner"))));
@@ -67,8 +67,8 @@ TEST_F(ReportPage, ListsATemplatesSurvivorsAsUncheckedWithNoSpeed) {
 }
 
 TEST_F(ReportPage, KeepsATemplateOutOfTheBuiltInFigures) {
-  crown(timed("A=1", 10), 1.25);
-  crown(timed("A=1", 1, "my.cu"), 12.5, with_template(measured_key()));
+  store_winner(timed("A=1", 10), 1.25);
+  store_winner(timed("A=1", 1, "my.cu"), 12.5, with_template(measured_key()));
   const std::string text = body();
   const std::size_t built_in = text.find("<section");
   const std::size_t own = text.rfind("<section");
@@ -80,9 +80,9 @@ TEST_F(ReportPage, KeepsATemplateOutOfTheBuiltInFigures) {
 TEST_F(ReportPage, SaysWhichShapesHaveResultsOfOtherTemplates) {
   Trial trial = timed_trial();
   trial.config = general_candidate().config();
-  crown(trial, 1.0, measured_key(64));
+  store_winner(trial, 1.0, measured_key(64));
   trial.source_hash = cubin_job(general_candidate(), measured_key().problem, arch_of(90)).hash();
-  crown(trial, 1.0);
+  store_winner(trial, 1.0);
   const std::string text = body();
   EXPECT_EQ(count_of("other kernel templates", text), 1);
   EXPECT_LT(text.find("other kernel templates"), text.rfind("<details"));
@@ -94,7 +94,7 @@ TEST_F(ReportPage, NamesNoCauseOfLocalMemoryThatOnlyTheDriverSaw) {
 }
 
 TEST_F(ReportPage, GivesACommandThatMakesPairsWhereThereAreNone) {
-  crown(timed("A=1", 10), 1.0);
+  store_winner(timed("A=1", 10), 1.0);
   EXPECT_THAT(body(), AllOf(HasSubstr("--shape 512x256x128:nn"), HasSubstr("--set SMEM=pad,swizzle"),
                             Not(HasSubstr("the speed of padding"))));
 }
@@ -120,15 +120,15 @@ TEST_F(ReportPage, DrawsAbsurdTimesAndUnknownArchitecturesInsideItsCharts) {
   Key key = measured_key();
   key.target.arch = 990;
   add({timed("SMEM=pad", 1e30)}, key);
-  crown(timed("SMEM=swizzle", 1e-30), 1e20, key);
-  crown(screened(general_candidate().config()), std::nullopt, {{990}, key.problem});
+  store_winner(timed("SMEM=swizzle", 1e-30), 1e20, key);
+  store_winner(screened(general_candidate().config()), std::nullopt, {{990}, key.problem});
   const std::string text = body();
   for (const char* flaw : {"nan", "inf", "x=\"-4.", "cx=\"-", "cy=\"-", "nominal,"})
     EXPECT_EQ(count_of(flaw, text), 0) << flaw;
 }
 
 TEST_F(ReportPage, LeavesOutShapesToFitButKeepsTheExtremesAndCountsThemAll) {
-  for (int m = 1; m <= 300; ++m) crown(timed("A=1", 10), m == 77 ? 0.31 : 1 + m / 100.0, measured_key(m));
+  for (int m = 1; m <= 300; ++m) store_winner(timed("A=1", 10), m == 77 ? 0.31 : 1 + m / 100.0, measured_key(m));
   const std::string text = body(60'000);
   EXPECT_LE(text.size(), 60'000);
   EXPECT_THAT(text, AllOf(HasSubstr("To keep the page small"), HasSubstr("of 300 shapes"), HasSubstr("<b>0.31×</b>"),

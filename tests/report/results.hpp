@@ -36,7 +36,7 @@ class WithResults : public testing::Test {
     for (const Trial& trial : trials) survey_.add(key, trial, settings_text(trial.config));
   }
 
-  void crown(const Trial& trial, std::optional<double> cublas_ratio, const Key& key = measured_key()) {
+  void store_winner(const Trial& trial, std::optional<double> cublas_ratio, const Key& key = measured_key()) {
     survey_.add(Winner{key, trial, cublas_ratio});
     survey_.add(key, trial, settings_text(trial.config));
   }

@@ -36,12 +36,10 @@ class Near : public ::testing::Test {
  protected:
   void won(const char* shape, const Candidate& candidate, const std::optional<Target>& target = {}) {
     winners_.push_back({{target.value_or(target_of(gpu_)), parse_shape(shape), ""}, {}, {}, ""});
-    landmarks_.emplace_back(winners_.back(), candidate, gpu_);
+    points_.emplace_back(winners_.back(), candidate, gpu_);
   }
 
-  [[nodiscard]] Neighbourhood around(const char* shape) const {
-    return {make_task(parse_shape(shape), gpu_), landmarks_};
-  }
+  [[nodiscard]] Neighbourhood around(const char* shape) const { return {make_task(parse_shape(shape), gpu_), points_}; }
 
   [[nodiscard]] Candidate choice(const char* shape) const {
     return *options_.at(around(shape).fastest(options_)->option);
@@ -51,16 +49,14 @@ class Near : public ::testing::Test {
     return around(shape).expected_us(favourite_) / favourite_.predicted_us(make_task(parse_shape(shape), gpu_));
   }
 
-  [[nodiscard]] bool is_inside(const char* shape) const {
-    return bracket_of(parse_shape(shape), landmarks_).has_value();
-  }
+  [[nodiscard]] bool is_inside(const char* shape) const { return bracket_of(parse_shape(shape), points_).has_value(); }
 
   Gpu gpu_{"This GPU", 90, 132, 1980, 3350, 51200};
   Candidate favourite_ = model_choices(make_task(parse_shape("4096x4096x4096"), gpu_)).front();
   Candidate underdog_ = general_candidate();
   std::vector<std::optional<Candidate>> options_{std::nullopt, underdog_, favourite_};
   std::deque<Winner> winners_;
-  std::vector<Landmark> landmarks_;
+  std::vector<TunedPoint> points_;
 };
 
 TEST_F(Near, AWinnerThatTheModelUnderratesIsChosenCloseByAndNotFarAway) {
@@ -84,7 +80,7 @@ TEST_F(Near, EstimatesCorrectNothingAndOtherGpusLessThanThisOne) {
   won("8192x4096x4096", favourite_);
   const auto neighbours = around("4090x4096x4096").neighbours();
   ASSERT_EQ(neighbours.size(), 2);
-  EXPECT_EQ(neighbours[0].landmark->problem().m, 8192);
+  EXPECT_EQ(neighbours[0].point->problem().m, 8192);
   EXPECT_LT(neighbours[0].share + neighbours[1].share, 1);
 }
 

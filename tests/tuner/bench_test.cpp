@@ -28,7 +28,7 @@ class Benching : public ::testing::Test {
     const Kernel kernel = sample_kernel(name, general_candidate().recipe(make_task(problem, gpu_)));
     Winner winner = winner_with(kernel, {target_of(gpu_), problem, ""});
     winner.trial.config = general_candidate().config();
-    EXPECT_TRUE(Database::open_to_write(folder_ / file).crown(winner, kernel, ""));
+    EXPECT_TRUE(Database::open_to_write(folder_ / file).store_winner(winner, kernel, ""));
   }
 
   std::vector<Comparison> run() {

@@ -32,8 +32,8 @@ TEST(ShareOut, GivesEachOneEvenInDebt) {
   EXPECT_THAT(share_out(Claims{{1000, 8, 8, 99}, {1, 0, 0, 99}, {0, 0, 0, 99}}, -50), ElementsAre(8, 1, 1));
 }
 
-/// Ten contests are over, each with a survey of 0.1 s and a final as given.
-Budget after_ten_contests(Seconds final, std::size_t candidates) {
+/// Ten searches are over, each with a survey of 0.1 s and a final as given.
+Budget after_ten_searches(Seconds final, std::size_t candidates) {
   Budget budget(Seconds(200), 1);
   for (int i = 0; i < 10; ++i) {
     budget.note_survey(Seconds(0.1));
@@ -43,14 +43,14 @@ Budget after_ten_contests(Seconds final, std::size_t candidates) {
 }
 
 TEST(Budget, KeepsTimeForTheSurveysAndFinalsToCome) {
-  const Budget budget = after_ten_contests(Seconds(0.4), 1);
+  const Budget budget = after_ten_searches(Seconds(0.4), 1);
   EXPECT_NEAR(budget.affordable(Seconds(105), 1000, 0), 950, 25);
   EXPECT_NEAR(budget.affordable(Seconds(105), 1000, 100), 450, 50);
   EXPECT_LT(budget.affordable(Seconds(105), 1000, 250), 0);
 }
 
-TEST(Budget, DoesNotExpectALongContestsFinalOfEveryOther) {
-  EXPECT_GT(after_ten_contests(Seconds(2), 100).affordable(Seconds(105), 1000, 100), 500);
+TEST(Budget, DoesNotExpectALongSearchsFinalOfEveryOther) {
+  EXPECT_GT(after_ten_searches(Seconds(2), 100).affordable(Seconds(105), 1000, 100), 500);
 }
 
 TEST(Budget, DoesNotTakeASlowStartForASlowPace) {

@@ -75,7 +75,7 @@ TEST_F(Program, ARangeSelectsTheWinnersInsideItAndLookupNamesIt) {
   EXPECT_EQ(choice.at("near"), Json::array());
 }
 
-TEST_F(Program, RecordsRolledLoopsAsLocalMemoryAndCrownsNone) {
+TEST_F(Program, RecordsRolledLoopsAsLocalMemoryAndStoresNoWinner) {
   const Ran search = gemmtune(std::string("search --arch sm_86 --shape 64x64x64 --set UNROLL=1") + kSmallSpace);
   EXPECT_EQ(search.exit_code, 1);
   EXPECT_THAT(search.out, HasSubstr("2  rejected for local memory"));

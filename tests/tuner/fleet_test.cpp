@@ -6,7 +6,7 @@
 #include <list>
 
 #include "tests/tuner/searching.hpp"
-#include "tuner/search/rehearsal.hpp"
+#include "tuner/search/precompile.hpp"
 
 namespace gemmtune::test {
 namespace {

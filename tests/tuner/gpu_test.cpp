@@ -24,8 +24,8 @@ class OnGpu : public ::testing::Test {
   Kernel favourite(const Family& family, const Problem& problem, const Narrowing& narrowing = {}) {
     const Task task = make_task(problem, gpu_);
     for (const Candidate& candidate : Explorer(task, {{&family}, narrowing}).favourites(8)) {
-      const Entrant entrant = builder_.build(candidate, task).get();
-      if (entrant.trial.status == Status::ok) return entrant.kernel;
+      const CompiledCandidate built = builder_.build(candidate, task).get();
+      if (built.trial.status == Status::ok) return built.kernel;
     }
     throw Error("no favourite passes the screen");
   }
@@ -123,9 +123,10 @@ TEST_F(OnGpu, TwinsEnteredFirstAndLastAgreeWithinTheirSpread) {
     const Problem problem = parse_shape(shape);
     const Kernel twin = favourite(*usable_families().back(), problem);
     const Kernel other = builder_.build_general(gpu_, problem.layout, Accumulate::f32).get().kernel;
-    const std::vector<Lap> laps = supervisor_->race({problem, {twin, other, twin}, {.rounds = 24, .turn_ms = 2}}).laps;
-    const Timing first = laps.front().timing.value();
-    const Timing last = laps.back().timing.value();
+    const std::vector<Measurement> measurements =
+        supervisor_->race({problem, {twin, other, twin}, {.rounds = 24, .turn_ms = 2}}).measurements;
+    const Timing first = measurements.front().timing.value();
+    const Timing last = measurements.back().timing.value();
     EXPECT_NEAR(first.microseconds / last.microseconds, 1, first.spread + last.spread) << shape;
   }
 }
@@ -147,7 +148,7 @@ TEST_F(OnGpu, IsSeenToBeSharedOnlyWhileAnotherProcessRaces) {
   int most_alarms = 0;
   while (racing.wait_for(Seconds(0)) != std::future_status::ready)
     most_alarms = std::max(most_alarms, alarms_in_ten_looks());
-  ASSERT_TRUE(racing.get().laps.front().timing);
+  ASSERT_TRUE(racing.get().measurements.front().timing);
   EXPECT_GE(most_alarms, 8) << "a search looks only twice at each final";
   EXPECT_EQ(alarms_in_ten_looks(), 0);
 }
@@ -156,7 +157,8 @@ TEST_F(OnGpu, VerifyWithdrawsAWinnerThatIsWrong) {
   const ScratchFolder folder;
   const Trial trial{.config = general_candidate().config(), .source_hash = "0123", .timing = Timing{1, 0, 1, ""}};
   Database database = Database::open_to_write(folder / "results.db");
-  ASSERT_TRUE(database.crown({{target_of(gpu_), dense_problem(33, 55, 77), ""}, trial}, sabotaged("--rows;"), ""));
+  ASSERT_TRUE(
+      database.store_winner({{target_of(gpu_), dense_problem(33, 55, 77), ""}, trial}, sabotaged("--rows;"), ""));
   const Ran ran = run_in(folder, "'" GEMMTUNE_PROGRAM "' verify");
   EXPECT_EQ(ran.exit_code, 1);
   EXPECT_THAT(ran.err, HasSubstr("is withdrawn"));

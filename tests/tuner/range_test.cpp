@@ -61,8 +61,8 @@ class Ranges : public ::testing::Test {
     }
   }
 
-  [[nodiscard]] std::vector<Landmark> landmarks() const {
-    std::vector<Landmark> all;
+  [[nodiscard]] std::vector<TunedPoint> points() const {
+    std::vector<TunedPoint> all;
     for (const Winner& winner : tuned_) all.emplace_back(winner, find_candidate(winner.trial.config), gpu_);
     return all;
   }
@@ -70,9 +70,9 @@ class Ranges : public ::testing::Test {
   /// The speed of the library's choice, as a share of that of tuning the problem itself.
   [[nodiscard]] double share_of_best(const Problem& problem) const {
     const Task task = make_task(problem, gpu_);
-    const std::vector<Landmark> near = landmarks();
+    const std::vector<TunedPoint> near = points();
     std::vector<std::optional<Candidate>> stored;
-    std::ranges::transform(near, std::back_inserter(stored), &Landmark::candidate);
+    std::ranges::transform(near, std::back_inserter(stored), &TunedPoint::candidate);
     const Candidate chosen = *stored.at(Neighbourhood(task, near).fastest(stored)->option);
     return true_us(true_best(task), task) / true_us(chosen, task);
   }
@@ -112,7 +112,7 @@ TEST_F(Ranges, OnceCoveredServeRandomRowsNearlyAsFastAsTuningEach) {
   }
   EXPECT_GT(std::exp(logs / kDraws), 0.97);
 
-  const std::vector<Landmark> near = landmarks();
+  const std::vector<TunedPoint> near = points();
   for (std::int64_t m = 1; m <= 4096; ++m) ASSERT_TRUE(bracket_of(range.at(m), near)) << m;
 }
 

@@ -39,8 +39,8 @@ class Searching : public ::testing::Test {
     Builder builder(Nvrtc(), worker("compile", compiler_cues));
     RemoteGpu remote(worker("gpu", gpu_cues), Seconds(2));
     Database database = Database::open_to_write(folder_ / "results.db");
-    const Site site{gpu_, gpu_.name.empty() ? nullptr : &remote, 0, driver_};
-    return search(workload_, options_, site, builder, database,
+    const Device device{gpu_, gpu_.name.empty() ? nullptr : &remote, 0, driver_};
+    return search(workload_, options_, device, builder, database,
                   {.on_warning = [this](std::string_view warning) { warnings_.emplace_back(warning); }});
   }
 

@@ -2,9 +2,9 @@
 #include <set>
 
 #include "tests/tuner/searching.hpp"
-#include "tuner/search/agenda.hpp"
 #include "tuner/search/explorer.hpp"
 #include "tuner/search/range.hpp"
+#include "tuner/search/work_queue.hpp"
 
 namespace gemmtune::test {
 namespace {
@@ -111,7 +111,8 @@ TEST_F(SearchingARange, TunesOnceWhatRangesAndSingleShapesShare) {
   EXPECT_EQ(std::set(rows.begin(), rows.end()).size(), rows.size());
   EXPECT_THAT(outcomes, Each(Field(&Outcome::funnel, Field(&Funnel::recalled, 0))));
   for (const Outcome& outcome : outcomes)
-    EXPECT_LE(std::ssize(trials_of(outcome.entry.problem)), 2 * outcome.funnel.compiled) << "one heat, one final";
+    EXPECT_LE(std::ssize(trials_of(outcome.entry.problem)), 2 * outcome.funnel.compiled)
+        << "one screening round, one final";
 }
 
 TEST_F(SearchingARange, TriesAPointThatFailsOnlyOnce) {
@@ -142,7 +143,7 @@ TEST_F(SearchingARange, OutOfTimeGetsItsSkeletonAndALaterRunTheRest) {
 
 class Planning : public SearchingARange {
  protected:
-  Agenda agenda() {
+  WorkQueue queue() {
     options_.budget = Seconds(1);
     return {workload_, options_, gpu_, [](const Problem&) { return std::nullopt; }};
   }
@@ -151,11 +152,11 @@ class Planning : public SearchingARange {
 TEST_F(Planning, APointHasTheCallsOfEveryEntryThatSharesIt) {
   set_shapes({"32..256x4096x4096", "64x4096x4096"});
   workload_[1].count = 1000;
-  EXPECT_EQ(agenda().start_next().entry.problem.m, 64);
+  EXPECT_EQ(queue().start_next().entry.problem.m, 64);
 }
 
 TEST_F(Planning, KeepsAShareForThePointsThatARangeWillAdd) {
-  const std::vector<double> weights = agenda().to_come();
+  const std::vector<double> weights = queue().to_come();
   EXPECT_EQ(weights.size(), most_points(workload_[0]));
   EXPECT_THAT(weights, Each(::testing::Gt(0)));
 }

@@ -101,8 +101,8 @@ Workload Bench::problems(const Target& target) {
   return merge_repeats(problems);
 }
 
-std::vector<Comparison> Bench::run(const Site& site, Builder& builder) {
-  const Target target = target_of(site.gpu);
+std::vector<Comparison> Bench::run(const Device& device, Builder& builder) {
+  const Target target = target_of(device.gpu);
   const bool of_template = selection_.template_file().has_value();
   const std::vector<Chosen> own = template_winners(target);
   const Workload workload = problems(target);
@@ -113,11 +113,11 @@ std::vector<Comparison> Bench::run(const Site& site, Builder& builder) {
     log_warning(
         fmt::format("there is no database at {}, so these are the library's defaults", ours_.database_path().string()));
 
-  Chooser ours(ours_, site);
+  Chooser ours(ours_, device);
   std::optional<Chooser> theirs;
   if (!of_template) ours.compile_ahead(workload, builder);
-  if (theirs_) theirs.emplace(*theirs_, site).compile_ahead(workload, builder);
-  Supervisor supervisor = supervise(site, builder);
+  if (theirs_) theirs.emplace(*theirs_, device).compile_ahead(workload, builder);
+  Supervisor supervisor = supervise(device, builder);
 
   std::vector<Comparison> comparisons;
   ProgressBar bar;
@@ -142,8 +142,8 @@ int run_bench(const CommandLine& line) {
   Bench bench(line);
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
-  const Site site = machine.require(line.device, read_arch(line));
-  const std::vector<Comparison> comparisons = bench.run(site, builder);
+  const Device device = machine.require(line.device, read_arch(line));
+  const std::vector<Comparison> comparisons = bench.run(device, builder);
   const std::string total = total_text(comparisons, bench.shapes());
 
   if (line.json) {
@@ -152,7 +152,7 @@ int run_bench(const CommandLine& line) {
     array.close();
     if (!comparisons.empty()) log_info(total);
   } else if (!comparisons.empty()) {
-    print_text(line, comparisons, target_of(site.gpu));
+    print_text(line, comparisons, target_of(device.gpu));
     print(fmt::format("\n{}\n", total));
   }
   return bench.is_complete() ? 0 : 1;

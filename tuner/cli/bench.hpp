@@ -16,7 +16,7 @@ class Bench {
 
   /// Times what the library would run for each shape, or a template's winners. One that fails is logged, and the others
   /// are still timed.
-  std::vector<Comparison> run(const Site& site, Builder& builder);
+  std::vector<Comparison> run(const Device& device, Builder& builder);
 
   /// Whether none failed.
   [[nodiscard]] bool is_complete() const { return complete_; }

@@ -19,7 +19,7 @@ struct Chosen {
 
 class Chooser {
  public:
-  Chooser(Sources& sources, const Site& site) : catalog_(sources, site.gpu, site.driver) {}
+  Chooser(Sources& sources, const Device& device) : catalog_(sources, device.gpu, device.driver) {}
 
   /// Starts to compile the defaults that these problems need, side by side; the library would do so one by one.
   void compile_ahead(const Workload& workload, Builder& builder);
@@ -29,7 +29,7 @@ class Chooser {
 
  private:
   Catalog catalog_;
-  std::map<const Slot*, PendingEntrant> compiling_;
+  std::map<const Slot*, PendingCandidate> compiling_;
 };
 
 }  // namespace gemmtune

@@ -6,7 +6,7 @@
 #include "support/text.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output_file.hpp"
-#include "tuner/search/venue.hpp"
+#include "tuner/search/context.hpp"
 
 namespace gemmtune {
 

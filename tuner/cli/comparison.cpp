@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::string_view kRivalsFault = "the other database's kernel failed: ";
 
-Timing timing_of(const Lap& lap, std::string_view blame = "") {
-  if (!lap.timing) throw Error(concat(blame, lap.verdict.reason));
-  return *lap.timing;
+Timing timing_of(const Measurement& measurement, std::string_view blame = "") {
+  if (!measurement.timing) throw Error(concat(blame, measurement.verdict.reason));
+  return *measurement.timing;
 }
 
 /// The ratios to one yardstick over several shapes.
@@ -112,13 +112,13 @@ Comparison compare(Supervisor& supervisor, const Target& target, const WorkloadE
   Comparison result{
       .entry = entry, .winner = ours.winner, .match = ours.match, .cublas_us = microseconds_of(raced.cublas)};
   result.winner.key.target = target;
-  result.winner.trial.timing = timing_of(raced.laps.front());
+  result.winner.trial.timing = timing_of(raced.measurements.front());
   result.winner.cublas_ratio = result.ratio_to(result.cublas_us);
   if (raced.cublas && raced.cublas_lt)
     result.best_lt_us = std::min(raced.cublas->microseconds, raced.cublas_lt->microseconds);
   if (theirs)
     result.rival = {theirs->winner.trial.config, theirs->match,
-                    timing_of(raced.laps.back(), kRivalsFault).microseconds};
+                    timing_of(raced.measurements.back(), kRivalsFault).microseconds};
   return result;
 }
 

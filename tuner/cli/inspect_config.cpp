@@ -24,15 +24,15 @@ void check_config_usage(const CommandLine& line) {
   check_emitting(line);
 }
 
-Site site_for(const CommandLine& line, Machine& machine, const Inspector& inspector) {
+Device device_for(const CommandLine& line, Machine& machine, const Inspector& inspector) {
   const std::optional<int> arch = read_arch(line);
   if (line.time) return machine.require(line.device, arch);
-  if (const auto site = machine.find(line.device, arch)) return *site;
+  if (const auto device = machine.find(line.device, arch)) return *device;
   return machine.find_or_imagine({}, arch ? arch : inspector.stored_arch());
 }
 
 std::string emitted(std::string_view form, const Inspection& inspection, Builder& builder) {
-  const Specimen& subject = inspection.subject;
+  const InspectedKernel& subject = inspection.subject;
   const auto refusal = [&](std::string_view why) { return Error(concat("there is no ", form, " to write: ", why)); };
   if (subject.breaks_a_limit() || (form == "cubin" && subject.kernel.image.empty()))
     throw refusal(inspection.verdict().second);
@@ -54,8 +54,8 @@ int run_inspect_config(const CommandLine& line) {
   const Inspector inspector(line);
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
-  const Site site = site_for(line, machine, inspector);
-  Inspection inspection = inspector.examine(site.gpu, builder);
+  const Device device = device_for(line, machine, inspector);
+  Inspection inspection = inspector.examine(device.gpu, builder);
   if (inspection.stale)
     log_warning("the templates have changed since this winner was stored; its conflicts, CUDA and PTX are today's");
 
@@ -67,7 +67,7 @@ int run_inspect_config(const CommandLine& line) {
   } else {
     if (line.emit) log_info("Wrote " + line.output);
     compare_with_kin(inspection, builder);
-    if (line.time) inspector.time(inspection, site, builder);
+    if (line.time) inspector.time(inspection, device, builder);
     print(line.json ? inspection_json(inspection) : inspection_text(inspection));
   }
   return inspection.verdict().first == "ok" ? 0 : 1;

@@ -9,7 +9,7 @@
 namespace gemmtune {
 
 /// A config, and what the rules and the compiler make of it.
-struct Specimen {
+struct InspectedKernel {
   Config config;
   std::optional<Candidate> candidate;  ///< empty for a stored winner that today's templates don't have
   std::vector<BrokenRule> broken;
@@ -34,14 +34,14 @@ struct PastTrial {
 
 /// The same config with one value of SMEM.
 struct SmemVariant {
-  Specimen specimen;
+  InspectedKernel inspected;
   SharedTraffic traffic;
   int ways;
 };
 
 struct Inspection {
   Task task;
-  Specimen subject;
+  InspectedKernel subject;
   std::optional<Winner> stored;     ///< if the subject is a stored winner
   bool stale = false;               ///< and the templates have changed since
   std::vector<std::string> chosen;  ///< the parameters that the cost model filled in
@@ -50,7 +50,7 @@ struct Inspection {
   std::vector<SharedAccess> accesses;
   std::vector<SmemVariant> variants;
   std::string local_memory_causes;
-  std::optional<Specimen> clean_twin;
+  std::optional<InspectedKernel> clean_twin;
   std::optional<TimeTrial> race;
 
   /// `ok`, `pruned` or a trial's status, and why.
@@ -69,7 +69,7 @@ class Inspector {
   [[nodiscard]] Inspection examine(const Gpu& gpu, Builder& builder) const;
 
   /// Races the config against its clean kin, the stored winner and cuBLAS, unless it can't be run.
-  void time(Inspection& inspection, const Site& site, Builder& builder) const;
+  void time(Inspection& inspection, const Device& device, Builder& builder) const;
 
  private:
   /// This GPU's, else another's of its architecture, else the estimate.

@@ -34,34 +34,34 @@ Footprint launch_footprint(const Recipe& recipe, const Task& task) {
 }
 
 /// As a search would, but it keeps the cubin of a kernel with local memory.
-Specimen compile_specimen(const Candidate& candidate, const Task& task, Builder& builder) {
-  Specimen specimen{candidate.config(), candidate, broken_rules(candidate, task)};
-  if (specimen.breaks_a_limit()) return specimen;
+InspectedKernel compile_to_inspect(const Candidate& candidate, const Task& task, Builder& builder) {
+  InspectedKernel inspected{candidate.config(), candidate, broken_rules(candidate, task)};
+  if (inspected.breaks_a_limit()) return inspected;
   const auto [compiled, timed_out] = builder.compile(cubin_job(candidate, task.problem, task.arch())).get();
   const Screening screening = timed_out ? Screening{Status::timeout, compiled.log} : screen(compiled);
-  specimen.screening = {screening.status, screening.reason};
-  specimen.compiler = builder.nvrtc().name();
-  if (compiled.image.empty()) return specimen;
+  inspected.screening = {screening.status, screening.reason};
+  inspected.compiler = builder.nvrtc().name();
+  if (compiled.image.empty()) return inspected;
 
   const Recipe recipe = candidate.recipe(task);
-  specimen.kernel = {compiled.image, write_recipe(recipe), builder.nvrtc().oldest_driver()};
-  Footprint& footprint = specimen.footprint.emplace(launch_footprint(recipe, task));
+  inspected.kernel = {compiled.image, write_recipe(recipe), builder.nvrtc().oldest_driver()};
+  Footprint& footprint = inspected.footprint.emplace(launch_footprint(recipe, task));
   for (const KernelResources& kernel : read_resources(compiled.log)) {
     if (kernel.symbol != recipe.multiply_step().entry) continue;
     footprint.registers = kernel.registers;
     footprint.local = kernel.largest();
   }
-  return specimen;
+  return inspected;
 }
 
 /// The model only guesses at registers, so its favourite may spill. A search would then go on to smaller tiles.
-Specimen first_without_spills(const std::vector<Candidate>& candidates, const Task& task, Builder& builder) {
+InspectedKernel first_without_spills(const std::vector<Candidate>& candidates, const Task& task, Builder& builder) {
   const auto sums_of = [](const Candidate& one) { return one.values[TM] * one.values[TN]; };
-  Specimen favourite = compile_specimen(candidates.front(), task, builder);
+  InspectedKernel favourite = compile_to_inspect(candidates.front(), task, builder);
   if (!favourite.footprint || favourite.footprint->local.spill_store_bytes == 0) return favourite;
   for (int too_many = sums_of(candidates.front()); const Candidate& candidate : candidates) {
     if (sums_of(candidate) >= too_many) continue;
-    if (Specimen next = compile_specimen(candidate, task, builder); next.is_clean()) return next;
+    if (InspectedKernel next = compile_to_inspect(candidate, task, builder); next.is_clean()) return next;
     too_many = sums_of(candidate);
   }
   return favourite;
@@ -72,9 +72,9 @@ Candidate with_smem(Candidate candidate, int value) {
   return candidate;
 }
 
-SmemVariant variant_of(Specimen specimen, const Candidate& candidate, const Task& task) {
-  SmemVariant variant{std::move(specimen), {}, 1};
-  if (variant.specimen.breaks_a_limit()) return variant;
+SmemVariant variant_of(InspectedKernel inspected, const Candidate& candidate, const Task& task) {
+  SmemVariant variant{std::move(inspected), {}, 1};
+  if (variant.inspected.breaks_a_limit()) return variant;
   const std::vector<SharedAccess> accesses = candidate.family->shared_accesses(candidate.values, task);
   variant.traffic = total_traffic(accesses);
   for (const SharedAccess& access : accesses) {
@@ -85,7 +85,9 @@ SmemVariant variant_of(Specimen specimen, const Candidate& candidate, const Task
 
 }  // namespace
 
-bool Specimen::breaks_a_limit() const { return std::ranges::count(broken, Rule::Kind::limit, &BrokenRule::kind) > 0; }
+bool InspectedKernel::breaks_a_limit() const {
+  return std::ranges::count(broken, Rule::Kind::limit, &BrokenRule::kind) > 0;
+}
 
 bool PastTrial::failed_on_gpu() const { return trial.status >= Status::wrong_result && !target.is_estimate(); }
 
@@ -94,8 +96,8 @@ std::pair<std::string, std::string> Inspection::verdict() const {
   std::erase_if(pruning, [](const BrokenRule& rule) { return rule.waived; });
   if (!pruning.empty()) return {"pruned", join(pruning, "; ", &BrokenRule::reason)};
   if (!subject.screening.ok()) return {to_string(subject.screening.status), subject.screening.reason};
-  if (race && !race->laps.front().verdict.ok())
-    return {to_string(race->laps.front().verdict.status), race->laps.front().verdict.reason};
+  if (race && !race->measurements.front().verdict.ok())
+    return {to_string(race->measurements.front().verdict.status), race->measurements.front().verdict.reason};
   // A check that has just passed doesn't clear it, since a search makes more of them.
   for (const PastTrial& one : past) {
     if (one.failed_on_gpu() && !one.stale) return {to_string(one.trial.status), one.trial.reason};
@@ -150,7 +152,7 @@ Inspection Inspector::examine_stored(const Winner& winner, Gpu gpu) const {
                         .subject = {.config = trial.config, .candidate = find_candidate(trial.config)},
                         .stored = winner,
                         .stale = !has_current_source(winner.key, trial)};
-  Specimen& subject = inspection.subject;
+  InspectedKernel& subject = inspection.subject;
   if (subject.candidate && !is_within_limits(*subject.candidate, inspection.task)) subject.candidate.reset();
   subject.compiler = trial.compiler;
   subject.kernel = database_.value().kernel(winner.kernel_hash);  // NOLINT(bugprone-unchecked-optional-access)
@@ -172,7 +174,7 @@ Inspection Inspector::examine_named(const Gpu& gpu, Builder& builder) const {
       make_task(problem_, gpu, line_.max_smem ? std::optional(parse_shared_limit(*line_.max_smem)) : std::nullopt);
 
   Inspection inspection{task, first_without_spills(completions(families, task, wanted), task, builder)};
-  Specimen& subject = inspection.subject;
+  InspectedKernel& subject = inspection.subject;
   inspection.past = past_trials(subject.config, gpu);
   for (const Setting& setting : subject.config.settings) {
     if (!wanted.contains(setting.name)) inspection.chosen.push_back(setting.name);
@@ -203,27 +205,27 @@ std::vector<PastTrial> Inspector::past_trials(const Config& config, const Gpu& g
   return past;
 }
 
-void Inspector::time(Inspection& inspection, const Site& site, Builder& builder) const {
-  const Specimen& subject = inspection.subject;
+void Inspector::time(Inspection& inspection, const Device& device, Builder& builder) const {
+  const InspectedKernel& subject = inspection.subject;
   // A kernel that ptxas has tampered with can hang, so of the rejected only those with local memory run.
   if (subject.kernel.image.empty() || subject.screening.status == Status::compile_error) {
     return log_warning("the config can't be run, so it was not timed");
   }
   std::vector<Runner> runners{{"this config", subject.kernel}};
-  const auto enter = [&](const Specimen& kin) {
+  const auto enter = [&](const InspectedKernel& kin) {
     if (kin.is_clean() && kin.config != subject.config)
       runners.push_back({"with " + changed_settings(subject.config, kin.config), kin.kernel});
   };
   if (inspection.clean_twin) enter(*inspection.clean_twin);
-  for (const SmemVariant& variant : inspection.variants) enter(variant.specimen);
-  if (const std::optional<Winner> winner = winner_for(site.gpu); winner && database_ && !inspection.stored)
+  for (const SmemVariant& variant : inspection.variants) enter(variant.inspected);
+  if (const std::optional<Winner> winner = winner_for(device.gpu); winner && database_ && !inspection.stored)
     runners.push_back({"the stored winner", database_->kernel(winner->kernel_hash)});
-  Supervisor supervisor = supervise(site, builder);
+  Supervisor supervisor = supervise(device, builder);
   inspection.race = check_and_race(supervisor, runners, entry_checks(problem_));
 }
 
 void compare_with_kin(Inspection& inspection, Builder& builder) {
-  const Specimen& subject = inspection.subject;
+  const InspectedKernel& subject = inspection.subject;
   if (!subject.candidate || subject.breaks_a_limit()) return;
   const Candidate& candidate = *subject.candidate;
   const Task& task = inspection.task;
@@ -239,14 +241,14 @@ void compare_with_kin(Inspection& inspection, Builder& builder) {
   for (const int mode : modes) {
     const Candidate other = with_smem(candidate, mode);
     inspection.variants.push_back(
-        variant_of(other == candidate ? subject : compile_specimen(other, task, builder), other, task));
+        variant_of(other == candidate ? subject : compile_to_inspect(other, task, builder), other, task));
   }
 
   if (subject.screening.status != Status::local_memory) return;
   inspection.local_memory_causes = explain_local_memory(
       builder.nvrtc(), cubin_job(candidate, task.problem, task.arch()), candidate.recipe(task).multiply_step().entry);
   for (const Candidate& other : unrolled_twins(candidate)) {
-    if (Specimen twin = compile_specimen(other, task, builder); twin.screening.ok()) {
+    if (InspectedKernel twin = compile_to_inspect(other, task, builder); twin.screening.ok()) {
       inspection.clean_twin = std::move(twin);
       return;
     }

@@ -13,17 +13,17 @@ using Json = nlohmann::ordered_json;
 using Calls = SharedAccess::Calls;
 
 /// A config that can't be built still has threads and shared memory, unless its very tile is wrong.
-std::optional<KernelProfile> profile_of(const Specimen& specimen, const Task& task) {
-  if (!specimen.candidate || !has_sound_tile(*specimen.candidate, task)) return std::nullopt;
-  return specimen.candidate->family->profile(specimen.candidate->values, task);
+std::optional<KernelProfile> profile_of(const InspectedKernel& inspected, const Task& task) {
+  if (!inspected.candidate || !has_sound_tile(*inspected.candidate, task)) return std::nullopt;
+  return inspected.candidate->family->profile(inspected.candidate->values, task);
 }
 
-std::string smem_of(const SmemVariant& variant) { return variant.specimen.config.settings.at(SMEM).value; }
+std::string smem_of(const SmemVariant& variant) { return variant.inspected.config.settings.at(SMEM).value; }
 
 /// Why it has no kernel that a search would time; empty if it has.
-std::string obstacle(const Specimen& specimen) {
-  const auto limit = std::ranges::find(specimen.broken, Rule::Kind::limit, &BrokenRule::kind);
-  return limit != specimen.broken.end() ? limit->reason : specimen.screening.reason;
+std::string obstacle(const InspectedKernel& inspected) {
+  const auto limit = std::ranges::find(inspected.broken, Rule::Kind::limit, &BrokenRule::kind);
+  return limit != inspected.broken.end() ? limit->reason : inspected.screening.reason;
 }
 
 std::string origin_text(const Inspection& inspection) {
@@ -68,7 +68,7 @@ std::string verdict_text(const Inspection& inspection) {
 }
 
 std::string resources_text(const Inspection& inspection) {
-  const Specimen& subject = inspection.subject;
+  const InspectedKernel& subject = inspection.subject;
   if (subject.footprint) return labelled("compiler", subject.compiler) + footprint_text(*subject.footprint);
   const auto profile = profile_of(subject, inspection.task);
   if (!profile) return "";
@@ -126,7 +126,7 @@ bool counts_operands(const Inspection& inspection) {
 std::string variants_advice(const Inspection& inspection) {
   std::vector<const SmemVariant*> best;
   for (const SmemVariant& variant : inspection.variants) {
-    if (variant.specimen.is_clean()) best.push_back(&variant);
+    if (variant.inspected.is_clean()) best.push_back(&variant);
   }
   if (best.size() < 2) return "";
   const std::string measure = inspection.race ? "\n" : " To measure it, add --time on a GPU.\n";
@@ -134,7 +134,7 @@ std::string variants_advice(const Inspection& inspection) {
     return "The difference lies in what TMA and the tensor cores do, which isn't counted." + measure;
 
   const auto cost = [](const SmemVariant* variant) {
-    return std::pair(variant->traffic.wavefronts, variant->specimen.footprint.value_or(Footprint{}).shared_bytes);
+    return std::pair(variant->traffic.wavefronts, variant->inspected.footprint.value_or(Footprint{}).shared_bytes);
   };
   const auto least = cost(std::ranges::min(best, {}, cost));
   std::erase_if(best, [&](const SmemVariant* variant) { return cost(variant) != least; });
@@ -147,10 +147,10 @@ std::string variants_text(const Inspection& inspection) {
       {"SMEM", "worst conflict", ">wavefronts", ">conflicts", ">shared bytes", ">registers", ">blocks per SM", ""});
   const auto count = [shown = counts_operands(inspection)](const std::string& cell) { return shown ? cell : ""; };
   for (const SmemVariant& variant : inspection.variants) {
-    const Specimen& specimen = variant.specimen;
-    std::string note = specimen.screening.status == Status::local_memory ? "local memory" : obstacle(specimen);
-    if (specimen.config == inspection.subject.config) note = "this config";
-    if (const std::optional<Footprint>& footprint = specimen.footprint) {
+    const InspectedKernel& inspected = variant.inspected;
+    std::string note = inspected.screening.status == Status::local_memory ? "local memory" : obstacle(inspected);
+    if (inspected.config == inspection.subject.config) note = "this config";
+    if (const std::optional<Footprint>& footprint = inspected.footprint) {
       table.add({smem_of(variant), count(ways_text(variant.ways)), count(with_commas(variant.traffic.wavefronts)),
                  count(with_commas(variant.traffic.conflicts())), with_commas(footprint->shared_bytes),
                  to_text(footprint->registers), to_text(footprint->occupancy().blocks_per_sm), note});
@@ -189,12 +189,12 @@ Json access_json(const SharedAccess& access) {
 }
 
 Json variant_json(const SmemVariant& variant) {
-  const Specimen& specimen = variant.specimen;
-  const Footprint footprint = specimen.footprint.value_or(Footprint{});
+  const InspectedKernel& inspected = variant.inspected;
+  const Footprint footprint = inspected.footprint.value_or(Footprint{});
   Json json{{"smem", smem_of(variant)},
-            {"status", specimen.breaks_a_limit() ? "pruned" : to_string(specimen.screening.status)},
-            {"reason", obstacle(specimen)}};
-  const bool built = specimen.footprint.has_value();
+            {"status", inspected.breaks_a_limit() ? "pruned" : to_string(inspected.screening.status)},
+            {"reason", obstacle(inspected)}};
+  const bool built = inspected.footprint.has_value();
   json.update(if_known(built, {{"shared_bytes", footprint.shared_bytes},
                                {"registers", footprint.registers},
                                {"blocks_per_sm", built ? footprint.occupancy().blocks_per_sm : 0},
@@ -235,13 +235,13 @@ Json common_json(const Inspection& inspection) {
   if (inspection.stored) std::tie(key, trial) = std::tie(inspection.stored->key, inspection.stored->trial);
   if (inspection.race) {
     key.target = target_of(inspection.task.gpu);
-    trial.timing = inspection.race->laps.front().timing;
+    trial.timing = inspection.race->measurements.front().timing;
   }
   return Json::parse(trial_record(key, trial).json());
 }
 
 Json resources_json(const Inspection& inspection) {
-  const Specimen& subject = inspection.subject;
+  const InspectedKernel& subject = inspection.subject;
   Json json = if_known(subject.footprint.has_value(),
                        footprint_json(subject.footprint.value_or(Footprint{inspection.task.gpu, 1})));
   if (const auto profile = profile_of(subject, inspection.task); profile && !subject.footprint)
@@ -252,12 +252,12 @@ Json resources_json(const Inspection& inspection) {
 }  // namespace
 
 std::string inspection_text(const Inspection& inspection) {
-  const Specimen& subject = inspection.subject;
+  const InspectedKernel& subject = inspection.subject;
   const Task& task = inspection.task;
   std::string text = concat(labelled("config", to_string(subject.config)), labelled("from", origin_text(inspection)),
                             labelled("shape", concat(to_string(task.problem), " on ", to_string(target_of(task.gpu)))),
                             verdict_text(inspection), resources_text(inspection));
-  if (const std::optional<Specimen>& twin = inspection.clean_twin)
+  if (const std::optional<InspectedKernel>& twin = inspection.clean_twin)
     text += labelled("clean twin",
                      concat("with ", changed_settings(subject.config, twin->config), " it has no local memory"));
   if (!inspection.accesses.empty()) text += '\n' + accesses_text(inspection.accesses);
@@ -269,9 +269,9 @@ std::string inspection_text(const Inspection& inspection) {
 }
 
 std::string inspection_json(const Inspection& inspection) {
-  const Specimen& subject = inspection.subject;
+  const InspectedKernel& subject = inspection.subject;
   const auto [status, reason] = inspection.verdict();
-  const std::optional<Specimen>& twin = inspection.clean_twin;
+  const std::optional<InspectedKernel>& twin = inspection.clean_twin;
   Json json = common_json(inspection);
   json.update(resources_json(inspection));
   json.update(

@@ -23,8 +23,8 @@ RaceResult race_within_seconds(Supervisor& supervisor, Race race) {
   race.rules = {.rounds = kFewestRounds, .turn_ms = 4, .with_cublas = true};
   RaceResult short_race = supervisor.race(race);
   double round_ms = race.rules.turn_ms;
-  for (const Lap& lap : short_race.laps) {
-    if (lap.timing) round_ms += std::max(race.rules.turn_ms, 2 * lap.timing->microseconds / 1e3);
+  for (const Measurement& measurement : short_race.measurements) {
+    if (measurement.timing) round_ms += std::max(race.rules.turn_ms, 2 * measurement.timing->microseconds / 1e3);
   }
   race.rules.rounds = std::min(kMostRounds, static_cast<int>(kAllowedMs / round_ms));
   return race.rules.rounds > 2 * kFewestRounds ? supervisor.race(race) : short_race;
@@ -45,11 +45,11 @@ std::string waves_text(const Footprint& footprint) {
 }
 
 /// The kernels, then cuBLAS.
-std::vector<std::pair<std::string, Lap>> rows_of(const TimeTrial& trial) {
-  std::vector<std::pair<std::string, Lap>> rows;
-  rows.reserve(trial.laps.size() + 1);
-  for (std::size_t i = 0; i < trial.laps.size(); ++i) rows.emplace_back(trial.labels[i], trial.laps[i]);
-  if (trial.cublas) rows.emplace_back("cuBLAS", Lap()).second.timing = trial.cublas;
+std::vector<std::pair<std::string, Measurement>> rows_of(const TimeTrial& trial) {
+  std::vector<std::pair<std::string, Measurement>> rows;
+  rows.reserve(trial.measurements.size() + 1);
+  for (std::size_t i = 0; i < trial.measurements.size(); ++i) rows.emplace_back(trial.labels[i], trial.measurements[i]);
+  if (trial.cublas) rows.emplace_back("cuBLAS", Measurement()).second.timing = trial.cublas;
   return rows;
 }
 
@@ -128,14 +128,14 @@ TimeTrial check_and_race(Supervisor& supervisor, const std::vector<Runner>& runn
   log_info(concat("Checking and timing ", runners.size(), runners.size() == 1 ? " kernel" : " kernels"));
   for (const Runner& runner : runners) {
     trial.labels.push_back(runner.label);
-    trial.laps.emplace_back().verdict = supervisor.check(runner.kernel, checks);
-    if (trial.laps.back().verdict.ok()) race.kernels.push_back(runner.kernel);
+    trial.measurements.emplace_back().verdict = supervisor.check(runner.kernel, checks);
+    if (trial.measurements.back().verdict.ok()) race.kernels.push_back(runner.kernel);
   }
   if (race.kernels.empty()) return trial;
 
   const RaceResult raced = race_within_seconds(supervisor, race);
-  for (std::size_t next = 0; Lap & lap : trial.laps) {
-    if (lap.verdict.ok()) lap = raced.laps.at(next++);
+  for (std::size_t next = 0; Measurement & measurement : trial.measurements) {
+    if (measurement.verdict.ok()) measurement = raced.measurements.at(next++);
   }
   trial.cublas = raced.cublas;
   return trial;
@@ -143,14 +143,15 @@ TimeTrial check_and_race(Supervisor& supervisor, const std::vector<Runner>& runn
 
 std::string time_trial_text(const TimeTrial& trial, const Gpu& gpu) {
   Table table({"kernel", ">time (us)", ">spread", ">TFLOP/s", ">vs first", ">vs cuBLAS", "not timed"});
-  for (const auto& [label, lap] : rows_of(trial)) {
-    if (const std::optional<Timing>& timing = lap.timing) {
+  for (const auto& [label, measurement] : rows_of(trial)) {
+    if (const std::optional<Timing>& timing = measurement.timing) {
       table.add({label, fixed(timing->microseconds, 2), fixed(100 * timing->spread, 1) + '%',
                  fixed(teraflops(trial.problem, timing->microseconds), 1),
-                 fixed(speed_against(*timing, trial.laps.front().timing), 3),
+                 fixed(speed_against(*timing, trial.measurements.front().timing), 3),
                  fixed(speed_against(*timing, trial.cublas), 3), ""});
     } else {
-      table.add({label, "", "", "", "", "", concat(to_string(lap.verdict.status), ": ", lap.verdict.reason)});
+      table.add(
+          {label, "", "", "", "", "", concat(to_string(measurement.verdict.status), ": ", measurement.verdict.reason)});
     }
   }
   return concat("Measured on ", to_string(target_of(gpu)), " in one race, and not stored; above 1 is faster\n",
@@ -159,11 +160,11 @@ std::string time_trial_text(const TimeTrial& trial, const Gpu& gpu) {
 
 Json time_trial_json(const TimeTrial& trial) {
   Json array = Json::array();
-  for (const auto& [label, lap] : rows_of(trial)) {
-    const std::optional<Timing>& timing = lap.timing;
+  for (const auto& [label, measurement] : rows_of(trial)) {
+    const std::optional<Timing>& timing = measurement.timing;
     array.push_back({{"kernel", label},
-                     {"status", to_string(lap.verdict.status)},
-                     {"reason", lap.verdict.reason},
+                     {"status", to_string(measurement.verdict.status)},
+                     {"reason", measurement.verdict.reason},
                      {"time_us", timing ? Json(timing->microseconds) : Json()},
                      {"spread", timing ? Json(timing->spread) : Json()},
                      {"tflops", timing ? Json(teraflops(trial.problem, timing->microseconds)) : Json()}});

@@ -54,7 +54,7 @@ struct Runner {
 struct TimeTrial {
   Problem problem;
   std::vector<std::string> labels;
-  std::vector<Lap> laps;
+  std::vector<Measurement> measurements;
   std::optional<Timing> cublas;
 };
 

@@ -9,8 +9,8 @@
 #include "tuner/cli/results.hpp"
 #include "tuner/inspect/file/explain.hpp"
 #include "tuner/measure/checks.hpp"
-#include "tuner/template/admission.hpp"
 #include "tuner/template/diagnosis.hpp"
+#include "tuner/template/launch_check.hpp"
 
 namespace gemmtune {
 namespace {
@@ -20,14 +20,14 @@ using Json = nlohmann::ordered_json;
 /// One config of a template, as a search would judge it.
 struct Examined {
   Key key;
-  Entrant entrant;
+  CompiledCandidate built;
   bool pruned = false;                 ///< then the trial has only a config and a reason
   std::optional<Footprint> footprint;  ///< these two, if it compiled and can be launched
   Step launch;
   std::string causes;  ///< of its local memory
   std::optional<TimeTrial> race;
 
-  [[nodiscard]] std::string status() const { return pruned ? "pruned" : to_string(entrant.trial.status); }
+  [[nodiscard]] std::string status() const { return pruned ? "pruned" : to_string(built.trial.status); }
 };
 
 void check_template_usage(const CommandLine& line) {
@@ -50,14 +50,14 @@ Examined examine(const UserTemplate& source, const Task& task, Builder& builder)
   const std::vector<Setting> settings = only_config(source);
   const TemplateBuild build(source, settings, task.gpu.arch, {&task.problem, 1}, builder);
   Examined result{{target_of(task.gpu), task.problem, source.name()}};
-  auto admitted = build.admit(0, task.shared_limit);
-  if (const auto* pruned = std::get_if<Pruned>(&admitted)) {
+  auto checked = build.check_launch(0, task.shared_limit);
+  if (const auto* pruned = std::get_if<Pruned>(&checked)) {
     result.pruned = true;
-    result.entrant.trial = {.config = {source.file().name(), settings}, .reason = pruned->reason};
+    result.built.trial = {.config = {source.file().name(), settings}, .reason = pruned->reason};
     return result;
   }
-  result.entrant = std::get<Entrant>(std::move(admitted));
-  const auto recipe = read_recipe(result.entrant.kernel.recipe);
+  result.built = std::get<CompiledCandidate>(std::move(checked));
+  const auto recipe = read_recipe(result.built.kernel.recipe);
   if (!recipe) return result;
 
   const Step& step = result.launch = recipe->steps.front();
@@ -75,7 +75,7 @@ Examined examine(const UserTemplate& source, const Task& task, Builder& builder)
 
 /// Takes the verdict of a search that saw it fail on this GPU.
 void recall_failure(Examined& examined, const Database& database) {
-  Trial& trial = examined.entrant.trial;
+  Trial& trial = examined.built.trial;
   if (examined.pruned || trial.status != Status::ok) return;
   const std::vector<Trial> trials = database.trials(examined.key);
   const auto last = std::ranges::find(trials.rbegin(), trials.rend(), trial.source_hash, &Trial::source_hash);
@@ -86,26 +86,27 @@ void recall_failure(Examined& examined, const Database& database) {
 
 void time(Examined& examined, const UserTemplate& source, const std::optional<Database>& database,
           Supervisor supervisor) {
-  Trial& trial = examined.entrant.trial;
-  const Kernel& kernel = examined.entrant.kernel;
+  Trial& trial = examined.built.trial;
+  const Kernel& kernel = examined.built.kernel;
   std::vector<Runner> runners{{"this config", kernel}};
   if (const auto winner = database ? database->winner(examined.key) : std::nullopt; winner && database)
     runners.push_back({"the stored winner", database->kernel(winner->kernel_hash)});
   std::vector<Check> checks = checks_to_enter(examined.key.problem, examined.key.source_template);
   checks.front().allow_local_memory = true;
 
-  Lap& lap = examined.race.emplace(check_and_race(supervisor, runners, checks)).laps.front();
-  trial.timing = lap.timing;
-  if (lap.verdict.ok()) return;
-  trial.status = lap.verdict.status;
-  trial.reason = lap.verdict.reason = diagnose(lap.verdict, source, trial.config, kernel, checks.front(), supervisor);
+  Measurement& measurement = examined.race.emplace(check_and_race(supervisor, runners, checks)).measurements.front();
+  trial.timing = measurement.timing;
+  if (measurement.verdict.ok()) return;
+  trial.status = measurement.verdict.status;
+  trial.reason = measurement.verdict.reason =
+      diagnose(measurement.verdict, source, trial.config, kernel, checks.front(), supervisor);
 }
 
 std::string emitted(std::string_view form, const Examined& examined, const UserTemplate& source, Builder& builder) {
-  const Trial& trial = examined.entrant.trial;
+  const Trial& trial = examined.built.trial;
   if (form == "cuda") return tuned_source(source.file(), source.kernel(), trial.config.settings);
   if (!examined.footprint) throw Error(concat("there is no ", form, " to write: ", trial.reason));
-  if (form == "cubin") return examined.entrant.kernel.image;
+  if (form == "cubin") return examined.built.kernel.image;
   CompileJob job = source.job(trial.config.settings, examined.key.target.arch, {});
   job.target.replace(0, job.target.find('_'), "compute");
   std::string ptx = builder.compile(job).get().compiled.image;
@@ -115,7 +116,7 @@ std::string emitted(std::string_view form, const Examined& examined, const UserT
 
 std::string as_text(const Examined& examined, const Gpu& gpu) {
   const auto& [target, problem, name] = examined.key;
-  const Trial& trial = examined.entrant.trial;
+  const Trial& trial = examined.built.trial;
   std::string status = examined.pruned ? "pruned: " : concat("rejected (", examined.status(), "): ");
   if (examined.status() == "ok") status = examined.race ? "ok" : "ok as far as the compiler can tell; --time checks it";
 
@@ -129,13 +130,13 @@ std::string as_text(const Examined& examined, const Gpu& gpu) {
                    footprint_text(*examined.footprint));
   }
   if (!examined.causes.empty()) text += "\nWhere the local memory comes from\n" + examined.causes;
-  if (examined.race && (examined.race->laps.size() > 1 || trial.timing))
+  if (examined.race && (examined.race->measurements.size() > 1 || trial.timing))
     text += '\n' + time_trial_text(*examined.race, gpu);
   return text;
 }
 
 std::string as_json(const Examined& examined) {
-  const Trial& trial = examined.entrant.trial;
+  const Trial& trial = examined.built.trial;
   Json json = Json::parse(trial_record(examined.key, trial).json());
   json.update({{"status", examined.status()},
                {"reason", trial.reason},
@@ -158,20 +159,20 @@ int run_inspect_template(const CommandLine& line) {
   const UserTemplate source = read_template(line, builder.nvrtc());
   Machine machine(builder.nvrtc().path().parent_path());
   const std::optional<int> arch = read_arch(line);
-  const Site site = line.time ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
-  builder.nvrtc().require(arch_of(site.gpu.arch));
+  const Device device = line.time ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
+  builder.nvrtc().require(arch_of(device.gpu.arch));
   const auto shared_limit = line.max_smem ? std::optional(parse_shared_limit(*line.max_smem)) : std::nullopt;
   const std::optional<Database> database = database_if_present(line);
 
-  Examined examined = examine(source, make_task(problem, site.gpu, shared_limit), builder);
+  Examined examined = examine(source, make_task(problem, device.gpu, shared_limit), builder);
   if (line.time && examined.footprint) {
-    time(examined, source, database, supervise(site, builder));
+    time(examined, source, database, supervise(device, builder));
   } else if (database) {
     recall_failure(examined, *database);
   }
   if (line.emit) write_output(line.output, emitted(*line.emit, examined, source, builder));
-  if (!emits_to_stdout(line)) print(line.json ? as_json(examined) : as_text(examined, site.gpu));
-  if (examined.entrant.trial.status == Status::compile_error) log_info(kHostCodeAdvice);
+  if (!emits_to_stdout(line)) print(line.json ? as_json(examined) : as_text(examined, device.gpu));
+  if (examined.built.trial.status == Status::compile_error) log_info(kHostCodeAdvice);
   return examined.status() == "ok" ? 0 : 1;
 }
 

@@ -36,7 +36,7 @@ void add_evidence(Table& table, const Evidence& evidence) {
   if (evidence.bracket)
     table.add({"range", concat("M is inside ", tuned_range(*evidence.bracket), ", so nothing is compiled")});
   for (const Neighbourhood::Neighbour& near : evidence.neighbourhood.neighbours()) {
-    const Winner& winner = *near.landmark->winner;
+    const Winner& winner = *near.point->winner;
     table.add({"going by", fmt::format("{:.0f}% {} on {}, won by {}", 100 * near.share, to_string(winner.key.problem),
                                        winner.key.target.gpu, to_string(winner.trial.config))});
   }
@@ -47,7 +47,7 @@ void add_evidence(Table& table, const Evidence& evidence) {
 void add_evidence(Record& record, const std::optional<Evidence>& evidence) {
   std::vector<std::string> shapes;
   if (evidence) {
-    for (const auto& near : evidence->neighbourhood.neighbours()) shapes.push_back(to_string(near.landmark->problem()));
+    for (const auto& near : evidence->neighbourhood.neighbours()) shapes.push_back(to_string(near.point->problem()));
   }
   record.add("near", shapes);
   record.add("range", evidence && evidence->bracket ? std::optional(tuned_range(*evidence->bracket)) : std::nullopt);
@@ -60,15 +60,15 @@ int run_lookup(const CommandLine& line) {
   const std::optional<int> arch = read_arch(line);
   Sources sources({line.db ? std::optional(database_path(line)) : std::nullopt, line.never_compile, line.nvrtc});
   Machine machine;
-  const Site site = machine.find_or_imagine(line.device, arch);
+  const Device device = machine.find_or_imagine(line.device, arch);
 
   if (!sources.has_database())
     log_warning("there is no database" + (default_database_path() ? " at " + sources.database_path().string() : ""));
-  Catalog catalog(sources, site.gpu, site.driver);
+  Catalog catalog(sources, device.gpu, device.driver);
   // Only its cubin tells whether a kernel is intact or passes the screen, and how many registers it has.
   Pick pick = catalog.choose(problem);
   while (!pick.slot->fetch()) pick = catalog.choose(problem);
-  const Winner winner = as_winner(pick, problem, site.gpu.arch);
+  const Winner winner = as_winner(pick, problem, device.gpu.arch);
   const Recipe& recipe = pick.slot->recipe();
   const Step& multiply = recipe.multiply_step();
   void* pointer = example_pointer(problem.alignment == kChunkBytes);
@@ -89,7 +89,7 @@ int run_lookup(const CommandLine& line) {
     return 0;
   }
 
-  Table table({"problem", concat(to_string(problem), " on ", to_string(target_of(site.gpu)))});
+  Table table({"problem", concat(to_string(problem), " on ", to_string(target_of(device.gpu)))});
   table.add({"match", concat(to_string(pick.match), ": ", explanation(pick))});
   table.add({"config", to_string(winner.trial.config)});
   table.add(

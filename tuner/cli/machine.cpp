@@ -26,38 +26,38 @@ Machine::Machine(const std::filesystem::path& toolkit_libraries)
       worker_(gpu_worker_, kPatience),
       inventory_(worker_.inventory()) {}
 
-std::optional<Site> Machine::find(std::optional<int> device, std::optional<int> arch) {
-  for (int index = 0; const Gpu& gpu : inventory_.gpus) {
-    if (device.value_or(index) == index && arch.value_or(gpu.arch) == gpu.arch)
-      return Site{gpu, &worker_, index, inventory_.driver};
-    ++index;
+std::optional<Device> Machine::find(std::optional<int> index, std::optional<int> arch) {
+  for (int each = 0; const Gpu& gpu : inventory_.gpus) {
+    if (index.value_or(each) == each && arch.value_or(gpu.arch) == gpu.arch)
+      return Device{gpu, &worker_, each, inventory_.driver};
+    ++each;
   }
-  if (device)
-    throw InputError(concat("there is no ", arch ? arch_name(*arch) + ' ' : "", "GPU ", *device, ": ", what_is_here()));
+  if (index)
+    throw InputError(concat("there is no ", arch ? arch_name(*arch) + ' ' : "", "GPU ", *index, ": ", what_is_here()));
   return std::nullopt;
 }
 
-Site Machine::require(std::optional<int> device, std::optional<int> arch) {
-  if (auto site = find(device, arch)) return *site;
+Device Machine::require(std::optional<int> index, std::optional<int> arch) {
+  if (auto device = find(index, arch)) return *device;
   throw Error(concat("this needs ", arch ? "an " + arch_name(*arch) : "a", " GPU, but ", what_is_here()));
 }
 
-Site Machine::find_or_imagine(std::optional<int> device, std::optional<int> arch) {
-  if (const auto site = find(device, arch)) return *site;
+Device Machine::find_or_imagine(std::optional<int> index, std::optional<int> arch) {
+  if (const auto device = find(index, arch)) return *device;
   if (!arch) throw InputError(what_is_here() + "; to go on without a GPU, name an architecture, as in --arch sm_86");
   return {arch_of(*arch).typical_gpu()};
 }
 
-std::vector<Site> Machine::find_all(std::optional<int> arch) {
-  std::vector<Site> sites;
+std::vector<Device> Machine::find_all(std::optional<int> arch) {
+  std::vector<Device> devices;
   for (int index = 0; const Gpu& gpu : inventory_.gpus) {
     if (arch.value_or(gpu.arch) == gpu.arch) {
-      RemoteGpu& worker = sites.empty() ? worker_ : more_workers_.emplace_back(gpu_worker_, kPatience);
-      sites.push_back({gpu, &worker, index, inventory_.driver});
+      RemoteGpu& worker = devices.empty() ? worker_ : more_workers_.emplace_back(gpu_worker_, kPatience);
+      devices.push_back({gpu, &worker, index, inventory_.driver});
     }
     ++index;
   }
-  return sites;
+  return devices;
 }
 
 std::string Machine::what_is_here() const {

@@ -20,16 +20,16 @@ class Machine {
 
   /// The GPU that `device` names, else the first, else the first of architecture `arch`. Throws an InputError if
   /// `device` names none, or one of another architecture.
-  std::optional<Site> find(std::optional<int> device, std::optional<int> arch = {});
+  std::optional<Device> find(std::optional<int> index, std::optional<int> arch = {});
 
   /// The same, for a command that is nothing without a GPU.
-  Site require(std::optional<int> device, std::optional<int> arch = {});
+  Device require(std::optional<int> index, std::optional<int> arch = {});
 
   /// The same, or else a typical GPU of the architecture, with no worker.
-  Site find_or_imagine(std::optional<int> device, std::optional<int> arch);
+  Device find_or_imagine(std::optional<int> index, std::optional<int> arch);
 
   /// Every GPU, or every one of architecture `arch`, each with a worker of its own.
-  std::vector<Site> find_all(std::optional<int> arch);
+  std::vector<Device> find_all(std::optional<int> arch);
 
   /// What there is instead of the GPU that was wanted.
   [[nodiscard]] std::string what_is_here() const;

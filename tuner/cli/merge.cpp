@@ -5,7 +5,7 @@
 #include "tuner/cli/common.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output.hpp"
-#include "tuner/search/venue.hpp"
+#include "tuner/search/context.hpp"
 
 namespace gemmtune {
 namespace {

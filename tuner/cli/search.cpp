@@ -11,7 +11,7 @@
 #include "tuner/cli/results.hpp"
 #include "tuner/cli/searching.hpp"
 #include "tuner/search/fleet.hpp"
-#include "tuner/search/rehearsal.hpp"
+#include "tuner/search/precompile.hpp"
 #include "tuner/search/shard.hpp"
 
 namespace gemmtune {
@@ -29,9 +29,9 @@ void warn_of_outsiders(const std::vector<Outcome>& outcomes, std::span<const Pos
   for (const Outcome& outcome : outcomes) {
     const auto winner = outcome.winner ? find_candidate(outcome.winner->trial.config) : std::nullopt;
     if (!winner) continue;
-    const auto& [site, options] = *std::ranges::find(posts, outcome.winner->key.target,
-                                                     [](const Post& post) { return target_of(post.site.gpu); });
-    const Space asked(*winner->family, make_task(outcome.entry.problem, site.gpu, options.shared_limit),
+    const auto& [device, options] = *std::ranges::find(posts, outcome.winner->key.target,
+                                                       [](const Post& post) { return target_of(post.device.gpu); });
+    const Space asked(*winner->family, make_task(outcome.entry.problem, device.gpu, options.shared_limit),
                       options.narrowing);
     if (std::ranges::count(options.families, winner->family) > 0 && asked.without_advice().contains(*winner)) continue;
     log_warning(
@@ -57,7 +57,7 @@ void print_summary(const std::vector<Outcome>& outcomes, bool json) {
 
 std::string targets_text(std::span<const Post> posts) {
   std::map<Target, int> kinds;
-  for (const Post& post : posts) ++kinds[target_of(post.site.gpu)];
+  for (const Post& post : posts) ++kinds[target_of(post.device.gpu)];
   return join(kinds, " and ", [](const auto& kind) {
     return (kind.second > 1 ? concat(kind.second, " x ") : "") + to_string(kind.first);
   });
@@ -70,9 +70,9 @@ void compile_only(const Workload& workload, std::span<const Post> posts, Builder
   const auto on_progress = [&bar](const WorkloadEntry& entry, double share) { bar.update(share, to_string(entry)); };
   std::set<Target> done;
   std::int64_t total = 0;
-  for (const auto& [site, options] : posts) {
-    if (done.insert(target_of(site.gpu)).second)
-      total += compile_ahead(workload, options, site.gpu, builder, {on_progress});
+  for (const auto& [device, options] : posts) {
+    if (done.insert(target_of(device.gpu)).second)
+      total += compile_ahead(workload, options, device.gpu, builder, {on_progress});
   }
   log_info(fmt::format("{} kernels are in the cache, of which {} are new", total, builder.cache_misses()));
 }
@@ -95,10 +95,10 @@ int run_search(const CommandLine& line) {
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
   std::vector<Post> posts;
-  for (const Site& site : find_sites(line, machine, arch)) {
-    builder.nvrtc().require(arch_of(site.gpu.arch));
-    posts.push_back({site, read_options(line, arch_of(site.gpu.arch), accumulate)});
-    vet_search(workload, posts.back().options, site.gpu);
+  for (const Device& device : find_devices(line, machine, arch)) {
+    builder.nvrtc().require(arch_of(device.gpu.arch));
+    posts.push_back({device, read_options(line, arch_of(device.gpu.arch), accumulate)});
+    vet_search(workload, posts.back().options, device.gpu);
   }
   if (line.compile_only) {
     compile_only(workload, posts, builder);
@@ -107,7 +107,7 @@ int run_search(const CommandLine& line) {
   }
 
   database_to_write(line);  // one that can't be used is refused before any work
-  if (posts.front().site.worker == nullptr) {
+  if (posts.front().device.worker == nullptr) {
     log_warning(
         fmt::format("there is no {} GPU here: {}. Kernels will be compiled and screened, then ranked by the cost "
                     "model: the results are estimates, neither checked nor timed",

@@ -112,8 +112,8 @@ int run_template_search(const CommandLine& line) {
   const UserTemplate source = read_template(line, builder.nvrtc());
 
   Machine machine(builder.nvrtc().path().parent_path());
-  const Site site = find_sites(line, machine, arch).front();
-  const Target target = target_of(site.gpu);
+  const Device device = find_devices(line, machine, arch).front();
+  const Target target = target_of(device.gpu);
   builder.nvrtc().require(arch_of(target.arch));
   Database database = database_to_write(line);
   if (target.is_estimate()) {
@@ -134,7 +134,7 @@ int run_template_search(const CommandLine& line) {
       if (!target.is_estimate()) log_outcome(outcome, false);
     };
     results =
-        search_template(source, workload, options, site, builder, database, {on_progress, on_outcome, log_warning});
+        search_template(source, workload, options, device, builder, database, {on_progress, on_outcome, log_warning});
   }
   if (target.is_estimate() && std::ranges::any_of(results, &Outcome::cut_short, &TemplateOutcome::outcome))
     log_info("the budget ran out before every config was compiled; a longer one, or none, goes on from here");

@@ -19,11 +19,11 @@ SearchOptions read_search_limits(const CommandLine& line) {
   return options;
 }
 
-std::vector<Site> find_sites(const CommandLine& line, Machine& machine, std::optional<int> arch) {
-  std::vector<Site> sites = line.all_devices ? machine.find_all(arch) : std::vector<Site>{};
-  if (sites.empty())
-    sites = {line.require_gpu ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch)};
-  return sites;
+std::vector<Device> find_devices(const CommandLine& line, Machine& machine, std::optional<int> arch) {
+  std::vector<Device> devices = line.all_devices ? machine.find_all(arch) : std::vector<Device>{};
+  if (devices.empty())
+    devices = {line.require_gpu ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch)};
+  return devices;
 }
 
 std::string shapes_text(const Workload& workload) {

@@ -9,7 +9,7 @@ namespace gemmtune {
 SearchOptions read_search_limits(const CommandLine& line);
 
 /// Without a GPU of the architecture, a typical one stands in.
-std::vector<Site> find_sites(const CommandLine& line, Machine& machine, std::optional<int> arch);
+std::vector<Device> find_devices(const CommandLine& line, Machine& machine, std::optional<int> arch);
 
 /// `3 shapes`
 std::string shapes_text(const Workload& workload);

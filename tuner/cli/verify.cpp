@@ -9,7 +9,7 @@
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/measure/checks.hpp"
-#include "tuner/search/venue.hpp"
+#include "tuner/search/context.hpp"
 
 namespace gemmtune {
 namespace {
@@ -19,14 +19,14 @@ constexpr int kRandomProblems = 6;
 /// A kernel to verify. A sampled one has a problem with no sizes.
 struct Subject {
   Key key;
-  Entrant entrant;
+  CompiledCandidate built;
   Verdict verdict;
 
   [[nodiscard]] std::string description() const {
     const Problem& problem = key.problem;
     const std::string what =
         problem.m > 0 ? to_string(problem) : concat(to_string(problem.layout), ' ', to_string(problem.accumulate));
-    return concat(arch_name(key.target.arch), ' ', what, ' ', to_string(entrant.trial.config));
+    return concat(arch_name(key.target.arch), ' ', what, ' ', to_string(built.trial.config));
   }
 };
 
@@ -46,9 +46,9 @@ std::vector<Subject> stored_subjects(const CommandLine& line, const Selection& s
     const auto candidate = winner.key.source_template.empty() ? find_candidate(winner.trial.config) : std::nullopt;
     Subject subject{winner.key, {winner.trial, {}}, {}};
     if (runs_natively(arch, gpu)) {
-      subject.entrant.kernel = database.kernel(winner.kernel_hash);
+      subject.built.kernel = database.kernel(winner.kernel_hash);
     } else if (candidate && runs_through_ptx(*candidate->family, arch, gpu)) {
-      subject.entrant = builder.build_ptx(*candidate, make_task(winner.key.problem, arch_of(arch).typical_gpu())).get();
+      subject.built = builder.build_ptx(*candidate, make_task(winner.key.problem, arch_of(arch).typical_gpu())).get();
     } else {
       log_warning(fmt::format("{} can't run on this GPU", subject.description()));
       continue;
@@ -85,14 +85,14 @@ class Sampler {
     std::vector<Subject> subjects;
     for (std::size_t replacements = 20 * count; !compiling.empty(); compiling.pop_front()) {
       const Draw& next = compiling.front();
-      Entrant entrant = next.entrant.get();
+      CompiledCandidate built = next.built.get();
       // Local memory and a serialised pipeline come with a resource report. A config with none failed to compile.
-      if (entrant.trial.status == Status::ok || entrant.trial.registers == 0) {
-        subjects.push_back({next.key, std::move(entrant), {}});
+      if (built.trial.status == Status::ok || built.trial.registers == 0) {
+        subjects.push_back({next.key, std::move(built), {}});
       } else if (replacements-- > 0) {
         start(*next.family, compiling);
       } else {
-        throw Error("nearly all such configs are rejected before they run; the last for: " + entrant.trial.reason);
+        throw Error("nearly all such configs are rejected before they run; the last for: " + built.trial.reason);
       }
     }
     return subjects;
@@ -102,7 +102,7 @@ class Sampler {
   struct Draw {
     const Family* family;
     Key key;
-    PendingEntrant entrant;
+    PendingCandidate built;
   };
 
   std::optional<std::pair<Candidate, Task>> draw(const Family& family) {
@@ -145,8 +145,8 @@ std::vector<Check> checks_for(const Key& key, std::mt19937& random) {
 }
 
 Verdict judge(Supervisor& supervisor, const Subject& subject, std::mt19937& random) {
-  const Trial& trial = subject.entrant.trial;
-  const Kernel& kernel = subject.entrant.kernel;
+  const Trial& trial = subject.built.trial;
+  const Kernel& kernel = subject.built.kernel;
   if (trial.status != Status::ok) return {trial.status, trial.reason};
   try {
     return supervisor.check(kernel, checks_for(subject.key, random));
@@ -156,12 +156,12 @@ Verdict judge(Supervisor& supervisor, const Subject& subject, std::mt19937& rand
 }
 
 /// Or the library would go on running it. One that went through PTX isn't the stored cubin.
-void withdraw_if_wrong(const CommandLine& line, const Subject& subject, const Site& site) try {
-  if (subject.verdict.status != Status::wrong_result || !runs_natively(subject.key.target.arch, site.gpu)) return;
-  Trial trial = subject.entrant.trial;
+void withdraw_if_wrong(const CommandLine& line, const Subject& subject, const Device& device) try {
+  if (subject.verdict.status != Status::wrong_result || !runs_natively(subject.key.target.arch, device.gpu)) return;
+  Trial trial = subject.built.trial;
   trial.status = subject.verdict.status;
   trial.reason = subject.verdict.reason;
-  trial.driver = site.driver;
+  trial.driver = device.driver;
   trial.timing.reset();
   for (const Key& key : database_to_write(line).add_trials(subject.key, {&trial, 1}))
     log_warning(withdrawal_notice(key));
@@ -171,14 +171,14 @@ void withdraw_if_wrong(const CommandLine& line, const Subject& subject, const Si
 
 void print_json(const std::vector<Subject>& subjects) {
   JsonArray array;
-  for (const auto& [key, entrant, verdict] : subjects) {
+  for (const auto& [key, built, verdict] : subjects) {
     const auto size = [](std::int64_t value) { return value > 0 ? std::optional(value) : std::nullopt; };
     Record record;
     record.add("m", size(key.problem.m)).add("n", size(key.problem.n)).add("k", size(key.problem.k));
     record.add("layout", to_string(key.problem.layout)).add("accumulate", to_string(key.problem.accumulate));
     record.add("arch", arch_name(key.target.arch))
-        .add("family", entrant.trial.config.family)
-        .add("config", entrant.trial.config);
+        .add("family", built.trial.config.family)
+        .add("config", built.trial.config);
     array.print(record.add("status", to_string(verdict.status)).add("reason", verdict.reason));
   }
   array.close();
@@ -186,8 +186,8 @@ void print_json(const std::vector<Subject>& subjects) {
 
 void print_text(const std::vector<Subject>& subjects, const Gpu& gpu) {
   std::map<std::pair<int, std::string>, std::pair<int, int>> counts;
-  for (const auto& [key, entrant, verdict] : subjects) {
-    auto& [right, failed] = counts[{key.target.arch, entrant.trial.config.family}];
+  for (const auto& [key, built, verdict] : subjects) {
+    auto& [right, failed] = counts[{key.target.arch, built.trial.config.family}];
     ++(verdict.ok() ? right : failed);
   }
   Table table({"arch", "family", ">right", ">failed", "run"});
@@ -208,24 +208,24 @@ int run_verify(const CommandLine& line) {
   const Selection selection(line);  // a typing error shouldn't wait for the driver
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
-  const Site site = machine.require(line.device);
-  Supervisor supervisor = supervise(site, builder);
+  const Device device = machine.require(line.device);
+  Supervisor supervisor = supervise(device, builder);
 
   if (line.samples) log_info(fmt::format("Compiling {} random configs", *line.samples));
-  std::vector<Subject> subjects = line.samples
-                                      ? Sampler(line, site.gpu, builder).sample(static_cast<std::size_t>(*line.samples))
-                                      : stored_subjects(line, selection, site.gpu, builder);
+  std::vector<Subject> subjects =
+      line.samples ? Sampler(line, device.gpu, builder).sample(static_cast<std::size_t>(*line.samples))
+                   : stored_subjects(line, selection, device.gpu, builder);
   {
     ProgressBar bar;
     std::mt19937 random(line.seed);
     for (double done = 0; Subject & subject : subjects) {
-      bar.update(done++ / static_cast<double>(subjects.size()), subject.entrant.trial.config.family);
+      bar.update(done++ / static_cast<double>(subjects.size()), subject.built.trial.config.family);
       subject.verdict = judge(supervisor, subject, random);
       if (!subject.verdict.ok()) log_error(fmt::format("{}: {}", subject.description(), subject.verdict.reason));
-      if (!line.samples) withdraw_if_wrong(line, subject, site);
+      if (!line.samples) withdraw_if_wrong(line, subject, device);
     }
   }
-  line.json ? print_json(subjects) : print_text(subjects, site.gpu);
+  line.json ? print_json(subjects) : print_text(subjects, device.gpu);
   return std::ranges::all_of(subjects, &Verdict::ok, &Subject::verdict) ? 0 : 1;
 }
 

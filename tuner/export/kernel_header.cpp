@@ -62,25 +62,25 @@ class MeasuredRivals {
       const auto& [target, problem, source_template] = winner.key;
       if (target.arch != arch || target.is_estimate()) continue;
       gpu_ = arch_of(arch).typical_gpu();
-      landmarks_[{problem.layout, problem.accumulate}].emplace_back(winner, find_candidate(winner.trial.config), gpu_);
+      points_[{problem.layout, problem.accumulate}].emplace_back(winner, find_candidate(winner.trial.config), gpu_);
     }
   }
 
   /// The near one that is expected to be fastest on the estimate's problem, unless that is the estimate itself.
   const Winner* better_than(const Winner& estimate) {
     const Problem& problem = estimate.key.problem;
-    const auto kind = landmarks_.find({problem.layout, problem.accumulate});
-    if (kind == landmarks_.end()) return nullptr;
+    const auto kind = points_.find({problem.layout, problem.accumulate});
+    if (kind == points_.end()) return nullptr;
     const Neighbourhood near(make_task(problem, gpu_), kind->second);
     std::vector<std::optional<Candidate>> options{find_candidate(estimate.trial.config)};
-    for (const auto& neighbour : near.neighbours()) options.push_back(neighbour.landmark->candidate);
+    for (const auto& neighbour : near.neighbours()) options.push_back(neighbour.point->candidate);
     const std::size_t best = near.fastest(options).value_or(Neighbourhood::Choice{}).option;
-    return best == 0 ? nullptr : near.neighbours()[best - 1].landmark->winner;
+    return best == 0 ? nullptr : near.neighbours()[best - 1].point->winner;
   }
 
  private:
   Gpu gpu_;
-  std::map<std::pair<Layout, Accumulate>, std::vector<Landmark>> landmarks_;
+  std::map<std::pair<Layout, Accumulate>, std::vector<TunedPoint>> points_;
 };
 
 std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vector<Winner>& neighbours,

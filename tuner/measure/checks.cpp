@@ -25,7 +25,7 @@ Problem moved_by_one(Problem problem) {
 
 /// A missing barrier may show in only one run of several.
 std::vector<Check> template_checks(const Problem& problem, int runs) {
-  return {{.problem = problem, .inputs = or_sparse(Inputs::normal, problem.accumulate), .runs = runs, .fenced = true}};
+  return {{.problem = problem, .inputs = or_sparse(Inputs::normal, problem.accumulate), .runs = runs, .guarded = true}};
 }
 
 }  // namespace

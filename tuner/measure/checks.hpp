@@ -15,7 +15,7 @@ std::vector<Check> entry_checks(const Problem& problem);
 std::vector<Check> winner_checks(const Problem& problem);
 
 /// The same two for the kernels of a `Key::source_template`. A user's kernel has a grid that fits one problem, and no
-/// alpha or beta, so it gets that problem alone, fenced in.
+/// alpha or beta, so it gets that problem alone, between guard pages.
 std::vector<Check> checks_to_enter(const Problem& problem, std::string_view source_template);
 std::vector<Check> checks_to_win(const Problem& problem, std::string_view source_template);
 

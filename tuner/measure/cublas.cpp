@@ -58,7 +58,7 @@ void Cublas::call(const char* name, Arguments... arguments) const {
   if (const int status = attempt(name, arguments...)) throw Error(concat(name, " failed with status ", status));
 }
 
-std::unique_ptr<Cublas> Cublas::load(const std::filesystem::path& folder, const Device& device) {
+std::unique_ptr<Cublas> Cublas::load(const std::filesystem::path& folder, const CudaDevice& device) {
   for (int major = cuda::Library::get().version() / 1000; major >= cuda::kOldestDriver / 1000; --major) {
     const std::filesystem::path name = concat("libcublas.so.", major);
     for (const auto& path : {folder / name, name}) {
@@ -68,7 +68,7 @@ std::unique_ptr<Cublas> Cublas::load(const std::filesystem::path& folder, const 
   return nullptr;
 }
 
-Cublas::Cublas(void* library, const Device& device)
+Cublas::Cublas(void* library, const CudaDevice& device)
     : library_(library), stream_(device.stream()), workspace_(allocate<char>(kWorkspaceBytes)) {
   call("cublasCreate_v2", &handle_);
   call("cublasSetStream_v2", handle_, stream_);
@@ -76,14 +76,14 @@ Cublas::Cublas(void* library, const Device& device)
   call("cublasLtCreate", &lt_handle_);
 }
 
-Contender Cublas::standard(const Track& track) const {
-  const auto multiply = [this, layout = track.problem().layout, scaling = scaling_for(track.problem())](const Call& c) {
+Contender Cublas::standard(const Timer& timer) const {
+  const auto multiply = [this, layout = timer.problem().layout, scaling = scaling_for(timer.problem())](const Call& c) {
     const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
     return attempt("cublasGemmEx", handle_, operation(layout.trans_b), operation(layout.trans_a), narrow(c.n),
                    narrow(c.m), narrow(c.k), &scaling.one, c.b, kFloat16, narrow(c.ldb), c.a, kFloat16, narrow(c.lda),
                    &scaling.zero, c.c, kFloat16, narrow(c.ldc), scaling.compute, kDefaultAlgorithm);
   };
-  if (multiply(track.call(0)) != 0) return {};
+  if (multiply(timer.call(0)) != 0) return {};
   return [multiply](const Call& c) {
     if (const int status = multiply(c)) throw Error(concat("cublasGemmEx failed with status ", status));
   };
@@ -131,10 +131,10 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem) const {
   return contenders;
 }
 
-Contender Cublas::autotuned(Track& track) const {
-  const std::vector<Contender> contenders = suggestions(track.problem());
+Contender Cublas::autotuned(Timer& timer) const {
+  const std::vector<Contender> contenders = suggestions(timer.problem());
   if (contenders.empty()) return {};
-  const std::vector<Samples> samples = track.race(contenders, {}, {.rounds = 3, .turn_ms = 1});
+  const std::vector<Samples> samples = timer.race(contenders, {}, {.rounds = 3, .turn_ms = 1});
   const auto fastest =
       std::ranges::min_element(samples, {}, [](const Samples& three) { return three[0] + three[1] + three[2]; });
   return contenders[static_cast<std::size_t>(fastest - samples.begin())];

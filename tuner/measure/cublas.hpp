@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "tuner/measure/track.hpp"
+#include "tuner/measure/timer.hpp"
 
 namespace gemmtune {
 
@@ -13,15 +13,15 @@ namespace gemmtune {
 class Cublas {
  public:
   /// Looks in `folder`, then where the system does. Null if cuBLAS is in neither.
-  static std::unique_ptr<Cublas> load(const std::filesystem::path& folder, const Device& device);
+  static std::unique_ptr<Cublas> load(const std::filesystem::path& folder, const CudaDevice& device);
 
-  Cublas(void* library, const Device& device);
+  Cublas(void* library, const CudaDevice& device);
 
   /// cuBLAS's own choice of kernel; empty if it refuses the problem.
-  [[nodiscard]] Contender standard(const Track& track) const;
+  [[nodiscard]] Contender standard(const Timer& timer) const;
 
   /// The fastest of cuBLASLt's suggestions, found by racing them: what a user who autotunes it gets. Empty if none.
-  [[nodiscard]] Contender autotuned(Track& track) const;
+  [[nodiscard]] Contender autotuned(Timer& timer) const;
 
  private:
   template <class... Arguments>

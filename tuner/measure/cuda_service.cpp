@@ -8,7 +8,7 @@
 #include "support/text.hpp"
 #include "tuner/measure/cublas.hpp"
 #include "tuner/measure/fixture.hpp"
-#include "tuner/measure/track.hpp"
+#include "tuner/measure/timer.hpp"
 
 namespace gemmtune {
 namespace {
@@ -32,12 +32,12 @@ class CudaService final : public GpuService {
   }
 
   void warm_up(int device) override {
-    device_ = std::make_unique<Device>(device);
+    device_ = std::make_unique<CudaDevice>(device);
     cublas();
   }
 
   void open(int device, const std::string& probes) override {
-    if (!device_) device_ = std::make_unique<Device>(device);
+    if (!device_) device_ = std::make_unique<CudaDevice>(device);
     device_->load_probes(probes);
   }
 
@@ -53,7 +53,7 @@ class CudaService final : public GpuService {
       Verdict verdict = fixture_for(one).check(launcher, one);
       if (verdict.status == Status::fault) {  // no room for its scratch, which may be the fault of what is kept
         fixtures_.erase(std::next(fixtures_.begin()), fixtures_.end());
-        grounds_ = {};
+        buffers_ = {};
         verdict = fixture_for(one).check(launcher, one);
       }
       if (!verdict.ok()) return verdict;
@@ -62,8 +62,8 @@ class CudaService final : public GpuService {
   }
 
   RaceSamples race(const Race& race) override {
-    Track track = making_room([&] { return Track(*device_, grounds_, race.problem); });
-    const std::vector<Contender> contenders = making_room([&] { return contenders_for(race.kernels, track); }, false);
+    Timer timer = making_room([&] { return Timer(*device_, buffers_, race.problem); });
+    const std::vector<Contender> contenders = making_room([&] { return contenders_for(race.kernels, timer); }, false);
     RaceSamples result;
     std::vector<Contender> yardsticks;
     std::vector<Samples*> owners;
@@ -72,10 +72,10 @@ class CudaService final : public GpuService {
       yardsticks.push_back(std::move(yardstick));
       owners.push_back(&samples);
     };
-    if (race.rules.with_cublas && cublas() != nullptr) enter(cublas()->standard(track), result.cublas);
-    if (race.rules.with_cublas_lt && cublas() != nullptr) enter(cublas()->autotuned(track), result.cublas_lt);
+    if (race.rules.with_cublas && cublas() != nullptr) enter(cublas()->standard(timer), result.cublas);
+    if (race.rules.with_cublas_lt && cublas() != nullptr) enter(cublas()->autotuned(timer), result.cublas_lt);
 
-    result.kernels = track.race(contenders, yardsticks, race.rules);
+    result.kernels = timer.race(contenders, yardsticks, race.rules);
     for (std::size_t i = 0; i < owners.size(); ++i) *owners[i] = std::move(result.kernels[contenders.size() + i]);
     result.kernels.resize(contenders.size());
     return result;
@@ -86,12 +86,12 @@ class CudaService final : public GpuService {
  private:
   /// A large problem may fit only once all that is kept for others has gone.
   template <class Make>
-  std::invoke_result_t<Make> making_room(const Make& make, bool grounds_too = true) {
+  std::invoke_result_t<Make> making_room(const Make& make, bool buffers_too = true) {
     try {
       return make();
     } catch (const OutOfGpuMemory&) {
       fixtures_.clear();
-      if (grounds_too) grounds_ = {};
+      if (buffers_too) buffers_ = {};
       return make();
     }
   }
@@ -111,10 +111,10 @@ class CudaService final : public GpuService {
     return making_room([&]() -> Fixture& { return fixtures_.emplace_front(*device_, check); });
   }
 
-  std::vector<Contender> contenders_for(const std::vector<Kernel>& kernels, const Track& track) {
+  std::vector<Contender> contenders_for(const std::vector<Kernel>& kernels, const Timer& timer) {
     std::size_t scratch_bytes = 0;
     for (const Kernel& kernel : kernels) {
-      scratch_bytes = std::max(scratch_bytes, Plan(device_->load(kernel).recipe(), track.call(0)).scratch_bytes());
+      scratch_bytes = std::max(scratch_bytes, Plan(device_->load(kernel).recipe(), timer.call(0)).scratch_bytes());
     }
     void* scratch = device_->scratch(scratch_bytes);
     std::vector<Contender> contenders;
@@ -134,10 +134,10 @@ class CudaService final : public GpuService {
   }
 
   std::filesystem::path toolkit_libraries_;
-  std::unique_ptr<Device> device_;
+  std::unique_ptr<CudaDevice> device_;
   std::optional<std::unique_ptr<Cublas>> cublas_;
   std::list<Fixture> fixtures_;  ///< the latest first
-  Grounds grounds_;
+  RotatingBuffers buffers_;
 };
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::int64_t kGuardElements = 4096;
 
-/// Many a kernel fetches one tile more than it uses, which is harmless and mustn't meet the fence.
-constexpr std::int64_t kFencedGuardElements = 2 << 20;
+/// Many a kernel fetches one tile more than it uses, which is harmless and mustn't meet the guard pages.
+constexpr std::int64_t kWideGuardElements = 2 << 20;
 
 std::int64_t extent(const MatrixShape& shape) {
   return shape.lines == 0 || shape.width == 0 ? 0 : (shape.lines - 1) * shape.ld + shape.width;
@@ -26,11 +26,11 @@ float tolerance(const Check& check) {
 
 }  // namespace
 
-Fixture::Fixture(Device& device, const Check& check)
+Fixture::Fixture(CudaDevice& device, const Check& check)
     : device_(device),
       problem_(check.problem),
       inputs_(check.inputs),
-      fenced_(check.fenced),
+      guarded_(check.guarded),
       a_(make_operand(problem_.a(), 0)),
       b_(make_operand(problem_.b(), 0)),
       c_(make_operand({1, problem_.m * problem_.ldc, 0}, kGuardElements)),
@@ -51,27 +51,27 @@ std::int64_t Fixture::bytes() const {
 
 Fixture::Operand Fixture::make_operand(const MatrixShape& shape, std::int64_t guard) const {
   Operand operand;
-  operand.guards = {fenced_ ? kFencedGuardElements : guard, fenced_ ? kFencedGuardElements : guard};
+  operand.guards = {guarded_ ? kWideGuardElements : guard, guarded_ ? kWideGuardElements : guard};
   const std::int64_t before = operand.guards.before + (problem_.alignment == kChunkBytes ? 0 : 1);
   const std::int64_t elements = before + extent(shape) + operand.guards.after;
-  if (!fenced_) {
+  if (!guarded_) {
     operand.memory = allocate<Half>(elements);
     operand.data = operand.memory.get() + before;
     return operand;
   }
-  operand.fenced = std::make_unique<FencedMemory>(static_cast<double>(elements) * kHalfBytes);
-  operand.data = static_cast<Half*>(operand.fenced->data()) + before;
-  operand.guards = {before, static_cast<std::int64_t>(operand.fenced->size()) / kHalfBytes - before - extent(shape)};
-  measuring_driver().fill_bytes(operand.fenced->data(), 0xff, operand.fenced->size(), device_.stream());  // NaN
+  operand.guarded = std::make_unique<GuardPages>(static_cast<double>(elements) * kHalfBytes);
+  operand.data = static_cast<Half*>(operand.guarded->data()) + before;
+  operand.guards = {before, static_cast<std::int64_t>(operand.guarded->size()) / kHalfBytes - before - extent(shape)};
+  measuring_driver().fill_bytes(operand.guarded->data(), 0xff, operand.guarded->size(), device_.stream());  // NaN
   return operand;
 }
 
 void Fixture::fill(const Operand& operand, const MatrixShape& shape, bool is_a, bool k_major) const {
   device_.probe("fill_operand", extent(shape), operand.data, extent(shape), shape.width, shape.ld, inputs_, is_a,
                 k_major, problem_.k);
-  if (!fenced_) return;
+  if (!guarded_) return;
   device_.synchronize();
-  operand.fenced->forbid_writing();
+  operand.guarded->forbid_writing();
 }
 
 Findings Fixture::compare(const Check& check, std::int64_t explain) const {

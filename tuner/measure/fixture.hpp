@@ -1,31 +1,31 @@
 // Operands whose product is known, on which kernels are checked.
 #pragma once
 
-#include "tuner/measure/device.hpp"
-#include "tuner/measure/fence.hpp"
+#include "tuner/measure/cuda_device.hpp"
+#include "tuner/measure/guard_pages.hpp"
 #include "tuner/measure/service.hpp"
 
 namespace gemmtune {
 
 class Fixture {
  public:
-  Fixture(Device& device, const Check& check);
+  Fixture(CudaDevice& device, const Check& check);
 
   [[nodiscard]] bool suits(const Check& check) const {
-    return check.problem == problem_ && check.inputs == inputs_ && check.fenced == fenced_;
+    return check.problem == problem_ && check.inputs == inputs_ && check.guarded == guarded_;
   }
 
   /// About how much of the GPU's memory it holds.
   [[nodiscard]] std::int64_t bytes() const;
 
-  /// After a wrong result only a fenced fixture is to be trusted: the kernel may have written anywhere.
+  /// After a wrong result only a guarded fixture is to be trusted: the kernel may have written anywhere.
   Verdict check(const Launcher& launcher, const Check& check);
 
  private:
-  /// An allocation that ends where its matrix does, so that a memory checker sees any overrun; or else a fenced one.
+  /// An allocation that ends where its matrix does, so that a memory checker sees any overrun; or else a guarded one.
   struct Operand {
     DeviceMemory<Half> memory;
-    std::unique_ptr<FencedMemory> fenced;
+    std::unique_ptr<GuardPages> guarded;
     Half* data = nullptr;
     Guards guards{};
   };
@@ -34,10 +34,10 @@ class Fixture {
   void fill(const Operand& operand, const MatrixShape& shape, bool is_a, bool k_major) const;
   [[nodiscard]] Findings compare(const Check& check, std::int64_t explain) const;
 
-  Device& device_;
+  CudaDevice& device_;
   Problem problem_;
   Inputs inputs_;
-  bool fenced_;
+  bool guarded_;
   Operand a_;
   Operand b_;
   Operand c_;

@@ -12,7 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, arch, sm_count, clock_mhz, memory_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, gpus, driver, why_none)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, trans_a, trans_b)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, m, n, k, layout, lda, ldb, ldc, alignment, accumulate)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, fenced, allow_local_memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt, rounds_per_stage,

@@ -24,7 +24,7 @@ struct Check {
   float alpha = 1;
   float beta = 0;
   int runs = 1;                     ///< which must all give the same bits
-  bool fenced = false;              ///< for a user's kernel, which may write anywhere: see FencedMemory
+  bool guarded = false;             ///< for a user's kernel, which may write anywhere: see GuardPages
   bool allow_local_memory = false;  ///< to show what it costs
 };
 

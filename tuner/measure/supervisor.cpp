@@ -29,12 +29,12 @@ void Supervisor::start_worker() {
 }
 
 template <class Work>
-Verdict Supervisor::attempt(const Work& work, bool fenced) {
+Verdict Supervisor::attempt(const Work& work, bool guarded) {
   Verdict verdict;
   try {
     verdict = work();
-    // A kernel that gets C wrong may have written anywhere else too, unless it was fenced in.
-    if (fenced || verdict.status != Status::wrong_result) return verdict;
+    // A kernel that gets C wrong may have written anywhere else too, unless guard pages held it in.
+    if (guarded || verdict.status != Status::wrong_result) return verdict;
     gpu_.stop();
   } catch (const WorkerDied& error) {
     verdict = {Status::fault, error.what()};
@@ -46,7 +46,7 @@ Verdict Supervisor::attempt(const Work& work, bool fenced) {
 }
 
 Verdict Supervisor::check(const Kernel& kernel, const std::vector<Check>& checks) {
-  return attempt([&] { return gpu_.check(kernel, checks); }, std::ranges::all_of(checks, &Check::fenced));
+  return attempt([&] { return gpu_.check(kernel, checks); }, std::ranges::all_of(checks, &Check::guarded));
 }
 
 bool Supervisor::gpu_is_shared(Seconds stands_for) {
@@ -58,21 +58,21 @@ bool Supervisor::gpu_is_shared(Seconds stands_for) {
 
 RaceResult Supervisor::race(const Race& race) {
   RaceSamples samples;
-  const auto run = [&](const Race& heat) {
+  const auto run = [&](const Race& round) {
     return attempt([&] {
-      samples = gpu_.race(heat);
+      samples = gpu_.race(round);
       return Verdict{};
     });
   };
 
-  RaceResult result{std::vector<Lap>(race.kernels.size()), {}, {}};
+  RaceResult result{std::vector<Measurement>(race.kernels.size()), {}, {}};
   if (!run(race).ok()) {
     // Any of them may be the cause, so each races alone, and those that get through race again.
     const RaceRules alone{.rounds = race.rules.rounds, .turn_ms = race.rules.turn_ms};
     Race rest{race.problem, {}, race.rules};
     for (std::size_t i = 0; i < race.kernels.size(); ++i) {
-      result.laps[i].verdict = run({race.problem, {race.kernels[i]}, alone});
-      if (result.laps[i].verdict.ok()) rest.kernels.push_back(race.kernels[i]);
+      result.measurements[i].verdict = run({race.problem, {race.kernels[i]}, alone});
+      if (result.measurements[i].verdict.ok()) rest.kernels.push_back(race.kernels[i]);
     }
     if (rest.kernels.empty()) return result;
     if (const Verdict again = run(rest); !again.ok()) {
@@ -83,11 +83,11 @@ RaceResult Supervisor::race(const Race& race) {
   const std::vector<std::optional<Timing>> timings = summarise_race(samples.kernels, race.rules);
   const std::vector<std::size_t> left = contention(samples.kernels).left;
   std::size_t next = 0;
-  for (Lap& lap : result.laps) {
-    if (!lap.verdict.ok()) continue;
-    lap.outpaced = std::ranges::count(left, next) == 0;
-    lap.timing = timings[next++];
-    if (!lap.timing) lap.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};
+  for (Measurement& measurement : result.measurements) {
+    if (!measurement.verdict.ok()) continue;
+    measurement.outpaced = std::ranges::count(left, next) == 0;
+    measurement.timing = timings[next++];
+    if (!measurement.timing) measurement.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};
   }
   result.cublas = summarise(samples.cublas, race.rules);
   result.cublas_lt = summarise(samples.cublas_lt, race.rules);

@@ -9,14 +9,14 @@
 namespace gemmtune {
 
 /// A kernel's race: a time, or the reason that it has none.
-struct Lap {
+struct Measurement {
   Verdict verdict;
   std::optional<Timing> timing;
   bool outpaced = false;  ///< it was told apart from the leader
 };
 
 struct RaceResult {
-  std::vector<Lap> laps;
+  std::vector<Measurement> measurements;
   std::optional<Timing> cublas;
   std::optional<Timing> cublas_lt;
 };
@@ -38,7 +38,7 @@ class Supervisor {
 
   /// Does `work` on a healthy worker, and turns the worker's death into a verdict.
   template <class Work>
-  Verdict attempt(const Work& work, bool fenced = false);
+  Verdict attempt(const Work& work, bool guarded = false);
 
   RemoteGpu& gpu_;
   int device_;

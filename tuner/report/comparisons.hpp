@@ -33,7 +33,8 @@ struct FamilyEffects {
   std::vector<Effect> effects;  ///< of the parameters that vary: those with twins first, then by size
 };
 
-/// For each family that has a time, from the fastest. The `winner` is its family's best even if a heat's time is lower.
+/// For each family that has a time, from the fastest. The `winner` is its family's best even if a screening round's
+/// time is lower.
 std::vector<FamilyEffects> parameter_effects(std::span<const Entry> entries, const Glossary& glossary,
                                              const Entry* winner);
 

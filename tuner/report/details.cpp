@@ -66,9 +66,9 @@ Html spread_card(const Section& section, const Shape& shape, std::span<const Ent
   Plot plot(rank_scale(ranked.size()), linear_scale(std::max(rate(ranked.front()->microseconds), cublas)));
   if (cublas > 0) plot.line("rival", plot.across().low, cublas, plot.across().high, cublas);
 
-  const auto crowned =
+  const auto stored =
       std::ranges::find_if(ranked, [&](auto* one) { return winner && one->fingerprint == winner->fingerprint; });
-  const auto ringed = static_cast<std::size_t>(crowned == ranked.end() ? 0 : crowned - ranked.begin());
+  const auto ringed = static_cast<std::size_t>(stored == ranked.end() ? 0 : stored - ranked.begin());
   std::vector<std::size_t> places;
   const std::size_t dots = std::min(ranked.size(), kMostDots);
   places.reserve(dots + 1);
@@ -89,7 +89,7 @@ Html spread_card(const Section& section, const Shape& shape, std::span<const Ent
 
   Html keys;
   for (const auto& [style, family] : legend) keys += key(style, family);
-  keys += key("ringed blank", crowned == ranked.end() ? "fastest" : "winner");
+  keys += key("ringed blank", stored == ranked.end() ? "fastest" : "winner");
   const Html chart =
       plot.html("configs, from the fastest", section.is_estimate() ? "predicted TFLOP/s" : "TFLOP/s", keys);
   return card("Spread of candidates", chart, spread_caption(section, shape, ranked));

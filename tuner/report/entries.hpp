@@ -93,8 +93,8 @@ class EntryIndex {
   std::vector<Slot> slots_;
 };
 
-/// Leaves each config's last entry: a final overrules a heat, and a wrong result overrules a time. Returns by what
-/// share each time that gave way to another of the same kernel differs from it.
+/// Leaves each config's last entry: a final overrules a screening round, and a wrong result overrules a time. Returns
+/// by what share each time that gave way to another of the same kernel differs from it.
 std::vector<double> keep_last_of_each(std::vector<Entry>& entries);
 
 /// Null if none has a time.

@@ -30,7 +30,7 @@ std::vector<std::size_t> share_out(std::span<const Claim> claims, double afforda
   return quotas;
 }
 
-/// A final grows with its contest. Only a short one shows what every contest must pay; the rest counts as pace.
+/// A final grows with its search. Only a short one shows what every search must pay; the rest counts as pace.
 void Budget::note_final(Seconds took, std::size_t candidates) {
   constexpr std::size_t kFew = 8;
   if (candidates <= kFew) short_finals_.add(took);
@@ -38,7 +38,7 @@ void Budget::note_final(Seconds took, std::size_t candidates) {
 }
 
 double Budget::affordable(Seconds elapsed, double raced, std::size_t to_start) const {
-  // The guesses are hopeful and soon outweighed: an order too many costs a wave, but a contest that ends is over.
+  // The guesses are hopeful and soon outweighed: an order too many costs a wave, but a search that ends is over.
   constexpr Seconds kSurvey(0.03);
   constexpr Seconds kFinal(0.05);
   constexpr Seconds kCompile(0.7);  // as if each core had done one

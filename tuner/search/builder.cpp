@@ -4,42 +4,42 @@
 
 namespace gemmtune {
 
-Entrant PendingEntrant::get() const {
+CompiledCandidate PendingCandidate::get() const {
   const auto& [compiled, timed_out] = compiled_.get();
-  Entrant entrant = entrant_;
-  Trial& trial = entrant.trial;
+  CompiledCandidate built = built_;
+  Trial& trial = built.trial;
   if (timed_out) {
     trial.status = Status::timeout;
     trial.reason = compiled.log;
   } else if (screened_ || compiled.image.empty()) {
     screen(compiled).apply_to(trial);
   }
-  if (trial.status == Status::ok) entrant.kernel.image = compiled.image;
-  return entrant;
+  if (trial.status == Status::ok) built.kernel.image = compiled.image;
+  return built;
 }
 
 Builder::Builder(Nvrtc nvrtc, const Command& compile_worker)
     : nvrtc_(std::move(nvrtc)), cache_(nvrtc_.identity()), pool_(compile_worker, cache_) {}
 
-PendingEntrant Builder::start(const Candidate& candidate, const Task& task, const CompileJob& job) {
-  Entrant entrant{{}, {}, candidate};
-  entrant.trial.config = candidate.config();
-  entrant.trial.source_hash = job.hash();
-  entrant.trial.compiler = nvrtc_.name();
-  entrant.kernel.recipe = write_recipe(candidate.recipe(task));
-  entrant.kernel.oldest_driver = nvrtc_.oldest_driver();
-  return {std::move(entrant), pool_.submit(job), !job.wants_ptx()};
+PendingCandidate Builder::start(const Candidate& candidate, const Task& task, const CompileJob& job) {
+  CompiledCandidate built{{}, {}, candidate};
+  built.trial.config = candidate.config();
+  built.trial.source_hash = job.hash();
+  built.trial.compiler = nvrtc_.name();
+  built.kernel.recipe = write_recipe(candidate.recipe(task));
+  built.kernel.oldest_driver = nvrtc_.oldest_driver();
+  return {std::move(built), pool_.submit(job), !job.wants_ptx()};
 }
 
-PendingEntrant Builder::build(const Candidate& candidate, const Task& task) {
+PendingCandidate Builder::build(const Candidate& candidate, const Task& task) {
   return start(candidate, task, cubin_job(candidate, task.problem, task.arch()));
 }
 
-PendingEntrant Builder::build_ptx(const Candidate& candidate, const Task& task) {
+PendingCandidate Builder::build_ptx(const Candidate& candidate, const Task& task) {
   return start(candidate, task, ptx_job(candidate, task.problem, task.arch()));
 }
 
-PendingEntrant Builder::build_general(const Gpu& gpu, Layout layout, Accumulate accumulate) {
+PendingCandidate Builder::build_general(const Gpu& gpu, Layout layout, Accumulate accumulate) {
   return build(general_candidate(), make_task({.layout = layout, .accumulate = accumulate}, gpu));
 }
 

@@ -8,23 +8,23 @@
 namespace gemmtune {
 
 /// A candidate on its way through the pipeline. The kernel is only there if the trial's status is `ok`.
-struct Entrant {
+struct CompiledCandidate {
   Trial trial;
   Kernel kernel;
   Candidate candidate;    ///< without a family if it came from the database
   bool outpaced = false;  ///< in its last race
 };
 
-/// An entrant that is still being compiled.
-class PendingEntrant {
+/// A candidate that is still being compiled.
+class PendingCandidate {
  public:
-  PendingEntrant(Entrant entrant, CompilePool::Future compiled, bool screened)
-      : entrant_(std::move(entrant)), compiled_(std::move(compiled)), screened_(screened) {}
+  PendingCandidate(CompiledCandidate built, CompilePool::Future compiled, bool screened)
+      : built_(std::move(built)), compiled_(std::move(compiled)), screened_(screened) {}
 
-  [[nodiscard]] Entrant get() const;
+  [[nodiscard]] CompiledCandidate get() const;
 
  private:
-  Entrant entrant_;
+  CompiledCandidate built_;
   CompilePool::Future compiled_;
   bool screened_;
 };
@@ -38,13 +38,13 @@ class Builder {
   [[nodiscard]] std::int64_t cache_misses() const { return pool_.misses(); }
   [[nodiscard]] bool is_cached(const CompileJob& job) const { return cache_.find(job).has_value(); }
 
-  PendingEntrant build(const Candidate& candidate, const Task& task);
+  PendingCandidate build(const Candidate& candidate, const Task& task);
 
   /// As PTX, for a GPU newer than the task's. PTX comes with no report, so it isn't screened.
-  PendingEntrant build_ptx(const Candidate& candidate, const Task& task);
+  PendingCandidate build_ptx(const Candidate& candidate, const Task& task);
 
   /// The general kernel (see `general_candidate`).
-  PendingEntrant build_general(const Gpu& gpu, Layout layout, Accumulate accumulate);
+  PendingCandidate build_general(const Gpu& gpu, Layout layout, Accumulate accumulate);
 
   CompilePool::Future compile(const CompileJob& job) { return pool_.submit(job); }
 
@@ -52,7 +52,7 @@ class Builder {
   CompilePool::Future build_probes(const Gpu& gpu) { return pool_.submit(probes_job(gpu.arch)); }
 
  private:
-  PendingEntrant start(const Candidate& candidate, const Task& task, const CompileJob& job);
+  PendingCandidate start(const Candidate& candidate, const Task& task, const CompileJob& job);
 
   Nvrtc nvrtc_;
   CubinCache cache_;

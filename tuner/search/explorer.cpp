@@ -116,8 +116,8 @@ void Explorer::survey() {
 }
 
 std::size_t Explorer::add_prospect(const Candidate& candidate) {
-  const auto [found, is_new] = prospects_.try_emplace(candidate, belief_.size());
-  if (is_new) open_.insert(belief_.add(candidate, task_));
+  const auto [found, is_new] = prospects_.try_emplace(candidate, surrogate_.size());
+  if (is_new) open_.insert(surrogate_.add(candidate, task_));
   return found->second;
 }
 
@@ -141,7 +141,7 @@ bool Explorer::insist(const Candidate& candidate) {
   if (!allows(candidate)) return false;
   const std::size_t number = add_prospect(candidate);
   if (open_.erase(number) == 0) return false;
-  belief_.try_out(number);
+  surrogate_.try_out(number);
   chosen_.push_back(candidate);
   return true;
 }
@@ -153,16 +153,17 @@ std::vector<Candidate> Explorer::favourites(std::size_t count) {
 }
 
 std::vector<Candidate> Explorer::most_promising(std::size_t count, const Filter& admits) {
-  const auto admitted = [&](const Candidate& candidate) { return !admits || admits(candidate); };
+  const auto passes = [&](const Candidate& candidate) { return !admits || admits(candidate); };
   std::vector<Candidate> wave;
   for (const Candidate& candidate : asked_for_) {
-    if (wave.size() < count && admitted(candidate) && insist(candidate)) wave.push_back(candidate);
+    if (wave.size() < count && passes(candidate) && insist(candidate)) wave.push_back(candidate);
   }
   std::vector<std::size_t> field;
-  std::ranges::copy_if(open_, std::back_inserter(field), [&](std::size_t i) { return admitted(belief_.candidate(i)); });
+  std::ranges::copy_if(open_, std::back_inserter(field),
+                       [&](std::size_t i) { return passes(surrogate_.candidate(i)); });
   while (wave.size() < count && !field.empty()) {
-    const auto best = std::ranges::min_element(field, {}, [this](std::size_t i) { return belief_.hoped_for(i); });
-    wave.push_back(belief_.candidate(*best));
+    const auto best = std::ranges::min_element(field, {}, [this](std::size_t i) { return surrogate_.hoped_for(i); });
+    wave.push_back(surrogate_.candidate(*best));
     insist(wave.back());
     field.erase(best);
   }
@@ -171,19 +172,19 @@ std::vector<Candidate> Explorer::most_promising(std::size_t count, const Filter&
 
 void Explorer::learn(std::span<const Result> results) {
   const std::vector<Candidate> before = leaders(1);
-  standings_.add_race(results);
+  ranking_.add_race(results);
   if (strategy_ == Strategy::exhaustive) return;
 
   std::vector<std::optional<double>> levels(chosen_.size());
   std::ranges::transform(chosen_, levels.begin(), [this](const Candidate& candidate) { return level(candidate); });
-  belief_.update(levels);
+  surrogate_.update(levels);
 
   const std::vector<Candidate> now = leaders(kLeadersWithNeighbours);
   for (const Candidate& leader : now) {
     if (centres_.insert(leader).second || leader == now.front()) suggest_neighbours(leader, leader == now.front());
   }
-  const auto old_lead = before.empty() ? std::nullopt : standings_.level(before.front());
-  const bool gained = !now.empty() && (!old_lead || *old_lead - kGain > standings_.level(now.front()));
+  const auto old_lead = before.empty() ? std::nullopt : ranking_.level(before.front());
+  const bool gained = !now.empty() && (!old_lead || *old_lead - kGain > ranking_.level(now.front()));
   races_without_gain_ = gained ? 0 : races_without_gain_ + 1;
 }
 

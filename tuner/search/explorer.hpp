@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "tuner/search/belief.hpp"
 #include "tuner/search/options.hpp"
-#include "tuner/search/standings.hpp"
+#include "tuner/search/ranking.hpp"
+#include "tuner/search/surrogate.hpp"
 
 namespace gemmtune {
 
@@ -51,12 +51,12 @@ class Explorer {
   void learn(std::span<const Result> results);
 
   /// The fastest first.
-  [[nodiscard]] std::vector<Candidate> leaders(std::size_t count) const { return standings_.leaders(count); }
+  [[nodiscard]] std::vector<Candidate> leaders(std::size_t count) const { return ranking_.leaders(count); }
 
-  /// See `Standings::level`.
-  [[nodiscard]] std::optional<double> level(const Candidate& candidate) const { return standings_.level(candidate); }
+  /// See `Ranking::level`.
+  [[nodiscard]] std::optional<double> level(const Candidate& candidate) const { return ranking_.level(candidate); }
 
-  /// More at the power limit, where both the model and the heats are less sure.
+  /// More at the power limit, where both the model and the screening rounds are less sure.
   [[nodiscard]] std::size_t usual_tries() const;
 
   /// Whether a guided search that has chosen so many should choose more.
@@ -86,13 +86,13 @@ class Explorer {
   std::vector<Ranked> by_model_;  ///< the slowest first
   double best_predicted_us_ = 0;
 
-  Belief belief_;
-  std::map<Candidate, std::size_t> prospects_;  ///< with their numbers in the belief
+  Surrogate surrogate_;
+  std::map<Candidate, std::size_t> prospects_;  ///< with their numbers in the surrogate
   std::set<std::size_t> open_;                  ///< those not chosen yet
   std::vector<Candidate> chosen_;
   std::vector<Candidate> asked_for_;
   std::set<Candidate> centres_;
-  Standings standings_;
+  Ranking ranking_;
   int races_without_gain_ = 0;
 };
 

@@ -9,12 +9,14 @@
 #include "tuner/measure/checks.hpp"
 #include "tuner/process/interrupt.hpp"
 #include "tuner/search/races.hpp"
-#include "tuner/search/standings.hpp"
+#include "tuner/search/ranking.hpp"
 
 namespace gemmtune {
 namespace {
 
-double microseconds(const Entrant& entrant) { return entrant.trial.timing ? entrant.trial.timing->microseconds : 0; }
+double microseconds(const CompiledCandidate& built) {
+  return built.trial.timing ? built.trial.timing->microseconds : 0;
+}
 
 double predicted_us(const Config& config, const Task& task) {
   const auto candidate = find_candidate(config);
@@ -22,14 +24,15 @@ double predicted_us(const Config& config, const Task& task) {
 }
 
 /// False if another process has stored a different winner meanwhile.
-bool crown(const Venue& venue, const Winner& winner, const Kernel& kernel, const std::optional<Winner>& holder) {
+bool store_winner(const SearchContext& context, const Winner& winner, const Kernel& kernel,
+                  const std::optional<Winner>& holder) {
   const InterruptsHeld held;
-  return venue.database.crown(winner, kernel, holder ? holder->kernel_hash : "");
+  return context.database.store_winner(winner, kernel, holder ? holder->kernel_hash : "");
 }
 
 /// Whether its kernel is whole, and is what its config says.
-bool is_intact(const Venue& venue, const Winner& winner) try {
-  const Kernel kernel = runnable_kernel(venue.database, winner, venue.driver);
+bool is_intact(const SearchContext& context, const Winner& winner) try {
+  const Kernel kernel = runnable_kernel(context.database, winner, context.driver);
   return !winner.key.source_template.empty() || fits_its_recipe(winner, kernel.recipe);
 } catch (const InputError&) {
   return false;
@@ -37,35 +40,38 @@ bool is_intact(const Venue& venue, const Winner& winner) try {
 
 class Final {
  public:
-  Final(const Venue& venue, const Problem& problem, Funnel& funnel)
-      : venue_(venue), problem_(problem), funnel_(funnel), holder_(venue.database.winner(venue.key_of(problem))) {}
+  Final(const SearchContext& context, const Problem& problem, Funnel& funnel)
+      : context_(context),
+        problem_(problem),
+        funnel_(funnel),
+        holder_(context.database.winner(context.key_of(problem))) {}
 
   /// Empty if another process has stored a winner meanwhile.
-  std::optional<Decision> run(std::vector<Entrant> field, const RaceRules& rules) {
-    const auto holds = [this](const Entrant& entrant) { return holds_title(entrant); };
+  std::optional<Decision> run(std::vector<CompiledCandidate> field, const RaceRules& rules) {
+    const auto holds = [this](const CompiledCandidate& built) { return holds_title(built); };
     const bool outsider = holder_ && std::ranges::none_of(field, holds);
-    if (auto entrant = outsider ? defender(*holder_) : std::nullopt) field.push_back(std::move(*entrant));
+    if (auto built = outsider ? defender(*holder_) : std::nullopt) field.push_back(std::move(*built));
 
-    const std::optional<Timing> cublas = venue_.race(problem_, field, rules);
+    const std::optional<Timing> cublas = context_.race(problem_, field, rules);
     std::vector<Trial> results;
-    std::ranges::transform(field, std::back_inserter(results), &Entrant::trial);
-    venue_.record(problem_, results);
+    std::ranges::transform(field, std::back_inserter(results), &CompiledCandidate::trial);
+    context_.record(problem_, results);
     if (const auto raced = std::ranges::find_if(field, holds); raced != field.end()) require_forfeit(raced->trial);
 
     field = in_order(std::move(field));
-    const auto first = std::ranges::find_if(field, [this](Entrant& entrant) { return is_fit_to_win(entrant); });
+    const auto first = std::ranges::find_if(field, [this](CompiledCandidate& built) { return is_fit_to_win(built); });
     if (first == field.end()) return Decision{};
     const auto ratio = cublas ? std::optional(cublas->microseconds / microseconds(*first)) : std::nullopt;
     // A wrong result has withdrawn the holder, and a former winner may have taken its place.
-    if (const auto now = venue_.database.winner(venue_.key_of(problem_)); now != holder_) {
+    if (const auto now = context_.database.winner(context_.key_of(problem_)); now != holder_) {
       if (now) return std::nullopt;
       holder_.reset();
     }
-    const Winner winner{venue_.key_of(problem_), first->trial, ratio};
+    const Winner winner{context_.key_of(problem_), first->trial, ratio};
     const bool disturbed = winner.was_disturbed();
     if (disturbed && holder_ && holder_is_usable_ && !holder_->was_disturbed())
       return Decision{true, "the stored winner stays, since it was measured on an idle GPU", true};
-    if (!crown(venue_, winner, first->kernel, holder_)) return std::nullopt;
+    if (!store_winner(context_, winner, first->kernel, holder_)) return std::nullopt;
     if (!outsider || !holds_title(*first) || first + 1 == field.end()) return Decision{true, "", disturbed};
     return Decision{true,
                     fmt::format("the stored winner stays: {:.2f} us, against {:.2f} us for this search's best, {}",
@@ -74,52 +80,52 @@ class Final {
   }
 
  private:
-  [[nodiscard]] bool holds_title(const Entrant& entrant) const {
-    return holder_ && entrant.kernel.hash() == holder_->kernel_hash;
+  [[nodiscard]] bool holds_title(const CompiledCandidate& built) const {
+    return holder_ && built.kernel.hash() == holder_->kernel_hash;
   }
 
-  /// The stored winner as an entrant; empty if it forfeits.
-  [[nodiscard]] std::optional<Entrant> defender(const Winner& holder) {
-    holder_is_usable_ = !venue_.options.retune || is_intact(venue_, holder);
+  /// The stored winner as a candidate; empty if it forfeits.
+  [[nodiscard]] std::optional<CompiledCandidate> defender(const Winner& holder) {
+    holder_is_usable_ = !context_.options.retune || is_intact(context_, holder);
     if (!holder_is_usable_) return std::nullopt;
-    Entrant entrant{holder.trial, runnable_kernel(venue_.database, holder, venue_.driver)};
-    if (venue_.passes(entrant, checks_to_enter(problem_, venue_.source_template))) return entrant;
-    venue_.record(problem_, {entrant.trial});
-    require_forfeit(entrant.trial);
+    CompiledCandidate built{holder.trial, runnable_kernel(context_.database, holder, context_.driver)};
+    if (context_.passes(built, checks_to_enter(problem_, context_.source_template))) return built;
+    context_.record(problem_, {built.trial});
+    require_forfeit(built.trial);
     return std::nullopt;
   }
 
   /// A wrong result costs the stored winner its place. A fault or a timeout may be a busy GPU's doing, so it doesn't.
   void require_forfeit(const Trial& holder) const {
-    if (holder.status == Status::ok || holder.status == Status::wrong_result || venue_.options.retune) return;
-    throw NoContest(
+    if (holder.status == Status::ok || holder.status == Status::wrong_result || context_.options.retune) return;
+    throw NoWinner(
         fmt::format("the stored winner couldn't be raced ({}), so it stays; --retune replaces it", holder.reason));
   }
 
   /// Those that have a time, from the first place on.
-  [[nodiscard]] std::vector<Entrant> in_order(std::vector<Entrant> field) const {
-    std::erase_if(field, [](const Entrant& entrant) { return !entrant.trial.timing; });
+  [[nodiscard]] std::vector<CompiledCandidate> in_order(std::vector<CompiledCandidate> field) const {
+    std::erase_if(field, [](const CompiledCandidate& built) { return !built.trial.timing; });
     std::vector<Finalist> finalists;
-    for (const Entrant& entrant : field) {
-      const Trial& trial = entrant.trial;
+    for (const CompiledCandidate& built : field) {
+      const Trial& trial = built.trial;
       // The stored winner's config, built by today's tools, shares the title, and comes before it in the field.
-      finalists.push_back({microseconds(entrant), entrant.outpaced, holder_ && trial.config == holder_->trial.config,
-                           predicted_us(trial.config, venue_.task_of(problem_)), trial.config});
+      finalists.push_back({microseconds(built), built.outpaced, holder_ && trial.config == holder_->trial.config,
+                           predicted_us(trial.config, context_.task_of(problem_)), trial.config});
     }
-    std::vector<Entrant> placed;
+    std::vector<CompiledCandidate> placed;
     for (const std::size_t i : final_order(finalists)) placed.push_back(std::move(field[i]));
     return placed;
   }
 
-  bool is_fit_to_win(Entrant& entrant) {
-    if (venue_.passes(entrant, checks_to_win(problem_, venue_.source_template))) return true;
-    ++funnel_.rejected[entrant.trial.status];
-    venue_.record(problem_, {entrant.trial});
-    if (holds_title(entrant)) require_forfeit(entrant.trial);
+  bool is_fit_to_win(CompiledCandidate& built) {
+    if (context_.passes(built, checks_to_win(problem_, context_.source_template))) return true;
+    ++funnel_.rejected[built.trial.status];
+    context_.record(problem_, {built.trial});
+    if (holds_title(built)) require_forfeit(built.trial);
     return false;
   }
 
-  const Venue& venue_;
+  const SearchContext& context_;
   const Problem& problem_;
   Funnel& funnel_;
   std::optional<Winner> holder_;
@@ -140,27 +146,27 @@ Kernel runnable_kernel(const Database& database, const Winner& winner, int drive
                                to_string(winner.key.problem), error.what()));
 }
 
-Decision run_final(const Venue& venue, const Problem& problem, const std::vector<Entrant>& leaders, int rounds,
-                   Funnel& funnel) {
+Decision run_final(const SearchContext& context, const Problem& problem, const std::vector<CompiledCandidate>& leaders,
+                   int rounds, Funnel& funnel) {
   RaceRules rules = kFinal;
   rules.rounds = rounds;
   // A winner that another process stores meanwhile gets its race too.
   while (true) {
-    if (auto decision = Final(venue, problem, funnel).run(leaders, rules)) return *decision;
+    if (auto decision = Final(context, problem, funnel).run(leaders, rules)) return *decision;
   }
 }
 
-Decision crown_estimate(const Venue& venue, const Problem& problem, const Entrant& best) {
-  const Key key = venue.key_of(problem);
+Decision store_estimate(const SearchContext& context, const Problem& problem, const CompiledCandidate& best) {
+  const Key key = context.key_of(problem);
   std::optional<Winner> holder;
   do {
-    holder = venue.database.winner(key);
-    if (holder && is_intact(venue, *holder) &&
+    holder = context.database.winner(key);
+    if (holder && is_intact(context, *holder) &&
         estimated_us(key, holder->trial.config) < estimated_us(key, best.trial.config)) {
       return {true, "the stored estimate stays: the cost model ranks it above this search's best, " +
                         to_string(best.trial.config)};
     }
-  } while (!crown(venue, {key, best.trial}, best.kernel, holder));
+  } while (!store_winner(context, {key, best.trial}, best.kernel, holder));
   return {true, ""};
 }
 

@@ -1,13 +1,13 @@
-// The end of a contest: its leaders against the stored winner, for the place in the database.
+// The end of a search: its leaders against the stored winner, for the place in the database.
 #pragma once
 
+#include "tuner/search/context.hpp"
 #include "tuner/search/funnel.hpp"
-#include "tuner/search/venue.hpp"
 
 namespace gemmtune {
 
-/// Ends one problem's contest, and no other's.
-class NoContest : public Error {
+/// Ends one problem's search, and no other's.
+class NoWinner : public Error {
  public:
   using Error::Error;
 };
@@ -22,10 +22,10 @@ struct Decision {
 };
 
 /// They race for at most `rounds`, until they are told apart or tied.
-Decision run_final(const Venue& venue, const Problem& problem, const std::vector<Entrant>& leaders, int rounds,
-                   Funnel& funnel);
+Decision run_final(const SearchContext& context, const Problem& problem, const std::vector<CompiledCandidate>& leaders,
+                   int rounds, Funnel& funnel);
 
 /// Without a GPU, the cost model decides.
-Decision crown_estimate(const Venue& venue, const Problem& problem, const Entrant& best);
+Decision store_estimate(const SearchContext& context, const Problem& problem, const CompiledCandidate& best);
 
 }  // namespace gemmtune

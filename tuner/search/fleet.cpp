@@ -42,7 +42,7 @@ class Fleet {
 
   std::vector<Outcome> run(const Workload& workload) {
     std::map<Target, std::vector<std::size_t>> kinds;
-    for (std::size_t i = 0; i < posts_.size(); ++i) kinds[target_of(posts_[i].site.gpu)].push_back(i);
+    for (std::size_t i = 0; i < posts_.size(); ++i) kinds[target_of(posts_[i].device.gpu)].push_back(i);
     std::vector<std::future<std::vector<Outcome>>> teams;
     teams.reserve(kinds.size());
     for (const auto& kind : kinds) teams.push_back(in_thread([&] { return run_team(workload, kind.second); }));
@@ -82,19 +82,19 @@ class Fleet {
   }
 
   std::vector<Outcome> run_post(const Workload& share, std::size_t index) try {
-    const Site& site = posts_[index].site;
+    const Device& device = posts_[index].device;
     // A worker ends with the thread that started it, so each search starts its own.
-    site.worker->stop();
+    device.worker->stop();
     SearchOptions options = posts_[index].options;
     if (options.budget) *options.budget -= Clock::now() - started_;
     Database database = Database::open_to_write(database_);
-    std::vector<Outcome> outcomes = search(share, options, site, builder_, database, events_of(index));
+    std::vector<Outcome> outcomes = search(share, options, device, builder_, database, events_of(index));
     const std::scoped_lock lock(mutex_);
     shares_done_[index] = 1;
     return outcomes;
   } catch (const Error& error) {
     const std::scoped_lock lock(mutex_);
-    events_.on_warning(concat("GPU ", posts_[index].site.device, " drops out: ", error.what()));
+    events_.on_warning(concat("GPU ", posts_[index].device.index, " drops out: ", error.what()));
     throw;
   }
 
@@ -129,7 +129,7 @@ std::vector<Outcome> search_fleet(const Workload& workload, std::span<const Post
                                   const std::filesystem::path& database, const SearchEvents& events) {
   if (posts.size() > 1) return Fleet(posts, builder, database, events).run(workload);
   Database only = Database::open_to_write(database);
-  return search(workload, posts.front().options, posts.front().site, builder, only, events);
+  return search(workload, posts.front().options, posts.front().device, builder, only, events);
 }
 
 }  // namespace gemmtune

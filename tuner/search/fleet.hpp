@@ -10,7 +10,7 @@ namespace gemmtune {
 
 /// A GPU with its own worker, and the options as they read for its architecture.
 struct Post {
-  Site site;
+  Device device;
   SearchOptions options;
 };
 

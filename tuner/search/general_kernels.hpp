@@ -3,14 +3,14 @@
 
 #include <set>
 
-#include "tuner/search/venue.hpp"
+#include "tuner/search/context.hpp"
 
 namespace gemmtune {
 
 class GeneralKernels {
  public:
   /// Starts compiling one for each layout and each of the types.
-  GeneralKernels(const Venue& venue, const std::set<Accumulate>& types);
+  GeneralKernels(const SearchContext& context, const std::set<Accumulate>& types);
 
   /// Checks and stores those that the database lacks. One that fails gets a warning.
   void store();
@@ -19,10 +19,10 @@ class GeneralKernels {
   struct Order {
     Layout layout;
     Accumulate accumulate;
-    PendingEntrant entrant;
+    PendingCandidate built;
   };
 
-  const Venue& venue_;
+  const SearchContext& context_;
   std::vector<Order> orders_;
 };
 

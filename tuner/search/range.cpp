@@ -122,22 +122,22 @@ std::vector<Sample> survey(const WorkloadEntry& range, Points grid, const Gpu& g
 
 /// Fills in what the library would lose between tuned values. Even where it won, a winner trails the model's favourite,
 /// by the model's error. So only what it trails by beyond that is a loss.
-void assess(std::vector<Sample>& samples, const std::vector<Landmark>& landmarks) {
+void assess(std::vector<Sample>& samples, const std::vector<TunedPoint>& points) {
   std::vector<std::optional<Candidate>> winners;
   std::map<std::int64_t, double> errors;
-  for (const Landmark& landmark : landmarks) {
-    const auto there = std::ranges::find(samples, landmark.problem().m, &Sample::m);
-    winners.push_back(landmark.candidate);
-    if (landmark.candidate && there != samples.end())
-      errors[there->m()] = there->behind_favourite(landmark.candidate->predicted_us(there->task));
+  for (const TunedPoint& point : points) {
+    const auto there = std::ranges::find(samples, point.problem().m, &Sample::m);
+    winners.push_back(point.candidate);
+    if (point.candidate && there != samples.end())
+      errors[there->m()] = there->behind_favourite(point.candidate->predicted_us(there->task));
   }
 
   for (Sample& sample : samples) {
-    const auto bracket = bracket_of(sample.task.problem, landmarks);
+    const auto bracket = bracket_of(sample.task.problem, points);
     if (!bracket || errors.contains(sample.m())) continue;
-    const Landmark& below = *bracket->below;
-    const Landmark& above = *bracket->above;
-    const Neighbourhood near(sample.task, landmarks);
+    const TunedPoint& below = *bracket->below;
+    const TunedPoint& above = *bracket->above;
+    const Neighbourhood near(sample.task, points);
     const auto choice = near.fastest(winners);
     if (!choice || !below.candidate || !above.candidate) continue;
 
@@ -212,10 +212,10 @@ std::vector<std::int64_t> next_points(const WorkloadEntry& range, const std::vec
     if (range.includes(winner.key.problem)) winners.emplace(winner.key.problem.m, &winner);
   }
   Points done;
-  std::vector<Landmark> landmarks;
+  std::vector<TunedPoint> points;
   for (const auto& [m, winner] : winners) {
     done.insert(m);
-    landmarks.emplace_back(*winner, find_candidate(winner->trial.config), gpu);
+    points.emplace_back(*winner, find_candidate(winner->trial.config), gpu);
   }
 
   const Points bones = skeleton(range);
@@ -226,9 +226,9 @@ std::vector<std::int64_t> next_points(const WorkloadEntry& range, const std::vec
   if (!missing.empty() || refinements >= most_refinements(bones)) return missing;
 
   std::vector<Sample> samples = survey(range, done, gpu, options);
-  assess(samples, landmarks);
-  const Points points = worthiest(samples, done, std::min(kPointsAtOnce, most_refinements(bones) - refinements));
-  return {points.begin(), points.end()};
+  assess(samples, points);
+  const Points next = worthiest(samples, done, std::min(kPointsAtOnce, most_refinements(bones) - refinements));
+  return {next.begin(), next.end()};
 }
 
 std::size_t most_points(const WorkloadEntry& range) {

@@ -15,16 +15,16 @@
 namespace gemmtune {
 
 /// The GPU that a command works on: one of this machine's, or for estimates a typical one of its architecture.
-struct Site {
+struct Device {
   Gpu gpu;
   RemoteGpu* worker = nullptr;  ///< null for estimates
-  int device = 0;
+  int index = 0;
   int driver = 0;
 };
 
-/// Opens the site's GPU. Throws an Error if its driver can't load what the builder's compiler makes. `meanwhile` runs
+/// Opens the device. Throws an Error if its driver can't load what the builder's compiler makes. `meanwhile` runs
 /// once the kernels that this needs are with the compiler, so that it can queue more behind them.
-Supervisor supervise(const Site& site, Builder& builder, const std::function<void()>& meanwhile = [] {});
+Supervisor supervise(const Device& device, Builder& builder, const std::function<void()>& meanwhile = [] {});
 
 struct Outcome {
   WorkloadEntry entry;
@@ -40,8 +40,8 @@ struct Outcome {
 
 std::string why_no_winner(const Funnel& funnel);
 
-/// For when another process is found on the site's GPU.
-std::string sharing_warning(const Site& site);
+/// For when another process is found on the device.
+std::string sharing_warning(const Device& device);
 
 struct SearchEvents {
   std::function<void(const WorkloadEntry&, double share_of_all)> on_progress = [](const auto&, double) {};
@@ -54,7 +54,7 @@ void vet_search(const Workload& workload, const SearchOptions& options, const Gp
 
 /// Stores a winner for each problem, and the general kernels. Problems that the same search has finished are skipped,
 /// or only re-timed if the driver, compiler or templates have changed since. A range has an outcome for each point.
-std::vector<Outcome> search(const Workload& workload, const SearchOptions& options, const Site& site, Builder& builder,
-                            Database& database, const SearchEvents& events = {});
+std::vector<Outcome> search(const Workload& workload, const SearchOptions& options, const Device& device,
+                            Builder& builder, Database& database, const SearchEvents& events = {});
 
 }  // namespace gemmtune

@@ -10,58 +10,58 @@
 #include "tuner/process/interrupt.hpp"
 #include "tuner/search/final.hpp"
 #include "tuner/search/races.hpp"
-#include "tuner/template/admission.hpp"
 #include "tuner/template/diagnosis.hpp"
+#include "tuner/template/launch_check.hpp"
 
 namespace gemmtune {
 namespace {
 
 /// One compile of a config serves this many problems.
 constexpr std::size_t kProblemsAtOnce = 64;
-constexpr std::size_t kHeatSize = 16;
+constexpr std::size_t kRoundSize = 16;
 
 /// The rest of a budget is for the finals.
-constexpr double kShareForHeats = 0.8;
+constexpr double kShareForScreening = 0.8;
 
 /// One problem's way through the configs.
-class TemplateContest {
+class TemplateSearch {
  public:
-  TemplateContest(const Venue& venue, const UserTemplate& source, TemplateOutcome& result)
-      : venue_(venue), source_(source), result_(result), problem_(result.outcome.entry.problem) {
-    if (venue.options.retune) return;
-    for (const Trial& trial : venue.database.trials(venue.key_of(problem_))) {
-      if (trial.compiler == venue.builder.nvrtc().name()) earlier_.insert_or_assign(trial.source_hash, trial);
+  TemplateSearch(const SearchContext& context, const UserTemplate& source, TemplateOutcome& result)
+      : context_(context), source_(source), result_(result), problem_(result.outcome.entry.problem) {
+    if (context.options.retune) return;
+    for (const Trial& trial : context.database.trials(context.key_of(problem_))) {
+      if (trial.compiler == context.builder.nvrtc().name()) earlier_.insert_or_assign(trial.source_hash, trial);
     }
   }
 
   [[nodiscard]] bool has_leader() const { return !leaders_.empty(); }
 
-  void enter(std::variant<Entrant, Pruned> admitted) try {
+  void enter(std::variant<CompiledCandidate, Pruned> checked) try {
     if (given_up_) return;
     ++funnel().census.enumerated;
-    if (const auto* pruned = std::get_if<Pruned>(&admitted)) {
+    if (const auto* pruned = std::get_if<Pruned>(&checked)) {
       ++funnel().census.pruned[pruned->reason];
       return;
     }
-    auto& entrant = std::get<Entrant>(admitted);
-    if (is_recalled_failure(entrant.trial)) return count(entrant.trial);
-    if (entrant.trial.status == Status::ok && venue_.measures() && passes(entrant))
-      return waiting_.push_back(std::move(entrant));
-    count(entrant.trial);
-    if (const auto known = earlier_.find(entrant.trial.source_hash);
-        known == earlier_.end() || known->second != entrant.trial)
-      venue_.record(problem_, {entrant.trial});
+    auto& built = std::get<CompiledCandidate>(checked);
+    if (is_recalled_failure(built.trial)) return count(built.trial);
+    if (built.trial.status == Status::ok && context_.measures() && passes(built))
+      return waiting_.push_back(std::move(built));
+    count(built.trial);
+    if (const auto known = earlier_.find(built.trial.source_hash);
+        known == earlier_.end() || known->second != built.trial)
+      context_.record(problem_, {built.trial});
   } catch (const OutOfGpuMemory& error) {
     give_up(error);
   }
 
-  /// Those that have entered since the last heat race the leaders.
-  void run_heat() try {
+  /// Those that have entered since the last screening round race the leaders.
+  void run_screening_round() try {
     if (waiting_.empty() || given_up_) return;
-    std::vector<Entrant> field = std::exchange(waiting_, {});
+    std::vector<CompiledCandidate> field = std::exchange(waiting_, {});
     const std::size_t newcomers = field.size();
     std::ranges::move(std::exchange(leaders_, {}), std::back_inserter(field));
-    venue_.race(problem_, field, kHeat);
+    context_.race(problem_, field, kScreeningRound);
 
     std::vector<Trial> news;
     for (std::size_t i = 0; i < field.size(); ++i) {
@@ -71,9 +71,9 @@ class TemplateContest {
       if (i < newcomers || !trial.timing) news.push_back(trial);
       if (trial.timing) leaders_.push_back(std::move(field[i]));
     }
-    venue_.record(problem_, news);
-    std::ranges::stable_sort(leaders_, {},
-                             [](const Entrant& one) { return one.trial.timing.value_or(Timing{}).microseconds; });
+    context_.record(problem_, news);
+    std::ranges::stable_sort(
+        leaders_, {}, [](const CompiledCandidate& one) { return one.trial.timing.value_or(Timing{}).microseconds; });
     leaders_.resize(std::min(leaders_.size(), kLeaders));
   } catch (const OutOfGpuMemory& error) {
     give_up(error);
@@ -84,13 +84,13 @@ class TemplateContest {
     outcome.searched = true;
     if (given_up_) return;
     const Decision decision =
-        has_leader() ? run_final(venue_, problem_, leaders_, kFinal.rounds, funnel()) : Decision{};
+        has_leader() ? run_final(context_, problem_, leaders_, kFinal.rounds, funnel()) : Decision{};
     outcome.disturbed = outcome.disturbed || decision.disturbed;
-    if (decision.has_winner) outcome.winner = venue_.database.winner(venue_.key_of(problem_));
+    if (decision.has_winner) outcome.winner = context_.database.winner(context_.key_of(problem_));
     outcome.remark = decision.has_winner ? decision.remark : why_no_winner(funnel());
   } catch (const OutOfGpuMemory& error) {
     give_up(error);
-  } catch (const NoContest& error) {
+  } catch (const NoWinner& error) {
     result_.outcome.remark = error.what();
   }
 
@@ -106,19 +106,19 @@ class TemplateContest {
   bool is_recalled_failure(Trial& trial) {
     const auto known = earlier_.find(trial.source_hash);
     if (known == earlier_.end() || known->second.status == Status::ok || known->second.driver == 0 ||
-        known->second.driver != venue_.driver)
+        known->second.driver != context_.driver)
       return false;
     trial = known->second;
     ++funnel().recalled;
     return true;
   }
 
-  bool passes(Entrant& entrant) const {
-    const std::vector<Check> checks = checks_to_enter(problem_, venue_.source_template);
-    if (venue_.passes(entrant, checks)) return true;
-    Trial& trial = entrant.trial;
-    trial.reason = diagnose({trial.status, trial.reason}, source_, trial.config, entrant.kernel, checks.front(),
-                            *venue_.supervisor);
+  bool passes(CompiledCandidate& built) const {
+    const std::vector<Check> checks = checks_to_enter(problem_, context_.source_template);
+    if (context_.passes(built, checks)) return true;
+    Trial& trial = built.trial;
+    trial.reason = diagnose({trial.status, trial.reason}, source_, trial.config, built.kernel, checks.front(),
+                            *context_.supervisor);
     return false;
   }
 
@@ -127,26 +127,26 @@ class TemplateContest {
     result_.outcome.remark = concat("it is too large: ", error.what());
   }
 
-  const Venue& venue_;
+  const SearchContext& context_;
   const UserTemplate& source_;
   TemplateOutcome& result_;
   Problem problem_;
   std::map<std::string, Trial> earlier_;  ///< by the hash of their source
-  std::vector<Entrant> waiting_;
-  std::vector<Entrant> leaders_;
+  std::vector<CompiledCandidate> waiting_;
+  std::vector<CompiledCandidate> leaders_;
   bool given_up_ = false;
 };
 
-class TemplateSearch {
+class TemplateWorkload {
  public:
-  TemplateSearch(const UserTemplate& source, const SearchOptions& options, const Site& site, Builder& builder,
-                 Database& database, const SearchEvents& events)
+  TemplateWorkload(const UserTemplate& source, const SearchOptions& options, const Device& device, Builder& builder,
+                   Database& database, const SearchEvents& events)
       : source_(source),
-        site_(site),
+        device_(device),
         events_(events),
-        venue_{database, builder, options, site.gpu, site.driver, nullptr, source.name(), events.on_warning},
+        context_{database, builder, options, device.gpu, device.driver, nullptr, source.name(), events.on_warning},
         configs_(combinations(source.knobs())),
-        shared_limit_(venue_.task_of({}).shared_limit) {}
+        shared_limit_(context_.task_of({}).shared_limit) {}
 
   std::vector<TemplateOutcome> run(const Workload& workload) {
     std::vector<TemplateOutcome> results(workload.size());
@@ -154,10 +154,10 @@ class TemplateSearch {
     for (std::size_t i = 0; i < workload.size(); ++i) {
       Outcome& outcome = results[i].outcome;
       outcome.entry = workload[i];
-      outcome.device = site_.device;
-      const Key key = venue_.key_of(outcome.entry.problem);
-      if (!venue_.options.retune && venue_.database.is_finished(key, fingerprint()))
-        outcome.winner = venue_.database.winner(key);
+      outcome.device = device_.index;
+      const Key key = context_.key_of(outcome.entry.problem);
+      if (!context_.options.retune && context_.database.is_finished(key, fingerprint()))
+        outcome.winner = context_.database.winner(key);
       if (outcome.winner && outcome.winner->was_disturbed()) outcome.winner.reset();
       if (!outcome.winner) open.push_back(&results[i]);
     }
@@ -175,66 +175,67 @@ class TemplateSearch {
   /// Everything but the key that decides what the search finds.
   [[nodiscard]] std::string fingerprint() const {
     const auto assignment = [](const Knob& knob) { return concat(knob.name, '=', join(knob.values, ",")); };
-    return content_hash({join(source_.knobs(), " ", assignment), source_.job({}, site_.gpu.arch, {}).hash(),
-                         to_text(shared_limit_), GEMMTUNE_VERSION, venue_.builder.nvrtc().identity(),
-                         to_text(site_.driver)});
+    return content_hash({join(source_.knobs(), " ", assignment), source_.job({}, device_.gpu.arch, {}).hash(),
+                         to_text(shared_limit_), GEMMTUNE_VERSION, context_.builder.nvrtc().identity(),
+                         to_text(device_.driver)});
   }
 
   [[nodiscard]] bool is_out_of_time(double share_of_budget) const {
-    const auto& budget = venue_.options.budget;
-    return budget && venue_.options.now() - started_ > *budget * kShareForHeats * share_of_budget;
+    const auto& budget = context_.options.budget;
+    return budget && context_.options.now() - started_ > *budget * kShareForScreening * share_of_budget;
   }
 
   /// The group takes the search from one share of its work to another.
   void run_group(std::span<TemplateOutcome*> group, double from, double to) {
     std::vector<Problem> problems;
-    std::deque<TemplateContest> contests;
+    std::deque<TemplateSearch> searches;
     for (TemplateOutcome* result : group) {
       problems.push_back(result->outcome.entry.problem);
-      contests.emplace_back(venue_, source_, *result);
+      searches.emplace_back(context_, source_, *result);
     }
     std::deque<TemplateBuild> builds;
     std::size_t done = 0;
     const auto order_builds = [&] {
-      const std::size_t ahead = kHeatSize + 2 * static_cast<std::size_t>(usable_cores());
+      const std::size_t ahead = kRoundSize + 2 * static_cast<std::size_t>(usable_cores());
       while (builds.size() < ahead && done + builds.size() < configs_.size())
-        builds.emplace_back(source_, configs_[done + builds.size()], site_.gpu.arch, problems, venue_.builder);
+        builds.emplace_back(source_, configs_[done + builds.size()], device_.gpu.arch, problems, context_.builder);
     };
-    if (venue_.measures() && !supervisor_)
-      venue_.supervisor = &supervisor_.emplace(supervise(site_, venue_.builder, order_builds));
+    if (context_.measures() && !supervisor_)
+      context_.supervisor = &supervisor_.emplace(supervise(device_, context_.builder, order_builds));
 
     for (order_builds(); !builds.empty(); order_builds()) {
       events_.on_progress(group.front()->outcome.entry,
                           from + (to - from) * static_cast<double>(done) / static_cast<double>(configs_.size() + 1));
-      for (std::size_t i = 0; i < contests.size(); ++i) contests[i].enter(builds.front().admit(i, shared_limit_));
+      for (std::size_t i = 0; i < searches.size(); ++i)
+        searches[i].enter(builds.front().check_launch(i, shared_limit_));
       builds.pop_front();
       const bool late = is_out_of_time(to);
       ++done;
-      if (done % kHeatSize == 0 || done == configs_.size() || late)
-        std::ranges::for_each(contests, &TemplateContest::run_heat);
-      if (late && (!venue_.measures() || std::ranges::all_of(contests, &TemplateContest::has_leader))) break;
+      if (done % kRoundSize == 0 || done == configs_.size() || late)
+        std::ranges::for_each(searches, &TemplateSearch::run_screening_round);
+      if (late && (!context_.measures() || std::ranges::all_of(searches, &TemplateSearch::has_leader))) break;
     }
-    for (std::size_t i = 0; i < contests.size(); ++i) {
-      contests[i].finish();
+    for (std::size_t i = 0; i < searches.size(); ++i) {
+      searches[i].finish();
       conclude(group[i]->outcome, done < configs_.size());
     }
   }
 
   void conclude(Outcome& outcome, bool cut_short) {
     outcome.cut_short = cut_short;
-    if (outcome.disturbed && !std::exchange(warned_of_sharing_, true)) events_.on_warning(sharing_warning(site_));
+    if (outcome.disturbed && !std::exchange(warned_of_sharing_, true)) events_.on_warning(sharing_warning(device_));
     if (outcome.winner && !cut_short && !outcome.disturbed) {
       const InterruptsHeld held;
-      venue_.database.mark_finished(outcome.winner->key, fingerprint());
+      context_.database.mark_finished(outcome.winner->key, fingerprint());
     }
     events_.on_outcome(outcome);
   }
 
   const UserTemplate& source_;
-  const Site& site_;
+  const Device& device_;
   const SearchEvents& events_;
-  Venue venue_;
-  Clock::time_point started_ = venue_.options.now();
+  SearchContext context_;
+  Clock::time_point started_ = context_.options.now();
   std::vector<std::vector<Setting>> configs_;
   int shared_limit_;
   std::optional<Supervisor> supervisor_;
@@ -255,9 +256,9 @@ void vet_template_workload(const Workload& workload) {
 }
 
 std::vector<TemplateOutcome> search_template(const UserTemplate& source, const Workload& workload,
-                                             const SearchOptions& options, const Site& site, Builder& builder,
+                                             const SearchOptions& options, const Device& device, Builder& builder,
                                              Database& database, const SearchEvents& events) {
-  return TemplateSearch(source, options, site, builder, database, events).run(workload);
+  return TemplateWorkload(source, options, device, builder, database, events).run(workload);
 }
 
 }  // namespace gemmtune

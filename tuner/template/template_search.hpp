@@ -17,7 +17,7 @@ void vet_template_workload(const Workload& workload);
 /// Of the options, the limit on shared memory, the budget and `retune` count. Without a GPU it stores trials, but never
 /// a winner: a broken kernel compiles as cleanly as a right one.
 std::vector<TemplateOutcome> search_template(const UserTemplate& source, const Workload& workload,
-                                             const SearchOptions& options, const Site& site, Builder& builder,
+                                             const SearchOptions& options, const Device& device, Builder& builder,
                                              Database& database, const SearchEvents& events = {});
 
 }  // namespace gemmtune

@@ -8,7 +8,7 @@
 #include "runtime/gpu.hpp"
 #include "runtime/launch/launcher.hpp"
 #include "support/text.hpp"
-#include "tests/library/gpu/doors.hpp"
+#include "tests/library/gpu/frontends.hpp"
 #include "tests/library/support.hpp"
 
 namespace gemmtune::test {
@@ -23,11 +23,11 @@ Problem with_strides(Problem problem, std::int64_t lda, std::int64_t ldb, std::i
 
 /// Adds the product to C and takes it away again, over and over, so that any call's error stays to be seen. An odd
 /// count leaves what one call with beta = 1 does.
-void add_and_subtract(const Door& door, cuda::Handle stream, BlasCall call, int count) {
-  for (int i = 0; i < count; ++i, call.alpha = -call.alpha) door(stream, call);
+void add_and_subtract(const Frontend& frontend, cuda::Handle stream, BlasCall call, int count) {
+  for (int i = 0; i < count; ++i, call.alpha = -call.alpha) frontend(stream, call);
 }
 
-using Kernels = EitherDoor;
+using Kernels = EitherFrontend;
 
 TEST_P(Kernels, SmallAndRaggedProblemsNeverTouchTheirPadding) {
   for (const Layout layout : kLayouts) {
@@ -64,8 +64,8 @@ TEST_P(Kernels, AnEmptyResultLaunchesNothing) {
     for (const int order : {GEMMTUNE_ROW_MAJOR, GEMMTUNE_COL_MAJOR}) {
       for (const auto& [trans_a, trans_b] : kLayouts) {
         for (const int m : {0, 8}) {
-          door_(stream_.get(),
-                {order, trans_of(trans_a), trans_of(trans_b), m, 8 - m, 8, 1, nullptr, 8, nullptr, 8, 0, nullptr, 8});
+          frontend_(stream_.get(), {order, trans_of(trans_a), trans_of(trans_b), m, 8 - m, 8, 1, nullptr, 8, nullptr, 8,
+                                    0, nullptr, 8});
         }
       }
     }
@@ -101,26 +101,27 @@ TEST_P(Kernels, AHundredCallsGiveTheSameBits) {
   for (const Layout layout : kLayouts) {
     for (const Problem& problem : {square(layout), deep(layout)}) {
       const Gemm gemm({.problem = problem, .column_major = layout.trans_a, .values = Values::fractions});
-      door_(stream_.get(), gemm.call());
+      frontend_(stream_.get(), gemm.call());
       const std::vector<Half> first = gemm.result();
       EXPECT_NE(first[first.size() / 2], kNan);
       for (int i = 1; i < 100; ++i) {
-        door_(stream_.get(), gemm.call());
+        frontend_(stream_.get(), gemm.call());
         ASSERT_TRUE(gemm.result() == first) << to_string(problem) << ", call " << i;
       }
     }
   }
 }
 
-using Applications = EitherDoor;
+using Applications = EitherFrontend;
 
 TEST_P(Applications, ThreadsShareOneHandleOnTheirOwnStreamsOrOnOne) {
   const Owned other = new_stream();
   for (const Owned& second_stream : {other, stream_}) {
     const Gemm first({.problem = deep(), .beta = 1, .seed = 1});
     const Gemm second({.problem = deep(), .beta = 1, .seed = 2});
-    auto running = std::async(std::launch::async, add_and_subtract, door_, second_stream.get(), second.call(), 1001);
-    add_and_subtract(door_, stream_.get(), first.call(), 1001);
+    auto running =
+        std::async(std::launch::async, add_and_subtract, frontend_, second_stream.get(), second.call(), 1001);
+    add_and_subtract(frontend_, stream_.get(), first.call(), 1001);
     running.get();
     EXPECT_EQ(first.errors() + second.errors(), "") << (second_stream == other ? "two streams" : "one stream");
   }
@@ -130,7 +131,7 @@ TEST_P(Applications, TheFirstCallOfAShapeCanBeCaptured) {
   for (const Layout layout : kLayouts) {
     for (const Problem& problem : {square(layout), deep(layout), dense_problem(333, 555, 777, layout)}) {
       const Gemm gemm({problem});
-      const Graph graph(stream_.get(), [&] { door_(stream_.get(), gemm.call()); });
+      const Graph graph(stream_.get(), [&] { frontend_(stream_.get(), gemm.call()); });
       graph.replay(stream_.get());
       EXPECT_EQ(gemm.errors(), "");
     }
@@ -140,10 +141,10 @@ TEST_P(Applications, TheFirstCallOfAShapeCanBeCaptured) {
 TEST_P(Applications, AGraphIsRightAfterLaterAndLargerCalls) {
   const Gemm small({deep()});
   const Gemm larger({large()});
-  door_(stream_.get(), small.call());
-  const Graph graph(stream_.get(), [&] { door_(stream_.get(), small.call()); });
-  door_(stream_.get(), larger.call());
-  const Graph later(stream_.get(), [&] { door_(stream_.get(), larger.call()); });
+  frontend_(stream_.get(), small.call());
+  const Graph graph(stream_.get(), [&] { frontend_(stream_.get(), small.call()); });
+  frontend_(stream_.get(), larger.call());
+  const Graph later(stream_.get(), [&] { frontend_(stream_.get(), larger.call()); });
   small.restore_c();
   later.replay(stream_.get());
   graph.replay(stream_.get());
@@ -153,15 +154,15 @@ TEST_P(Applications, AGraphIsRightAfterLaterAndLargerCalls) {
 TEST_P(Applications, TwoGraphsFromOneStreamAreReplayedSideBySide) {
   const Gemm first({.problem = deep(), .beta = 1, .seed = 1});
   const Gemm second({.problem = deep(), .beta = 1, .seed = 2});
-  const Graph one(stream_.get(), [&] { add_and_subtract(door_, stream_.get(), first.call(), 100); });
-  const Graph two(stream_.get(), [&] { add_and_subtract(door_, stream_.get(), second.call(), 100); });
+  const Graph one(stream_.get(), [&] { add_and_subtract(frontend_, stream_.get(), first.call(), 100); });
+  const Graph two(stream_.get(), [&] { add_and_subtract(frontend_, stream_.get(), second.call(), 100); });
   const Owned other = new_stream();
   for (int round = 0; round < 10; ++round) {
     one.replay(stream_.get());
     two.replay(other.get());
   }
-  door_(stream_.get(), first.call());
-  door_(other.get(), second.call());
+  frontend_(stream_.get(), first.call());
+  frontend_(other.get(), second.call());
   EXPECT_EQ(first.errors() + second.errors(), "");
 }
 
@@ -181,27 +182,27 @@ TEST_P(Applications, TheBranchesOfAGraphRunSideBySideThoughTheirStreamsAreGone) 
     for (const Gemm& gemm : gemms) {
       const Owned branch = new_stream();
       cu("cuStreamWaitEvent", branch.get(), fork.get(), 0U);
-      add_and_subtract(door_, branch.get(), gemm.call(), 50);
+      add_and_subtract(frontend_, branch.get(), gemm.call(), 50);
       joins.push_back(event_on(branch.get()));
     }
     for (const Owned& join : joins) cu("cuStreamWaitEvent", stream_.get(), join.get(), 0U);
     // A node that isn't ours comes between, so that the last calls must look past it for their scratch.
     cu("cuMemsetD16Async", spare.data(), Half{0}, std::size_t{1}, stream_.get());
-    add_and_subtract(door_, stream_.get(), gemms.front().call(), 2);
+    add_and_subtract(frontend_, stream_.get(), gemms.front().call(), 2);
   });
   for (int round = 0; round < 10; ++round) graph.replay(stream_.get());
   for (const Gemm& gemm : gemms) {
-    door_(stream_.get(), gemm.call());
+    frontend_(stream_.get(), gemm.call());
     EXPECT_EQ(gemm.errors(), "");
   }
 }
 
 TEST_P(Applications, ACubinNewerThanTheDriverIsSkippedOrBothVersionsAreNamed) {
   using testing::HasSubstr;
-  const Door door = open("too_new");
-  expect_right(door, {square()});
+  const Frontend frontend = open("too_new");
+  expect_right(frontend, {square()});
   const Gemm hopeless({square(parse_layout("nt"))});
-  EXPECT_THAT([&] { door(nullptr, hopeless.call()); },
+  EXPECT_THAT([&] { frontend(nullptr, hopeless.call()); },
               testing::ThrowsMessage<std::exception>(
                   testing::AllOf(HasSubstr("99.0"), HasSubstr(cuda::version_text(cuda::Library::get().version())))));
 }
@@ -213,9 +214,9 @@ TEST_P(Applications, ContextsTakeTurnsAndOneIsMadeAnew) {
     const Owned owner = own(context, "cuCtxDestroy_v2");
     for (const Problem& problem : {deep(), square()}) {
       SCOPED_TRACE(concat("context ", round));
-      expect_right(door_, {problem});
+      expect_right(frontend_, {problem});
       cuda::driver().pop_context(&context);
-      expect_right(door_, {problem});
+      expect_right(frontend_, {problem});
       cuda::driver().push_context(context);
     }
   }
@@ -237,7 +238,7 @@ TEST_P(Applications, TheKernelBeforeWritesAAtItsVeryEnd) {
   for (const Layout layout : kLayouts) {
     for (const Spec& spec : {Spec{square(layout)}, Spec{deep(layout)}, Spec{.problem = deep(layout), .shift_a = 1}}) {
       const Gemm gemm(spec);
-      door_(stream_.get(), gemm.call());
+      frontend_(stream_.get(), gemm.call());
       std::int64_t count = gemm.a().size();
       const Buffer original(gemm.a().read(0, count));
       gemm.a().fill(kNan);
@@ -248,7 +249,7 @@ TEST_P(Applications, TheKernelBeforeWritesAAtItsVeryEnd) {
       void* parameters[] = {static_cast<void*>(&to), static_cast<void*>(&from), &count};
       const cuda::LaunchConfig one_block{{1, 1, 1}, {1024, 1, 1}, 0, stream_.get(), nullptr, 0};
       cuda::driver().launch(&one_block, module.kernel("late_copy"), parameters, nullptr);
-      door_(stream_.get(), gemm.call());
+      frontend_(stream_.get(), gemm.call());
       EXPECT_EQ(gemm.errors(), "");
     }
   }
@@ -263,8 +264,8 @@ TEST_P(Applications, NeitherAToolkitNorTheWorkingDirectoryMatters) {
   std::filesystem::current_path(before);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Kernels, both_doors(), door_name);
-INSTANTIATE_TEST_SUITE_P(, Applications, both_doors(), door_name);
+INSTANTIATE_TEST_SUITE_P(, Kernels, both_frontends(), frontend_name);
+INSTANTIATE_TEST_SUITE_P(, Applications, both_frontends(), frontend_name);
 
 }  // namespace
 }  // namespace gemmtune::test

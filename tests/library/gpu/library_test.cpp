@@ -4,7 +4,7 @@
 
 #include "db/database.hpp"
 #include "runtime/gpu.hpp"
-#include "tests/library/gpu/doors.hpp"
+#include "tests/library/gpu/frontends.hpp"
 #include "tests/library/support.hpp"
 #include "tests/scratch_folder.hpp"
 
@@ -41,7 +41,7 @@ class Library : public testing::Test {
 
   ScratchFolder folder_;
   std::shared_ptr<Handle> tuned_ = std::make_shared<Handle>(database().c_str(), Handle::Compile::never);
-  Door door_ = door_of(tuned_);
+  Frontend frontend_ = frontend_of(tuned_);
   Owned stream_ = new_stream();
 };
 
@@ -72,9 +72,9 @@ TEST_F(Library, AnAbsentOrEmptyDefaultDatabaseServesAnyCall) {
 
 TEST_F(Library, AFirstCallThatMustCompileCanBeCaptured) {
   write_file(folder_ / "empty.db", "");
-  const Door door = door_of(std::make_shared<Handle>((folder_ / "empty.db").c_str()));
+  const Frontend frontend = frontend_of(std::make_shared<Handle>((folder_ / "empty.db").c_str()));
   const Gemm gemm({dense_problem(24, 200, 9001)});
-  const Graph graph(stream_.get(), [&] { door(stream_.get(), gemm.call()); });
+  const Graph graph(stream_.get(), [&] { frontend(stream_.get(), gemm.call()); });
   graph.replay(stream_.get());
   EXPECT_EQ(gemm.errors(), "");
 }
@@ -104,7 +104,7 @@ TEST_F(Library, TheCallersScratchIsUsedUpToItsEndAndNoFurther) {
 TEST_F(Library, AThreadWithNoContextUsesTheStreamsOrTheFirstGpus) {
   for (cuda::Handle stream : {stream_.get(), cuda::Handle{}}) {
     const Gemm gemm({deep()});
-    std::async(std::launch::async, door_, stream, gemm.call()).get();
+    std::async(std::launch::async, frontend_, stream, gemm.call()).get();
     EXPECT_EQ(gemm.errors(), "");
   }
 }
@@ -115,14 +115,14 @@ TEST_F(Library, ScratchStaysBoundedOverManyStreamsAndGraphs) {
   if (free_gpu_bytes() < 400 * each) GTEST_SKIP() << "this needs 4 GiB of GPU memory";
   std::int64_t before = free_gpu_bytes();
   for (int i = 0; i < 100; ++i) {
-    Graph(stream_.get(), [&] { door_(stream_.get(), gemm.call()); }).replay(stream_.get());
+    Graph(stream_.get(), [&] { frontend_(stream_.get(), gemm.call()); }).replay(stream_.get());
     finish();
   }
   EXPECT_LT(before - free_gpu_bytes(), 40 * each);
   EXPECT_EQ(gemm.errors(), "");
 
   before = free_gpu_bytes();
-  for (int i = 0; i < 300; ++i) door_(new_stream().get(), gemm.call());
+  for (int i = 0; i < 300; ++i) frontend_(new_stream().get(), gemm.call());
   EXPECT_EQ(gemm.errors(), "");
   EXPECT_LT(before - free_gpu_bytes(), 180 * each);
 }
@@ -145,11 +145,11 @@ TEST_F(Library, AfterPreparingEveryMIsRightWithNothingCompiledLoadedOrAllocated)
   ASSERT_TRUE(wiper << std::string(fs::file_size(copy), '\0') << std::flush);
 
   const Gemm gemm({whole});
-  const Door door = door_of(handle);
+  const Frontend frontend = frontend_of(handle);
   for (BlasCall call = gemm.call(); call.m > 0; --call.m) {
     gemm.c().fill(kNan);
     const std::int64_t before = allocations();
-    door(stream_.get(), call);
+    frontend(stream_.get(), call);
     ASSERT_EQ(allocations(), before) << "M = " << call.m;
     ASSERT_EQ(gemm.errors(call.m), "") << "M = " << call.m;
   }

@@ -7,7 +7,7 @@
 #include "db/database.hpp"
 #include "support/environment.hpp"
 #include "support/text.hpp"
-#include "tests/library/gpu/doors.hpp"
+#include "tests/library/gpu/frontends.hpp"
 #include "tests/scratch_folder.hpp"
 
 namespace gemmtune::test {

@@ -8,7 +8,7 @@
 #include "support/environment.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/file/compilers.hpp"
-#include "tuner/inspect/file/workshop.hpp"
+#include "tuner/inspect/file/temp_dir.hpp"
 
 namespace gemmtune {
 namespace {
@@ -23,7 +23,7 @@ std::string preprocessor_flags(const UserFile& file) {
   return flags.str();
 }
 
-/// As deep in the workshop as the file is in its own tree, or `#include "../x.h"` would look in /tmp first.
+/// As deep in the temp_dir as the file is in its own tree, or `#include "../x.h"` would look in /tmp first.
 fs::path place_of_copy(const UserFile& file) {
   fs::path place;
   for ([[maybe_unused]] const fs::path& part : file.folder) place /= "_";
@@ -34,7 +34,7 @@ class Nvcc : public FileCompiler {
  public:
   Nvcc(const fs::path& program, Seconds patience) : program_(fs::absolute(program)), patience_(patience) {
     constexpr std::string_view kBeforeVersion = "Cuda compilation tools, release ";
-    const std::string banner = Workshop().run({program_, "--version"}, patience).log;
+    const std::string banner = TempDir().run({program_, "--version"}, patience).log;
     const std::size_t found = banner.find(kBeforeVersion);
     if (found == std::string::npos)
       throw InputError(concat(quote(program.string()), " doesn't answer --version as nvcc does; name one with --nvcc"));
@@ -54,11 +54,11 @@ class Nvcc : public FileCompiler {
 
  private:
   [[nodiscard]] Compiled run(const UserFile& file, const Command& flags) const {
-    const Workshop workshop;
-    if (fs::canonical(workshop.path()).string().find_first_of("$`\"\\") != std::string::npos)
+    const TempDir temp_dir;
+    if (fs::canonical(temp_dir.path()).string().find_first_of("$`\"\\") != std::string::npos)
       throw InputError("nvcc would hand the name of TMPDIR to a shell; set it to a folder without $, `, \" or \\");
-    workshop.write(place_of_copy(file), with_neutral_name(file.text));
-    workshop.write("gemmtune.flags", preprocessor_flags(file));
+    temp_dir.write(place_of_copy(file), with_neutral_name(file.text));
+    temp_dir.write("gemmtune.flags", preprocessor_flags(file));
 
     // The last three only let more files through.
     Command command{program_,
@@ -71,9 +71,9 @@ class Nvcc : public FileCompiler {
                     "-std=c++20"};
     command.insert(command.end(), flags.begin(), flags.end());
     try {
-      const auto [succeeded, log] = workshop.run(command, patience_);
+      const auto [succeeded, log] = temp_dir.run(command, patience_);
       if (!succeeded) return {"", log.substr(0, log.find(" in the compilation of "))};  // which names the copy
-      return {whole_file(workshop.path() / "gemmtune.cubin"), log, {}, whole_file(workshop.path() / "gemmtune.ptx")};
+      return {whole_file(temp_dir.path() / "gemmtune.cubin"), log, {}, whole_file(temp_dir.path() / "gemmtune.ptx")};
     } catch (const DeadlineMissed& missed) {
       return {"", missed.what()};
     }

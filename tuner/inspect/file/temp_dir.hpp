@@ -9,12 +9,12 @@
 namespace gemmtune {
 
 /// While one lives, Ctrl-C, `kill` and a hang-up wait until it has cleaned up. No other thread may be taking them.
-class Workshop {
+class TempDir {
  public:
-  Workshop();
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop();
+  TempDir();
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 

@@ -26,26 +26,26 @@ void set_up_in(const std::filesystem::path& folder);
 std::filesystem::path database(const std::string& name = "tuned");
 
 /// Queues a call on a stream. Throws if it fails.
-using Door = std::function<void(cuda::Handle stream, const BlasCall& call)>;
+using Frontend = std::function<void(cuda::Handle stream, const BlasCall& call)>;
 
-Door door_of(const std::shared_ptr<Handle>& handle);
+Frontend frontend_of(const std::shared_ptr<Handle>& handle);
 
 /// A test that runs once with "library" and once with "header".
-class EitherDoor : public testing::TestWithParam<std::string> {
+class EitherFrontend : public testing::TestWithParam<std::string> {
  protected:
   /// A new handle or `Gemm`. Neither compiles, so both run the database's kernels.
-  static Door open(const std::string& database_name = "tuned");
+  static Frontend open(const std::string& database_name = "tuned");
 
-  static void expect_right(const Door& door, const Spec& spec);
+  static void expect_right(const Frontend& frontend, const Spec& spec);
 
   /// In both orders.
   void expect_right(Spec spec) const;
 
-  Door door_ = open();
+  Frontend frontend_ = open();
   Owned stream_ = new_stream();
 };
 
-inline auto both_doors() { return testing::Values("library", "header"); }
-inline std::string door_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
+inline auto both_frontends() { return testing::Values("library", "header"); }
+inline std::string frontend_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
 
 }  // namespace gemmtune::test

@@ -1,4 +1,4 @@
-#include "tuner/search/commons.hpp"
+#include "tuner/search/shared_kernels.hpp"
 
 #include <algorithm>
 
@@ -6,12 +6,12 @@
 
 namespace gemmtune {
 
-void Commons::add_winner(const Winner& winner) {
+void SharedKernels::add_winner(const Winner& winner) {
   if (const auto candidate = find_candidate(winner.trial.config))
     winners_.insert_or_assign(winner.key.problem, *candidate);
 }
 
-std::vector<Candidate> Commons::winners_near(const Problem& problem, std::size_t count) const {
+std::vector<Candidate> SharedKernels::winners_near(const Problem& problem, std::size_t count) const {
   constexpr double kTooFar = 4;
   std::set<std::pair<double, Candidate>> nearby;
   for (const auto& [other, winner] : winners_) {

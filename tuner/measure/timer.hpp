@@ -6,7 +6,7 @@
 #include <random>
 #include <span>
 
-#include "tuner/measure/device.hpp"
+#include "tuner/measure/cuda_device.hpp"
 #include "tuner/measure/service.hpp"
 
 namespace gemmtune {
@@ -14,9 +14,9 @@ namespace gemmtune {
 /// Queues a call on the device's stream.
 using Contender = std::function<void(const Call&)>;
 
-/// The memory on which tracks are laid, one at a time. It only grows, so that going from one problem to another
+/// The memory that timers use, one at a time. It only grows, so that going from one problem to another
 /// costs nothing.
-struct Grounds {
+struct RotatingBuffers {
   struct Field {
     DeviceMemory<Half> memory;
     std::int64_t elements = 0;
@@ -27,9 +27,9 @@ struct Grounds {
   Field zeros;
 };
 
-class Track {
+class Timer {
  public:
-  Track(const Device& device, Grounds& grounds, const Problem& problem);
+  Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& problem);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] Call call(std::int64_t set) const;
@@ -39,23 +39,23 @@ class Track {
                             const RaceRules& rules);
 
  private:
-  /// A turn replays a graph of `calls` calls, each on another set, `laps` times.
+  /// A turn replays a graph of `calls` calls, each on another set, `replays` times.
   struct Runner {
     Graph graph;
     std::int64_t calls;
-    std::int64_t laps;
-    double lap_us;  ///< roughly
+    std::int64_t replays;
+    double replay_us;  ///< roughly
   };
 
   [[nodiscard]] double rough_microseconds(const Contender& contender) const;
   [[nodiscard]] std::vector<Runner> line_up(const std::vector<Contender>& field, const RaceRules& rules) const;
   void preheat(const std::vector<Runner>& runners) const;
-  void clear_the_track(const Runner& runner) const;
+  void empty_l2(const Runner& runner) const;
   void run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
                  std::vector<Samples>& samples);
 
-  const Device& device_;
-  Grounds& grounds_;
+  const CudaDevice& device_;
+  RotatingBuffers& buffers_;
   Problem problem_;
   std::int64_t offset_of_b_;
   std::int64_t input_elements_;  ///< of a set

@@ -11,7 +11,7 @@ namespace gemmtune {
 /// The model errs alike on alike configs, so each time that is measured corrects the predictions around it, and the
 /// mere choice of a config makes those like it less worth trying. This is a Gaussian process over the logarithm of
 /// time, whose prior mean is the model.
-class Belief {
+class Surrogate {
  public:
   /// Returns its number here. They count up from 0.
   std::size_t add(const Candidate& candidate, const Task& task);

@@ -1,4 +1,4 @@
-#include "tuner/search/rehearsal.hpp"
+#include "tuner/search/precompile.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -24,11 +24,11 @@ std::vector<WorkloadEntry> points_of(const Workload& workload, const SearchOptio
 }  // namespace
 
 std::vector<Candidate> likely_candidates(const Task& task, const SearchOptions& options) {
-  constexpr std::size_t kRehearsed = 128;
+  constexpr std::size_t kSimulated = 128;
   Explorer explorer(task, options);
   if (options.strategy == Strategy::exhaustive) return explorer.favourites(kMostExhaustive);
   std::vector<Candidate> all;
-  for (auto wave = explorer.most_promising(kWave * kWavesAhead); !wave.empty() && all.size() < kRehearsed;
+  for (auto wave = explorer.most_promising(kWave * kWavesAhead); !wave.empty() && all.size() < kSimulated;
        wave = explorer.most_promising(kWave)) {
     std::vector<Result> results(wave.size());
     std::ranges::transform(wave, results.begin(), [&](const Candidate& candidate) {
@@ -44,7 +44,7 @@ std::int64_t compile_ahead(const Workload& workload, const SearchOptions& option
                            const SearchEvents& events) {
   constexpr std::size_t kMostWaiting = 512;
   std::set<std::tuple<Layout, Accumulate, Candidate>> ordered;
-  std::deque<PendingEntrant> waiting;
+  std::deque<PendingCandidate> waiting;
   std::int64_t never_built = 0;
   const auto wait_until = [&](std::size_t left) {
     for (; waiting.size() > left; waiting.pop_front()) {

@@ -1,4 +1,4 @@
-#include "tuner/search/standings.hpp"
+#include "tuner/search/ranking.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 
 namespace gemmtune {
 
-void Standings::add_race(std::span<const Result> results) {
+void Ranking::add_race(std::span<const Result> results) {
   double drift = 0;
   double weight = 0;
   for (const auto& [candidate, timing] : results) {
@@ -29,12 +29,12 @@ void Standings::add_race(std::span<const Result> results) {
   }
 }
 
-std::optional<double> Standings::level(const Candidate& candidate) const {
+std::optional<double> Ranking::level(const Candidate& candidate) const {
   const auto found = records_.find(candidate);
   return found == records_.end() ? std::nullopt : std::optional(found->second.level);
 }
 
-std::vector<Candidate> Standings::leaders(std::size_t count) const {
+std::vector<Candidate> Ranking::leaders(std::size_t count) const {
   std::vector<std::pair<double, Candidate>> best;
   for (const auto& [candidate, record] : records_) {
     const std::pair entry(record.level, candidate);

@@ -1,12 +1,12 @@
 // What a search makes of its races: who leads, who wins, and what it expects of configs that it hasn't tried.
-#include "tuner/search/standings.hpp"
+#include "tuner/search/ranking.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
 #include "kernel_templates/space.hpp"
-#include "tuner/search/belief.hpp"
+#include "tuner/search/surrogate.hpp"
 
 namespace gemmtune::test {
 namespace {
@@ -20,34 +20,34 @@ Result ran(int number, double microseconds, int samples = 8) {
   return {runner(number), Timing{microseconds, 0.005, samples, ""}};
 }
 
-double ratio(const Standings& standings, int a, int b) {
-  return std::exp(*standings.level(runner(a)) - *standings.level(runner(b)));
+double ratio(const Ranking& ranking, int a, int b) {
+  return std::exp(*ranking.level(runner(a)) - *ranking.level(runner(b)));
 }
 
-TEST(Standings, CompareAcrossRacesByThoseThatRanInBoth) {
-  Standings standings;
-  standings.add_race({{ran(1, 100), ran(2, 110)}});
-  standings.add_race({{ran(3, 190), ran(1, 200)}});
-  standings.add_race({{ran(4, 52.5), ran(3, 47.5)}});
-  EXPECT_THAT(standings.leaders(9), ElementsAre(runner(3), runner(1), runner(4), runner(2)));
-  EXPECT_THAT(standings.leaders(2), ElementsAre(runner(3), runner(1)));
-  EXPECT_NEAR(ratio(standings, 4, 2), 105.0 / 110, 1e-9);
+TEST(Ranking, CompareAcrossRacesByThoseThatRanInBoth) {
+  Ranking ranking;
+  ranking.add_race({{ran(1, 100), ran(2, 110)}});
+  ranking.add_race({{ran(3, 190), ran(1, 200)}});
+  ranking.add_race({{ran(4, 52.5), ran(3, 47.5)}});
+  EXPECT_THAT(ranking.leaders(9), ElementsAre(runner(3), runner(1), runner(4), runner(2)));
+  EXPECT_THAT(ranking.leaders(2), ElementsAre(runner(3), runner(1)));
+  EXPECT_NEAR(ratio(ranking, 4, 2), 105.0 / 110, 1e-9);
 }
 
-TEST(Standings, LetALongRaceOutweighALuckyShortOne) {
-  Standings standings;
-  standings.add_race({{ran(1, 95, 2), ran(2, 100, 2)}});
-  standings.add_race({{ran(1, 102, 30), ran(2, 100, 30)}});
-  EXPECT_THAT(standings.leaders(1), ElementsAre(runner(2)));
-  EXPECT_LT(ratio(standings, 1, 2), 1.019) << "the short race still counts";
+TEST(Ranking, LetALongRaceOutweighALuckyShortOne) {
+  Ranking ranking;
+  ranking.add_race({{ran(1, 95, 2), ran(2, 100, 2)}});
+  ranking.add_race({{ran(1, 102, 30), ran(2, 100, 30)}});
+  EXPECT_THAT(ranking.leaders(1), ElementsAre(runner(2)));
+  EXPECT_LT(ratio(ranking, 1, 2), 1.019) << "the short race still counts";
 }
 
-TEST(Standings, DropALeaderThatFails) {
-  Standings standings;
-  standings.add_race({{ran(1, 100), ran(2, 110)}});
-  standings.add_race({{Result{runner(1), std::nullopt}, ran(2, 110)}});
-  EXPECT_THAT(standings.leaders(9), ElementsAre(runner(2)));
-  EXPECT_FALSE(standings.level(runner(1)));
+TEST(Ranking, DropALeaderThatFails) {
+  Ranking ranking;
+  ranking.add_race({{ran(1, 100), ran(2, 110)}});
+  ranking.add_race({{Result{runner(1), std::nullopt}, ran(2, 110)}});
+  EXPECT_THAT(ranking.leaders(9), ElementsAre(runner(2)));
+  EXPECT_FALSE(ranking.level(runner(1)));
 }
 
 Finalist finalist(const char* name, double microseconds, double predicted_us) {
@@ -100,23 +100,23 @@ class Believing : public ::testing::Test {
   }
 
   [[nodiscard]] double predicted(std::size_t number) const {
-    return std::log(belief_.candidate(number).predicted_us(task_));
+    return std::log(surrogate_.candidate(number).predicted_us(task_));
   }
-  [[nodiscard]] double moved(std::size_t number) const { return belief_.expected(number) - predicted(number); }
-  [[nodiscard]] double hope(std::size_t number) const { return predicted(number) - belief_.hoped_for(number); }
+  [[nodiscard]] double moved(std::size_t number) const { return surrogate_.expected(number) - predicted(number); }
+  [[nodiscard]] double hope(std::size_t number) const { return predicted(number) - surrogate_.hoped_for(number); }
 
   Task task_ = make_task(dense_problem(1024, 1024, 1024), arch_of(90).typical_gpu());
   std::mt19937 random_{1};
-  Belief belief_;
-  std::size_t tried_ = belief_.add(general_candidate(), task_);
-  std::size_t alike_ = belief_.add(general_but({{STAGES, 3}}), task_);
-  std::size_t unlike_ = belief_.add(general_but({{STAGES, 3}, {BM, 32}, {BN, 32}, {TM, 16}, {TN, 16}}), task_);
-  std::size_t foreign_ = belief_.add(Space(family_named("simt"), task_).sample(random_).value(), task_);
+  Surrogate surrogate_;
+  std::size_t tried_ = surrogate_.add(general_candidate(), task_);
+  std::size_t alike_ = surrogate_.add(general_but({{STAGES, 3}}), task_);
+  std::size_t unlike_ = surrogate_.add(general_but({{STAGES, 3}, {BM, 32}, {BN, 32}, {TM, 16}, {TN, 16}}), task_);
+  std::size_t foreign_ = surrogate_.add(Space(family_named("simt"), task_).sample(random_).value(), task_);
 };
 
 TEST_F(Believing, ASurpriseMovesAlikeConfigsMoreThanUnlikeOnes) {
-  belief_.try_out(tried_);
-  belief_.update({predicted(tried_) - 0.1});
+  surrogate_.try_out(tried_);
+  surrogate_.update({predicted(tried_) - 0.1});
   EXPECT_LT(moved(tried_), moved(alike_));
   EXPECT_LT(moved(alike_), moved(unlike_));
   EXPECT_LT(moved(unlike_), moved(foreign_));
@@ -124,24 +124,24 @@ TEST_F(Believing, ASurpriseMovesAlikeConfigsMoreThanUnlikeOnes) {
 
 TEST_F(Believing, MerelyTryingAConfigLowersTheHopeForThoseNearIt) {
   const double before = hope(unlike_);
-  belief_.try_out(tried_);
-  belief_.update({std::nullopt});
+  surrogate_.try_out(tried_);
+  surrogate_.update({std::nullopt});
   EXPECT_NEAR(moved(alike_), 0, 1e-12);
   EXPECT_LT(hope(alike_), hope(unlike_));
   EXPECT_LT(hope(unlike_), before);
 }
 
 TEST_F(Believing, AConfigAddedLateLearnsOfEarlierTrials) {
-  belief_.try_out(tried_);
-  belief_.try_out(unlike_);
-  belief_.update({predicted(tried_) - 0.1, predicted(unlike_) + 0.02});
-  EXPECT_NEAR(hope(belief_.add(general_but({{STAGES, 3}}), task_)), hope(alike_), 1e-12);
+  surrogate_.try_out(tried_);
+  surrogate_.try_out(unlike_);
+  surrogate_.update({predicted(tried_) - 0.1, predicted(unlike_) + 0.02});
+  EXPECT_NEAR(hope(surrogate_.add(general_but({{STAGES, 3}}), task_)), hope(alike_), 1e-12);
 }
 
 TEST_F(Believing, ARevisedTimeReplacesTheOldOne) {
-  belief_.try_out(tried_);
-  belief_.update({predicted(tried_) - 0.1});
-  belief_.update({predicted(tried_)});
+  surrogate_.try_out(tried_);
+  surrogate_.update({predicted(tried_) - 0.1});
+  surrogate_.update({predicted(tried_)});
   EXPECT_NEAR(moved(alike_), 0, 1e-12);
 }
 

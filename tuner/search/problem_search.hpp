@@ -1,31 +1,31 @@
-// The search for one problem's winner: waves of candidates, each racing a heat against the leaders so far.
+// The search for one problem's winner: waves of candidates, each racing a screening round against the leaders so far.
 #pragma once
 
 #include <deque>
 #include <map>
 
 #include "tuner/search/budget.hpp"
-#include "tuner/search/commons.hpp"
 #include "tuner/search/explorer.hpp"
 #include "tuner/search/final.hpp"
+#include "tuner/search/shared_kernels.hpp"
 
 namespace gemmtune {
 
-class Contest {
+class ProblemSearch {
  public:
   /// With `retime`, the same search was finished with other tools, and only its leaders race again.
-  Contest(const Venue& venue, Commons& commons, const Problem& problem, bool retime);
+  ProblemSearch(const SearchContext& context, SharedKernels& shared, const Problem& problem, bool retime);
 
-  /// Sends waves to the compiler, within a quota for the whole contest. It may go a little over while it has no
+  /// Sends waves to the compiler, within a quota for the whole search. It may go a little over while it has no
   /// leader.
   void order_waves(std::size_t quota);
 
   [[nodiscard]] bool has_waves() const { return !waves_.empty(); }
 
   /// Waits for the oldest wave, then checks and races it.
-  void run_heat();
+  void run_screening_round();
 
-  /// After the last heat, stores the winner.
+  /// After the last screening round, stores the winner.
   Decision finish();
 
   [[nodiscard]] std::size_t ordered() const { return ordered_; }
@@ -41,18 +41,18 @@ class Contest {
 
  private:
   struct Wave {
-    std::vector<PendingEntrant> entrants;
+    std::vector<PendingCandidate> candidates;
     std::size_t counted;  ///< those that were there to share cost nothing
   };
 
   [[nodiscard]] bool wants_more() const;
   std::vector<Candidate> choose(std::size_t count);
   std::vector<Candidate> free_riders(std::size_t count);
-  void race_heat(std::vector<Entrant> newcomers, std::vector<Entrant> veterans);
-  void keep_leaders(std::vector<Entrant> field);
+  void race_screening_round(std::vector<CompiledCandidate> newcomers, std::vector<CompiledCandidate> veterans);
+  void keep_leaders(std::vector<CompiledCandidate> field);
 
-  const Venue& venue_;
-  Commons& commons_;
+  const SearchContext& context_;
+  SharedKernels& shared_;
   Task task_;
   Explorer explorer_;
   std::map<Config, Trial> earlier_;
@@ -64,8 +64,8 @@ class Contest {
   std::size_t raced_ = 0;
   bool exhausted_ = false;
   bool cut_short_ = false;
-  bool disturbed_ = false;        ///< in a heat
-  std::vector<Entrant> leaders_;  ///< the fastest is first
+  bool disturbed_ = false;                  ///< in a screening round
+  std::vector<CompiledCandidate> leaders_;  ///< the fastest is first
   Funnel funnel_;
 };
 

@@ -21,19 +21,19 @@ class TemplateBuild {
   TemplateBuild(const UserTemplate& source, std::vector<Setting> settings, int arch, std::span<const Problem> problems,
                 Builder& builder);
 
-  /// Waits for the compiler. An entrant with local memory keeps its kernel. Throws an InputError for a fault that no
+  /// Waits for the compiler. A candidate with local memory keeps its kernel. Throws an InputError for a fault that no
   /// config can escape: a missing header, a flag that isn't C++, a kernel with other parameters.
-  [[nodiscard]] std::variant<Entrant, Pruned> admit(std::size_t problem, int shared_limit) const;
+  [[nodiscard]] std::variant<CompiledCandidate, Pruned> check_launch(std::size_t problem, int shared_limit) const;
 
-  /// After `admit` has given an entrant with a kernel.
+  /// After `check_launch` has given a candidate with a kernel.
   [[nodiscard]] KernelResources resources() const;
 
  private:
-  [[nodiscard]] std::variant<Entrant, Pruned> refused(const std::string& log) const;
+  [[nodiscard]] std::variant<CompiledCandidate, Pruned> refused(const std::string& log) const;
 
   const UserTemplate* source_;
   const Arch* arch_;
-  Entrant blank_;
+  CompiledCandidate blank_;
   CompilePool::Future compiled_;
 };
 

@@ -1,4 +1,4 @@
-#include "tuner/search/agenda.hpp"
+#include "tuner/search/work_queue.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -8,7 +8,7 @@
 
 namespace gemmtune {
 
-Agenda::Agenda(const Workload& workload, const SearchOptions& options, Gpu gpu, Finished finished)
+WorkQueue::WorkQueue(const Workload& workload, const SearchOptions& options, Gpu gpu, Finished finished)
     : options_(options), gpu_(std::move(gpu)), finished_(std::move(finished)) {
   for (const WorkloadEntry& entry : workload) {
     Item& item = items_.emplace_back(Item{entry, {}, !entry.is_range()});
@@ -17,17 +17,17 @@ Agenda::Agenda(const Workload& workload, const SearchOptions& options, Gpu gpu, 
   put_in_order();
 }
 
-void Agenda::put_in_order() {
+void WorkQueue::put_in_order() {
   if (options_.budget)
     std::ranges::stable_sort(waiting_, std::greater{}, [this](Outcome* one) { return weight(*one); });
 }
 
-double Agenda::weight_at(const WorkloadEntry& entry, std::int64_t m) const {
+double WorkQueue::weight_at(const WorkloadEntry& entry, std::int64_t m) const {
   const auto points = static_cast<double>(entry.is_range() ? most_points(entry) : 1);
   return static_cast<double>(entry.count) / points * ideal_microseconds(entry.at(m), gpu_);
 }
 
-void Agenda::add_point(Item& item, std::int64_t m) {
+void WorkQueue::add_point(Item& item, std::int64_t m) {
   WorkloadEntry point{item.entry.at(m), item.entry.name, item.entry.group, item.entry.count};
   const auto [found, is_new] = outcomes_.try_emplace(point.problem, Outcome{point, {}, false, "", {}});
   Outcome& outcome = found->second;
@@ -42,7 +42,7 @@ void Agenda::add_point(Item& item, std::int64_t m) {
 }
 
 /// Only the range's own winners place its points, so it gets the same ones whatever else is in the workload.
-void Agenda::extend(Item& item, bool out_of_time) {
+void WorkQueue::extend(Item& item, bool out_of_time) {
   const auto is_open = [this](const auto& point) { return open_weights_.contains(point.second); };
   while (!item.complete && std::ranges::none_of(item.points, is_open)) {
     std::vector<Winner> tuned;
@@ -59,21 +59,21 @@ void Agenda::extend(Item& item, bool out_of_time) {
   }
 }
 
-Outcome& Agenda::start_next() {
+Outcome& WorkQueue::start_next() {
   Outcome& next = *waiting_.front();
   waiting_.pop_front();
   return next;
 }
 
-void Agenda::conclude(const Outcome& outcome, bool out_of_time) {
+void WorkQueue::conclude(const Outcome& outcome, bool out_of_time) {
   open_weights_.erase(&outcome);
   for (Item& item : items_) extend(item, out_of_time);
   put_in_order();
 }
 
-double Agenda::weight(const Outcome& outcome) const { return open_weights_.at(&outcome); }
+double WorkQueue::weight(const Outcome& outcome) const { return open_weights_.at(&outcome); }
 
-std::vector<double> Agenda::to_come() const {
+std::vector<double> WorkQueue::to_come() const {
   std::vector<double> weights(waiting_.size());
   std::ranges::transform(waiting_, weights.begin(), [this](const Outcome* one) { return weight(*one); });
   for (const Item& item : items_) {
@@ -84,16 +84,16 @@ std::vector<double> Agenda::to_come() const {
   return weights;
 }
 
-std::size_t Agenda::count_to_come() const {
+std::size_t WorkQueue::count_to_come() const {
   return std::transform_reduce(items_.begin(), items_.end(), waiting_.size(), std::plus{},
                                std::mem_fn(&Item::points_to_add));
 }
 
-std::size_t Agenda::Item::points_to_add() const {
+std::size_t WorkQueue::Item::points_to_add() const {
   return complete ? 0 : std::max(most_points(entry), points.size()) - points.size();
 }
 
-std::vector<Outcome> Agenda::outcomes() const {
+std::vector<Outcome> WorkQueue::outcomes() const {
   std::vector<Outcome> all;
   std::set<const Outcome*> listed;
   for (const Item& item : items_) {

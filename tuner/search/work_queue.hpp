@@ -10,13 +10,13 @@
 
 namespace gemmtune {
 
-class Agenda {
+class WorkQueue {
  public:
   /// The stored winner, if the same search has finished the problem.
   using Finished = std::function<std::optional<Winner>(const Problem&)>;
 
   /// Under a budget the weightiest problems come first, so that a misjudged pace costs the lightest.
-  Agenda(const Workload& workload, const SearchOptions& options, Gpu gpu, Finished finished);
+  WorkQueue(const Workload& workload, const SearchOptions& options, Gpu gpu, Finished finished);
 
   [[nodiscard]] const std::deque<Outcome*>& waiting() const { return waiting_; }
   Outcome& start_next();

@@ -1,4 +1,4 @@
-// What the contests of one search share: kernels that are compiled already, and the winners of other problems.
+// What the searches of one search share: kernels that are compiled already, and the winners of other problems.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace gemmtune {
 
-class Commons {
+class SharedKernels {
  public:
   void add_kernel(const Problem& problem, const Candidate& candidate) { kernels_[kind_of(problem)].insert(candidate); }
   void drop_kernel(const Problem& problem, const Candidate& failed) { kernels_[kind_of(problem)].erase(failed); }

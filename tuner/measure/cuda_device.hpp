@@ -60,9 +60,9 @@ DeviceMemory<T> allocate(std::int64_t count) {
 }
 
 /// Lives as long as the worker. Everything runs on its one stream.
-class Device {
+class CudaDevice {
  public:
-  explicit Device(int index);
+  explicit CudaDevice(int index);
 
   /// Comes before any `probe`.
   void load_probes(std::string cubin);

@@ -1,13 +1,13 @@
-#include "tuner/measure/fence.hpp"
+#include "tuner/measure/guard_pages.hpp"
 
 #include <bit>
 
-#include "tuner/measure/device.hpp"
+#include "tuner/measure/cuda_device.hpp"
 
 namespace gemmtune {
 namespace {
 
-constexpr std::size_t kFenceBytes = (std::size_t{1} << 32) * kHalfBytes;
+constexpr std::size_t kUnmappedBytes = (std::size_t{1} << 32) * kHalfBytes;
 
 struct MappingDriver {
   template <class... Parameters>
@@ -34,7 +34,7 @@ const MappingDriver& mapping_driver() {
 }  // namespace
 
 // Any failure but a lack of memory ends the worker, which frees whatever this had got by then.
-FencedMemory::FencedMemory(double bytes) {
+GuardPages::GuardPages(double bytes) {
   const MappingDriver& driver = mapping_driver();
   device_.type = CU_MEM_LOCATION_TYPE_DEVICE;
   cuda::driver().current_device(&device_.id);
@@ -49,24 +49,24 @@ FencedMemory::FencedMemory(double bytes) {
     size_ = round_up(wanted, page);
     return driver.create.attempt(&pages, size_, &kind, 0);
   });
-  driver.reserve(&start_, size_ + 2 * kFenceBytes, page, 0, 0);
-  start_ += kFenceBytes;
+  driver.reserve(&start_, size_ + 2 * kUnmappedBytes, page, 0, 0);
+  start_ += kUnmappedBytes;
   driver.map(start_, size_, 0, pages, 0);
   driver.release(pages);  // they last as long as they are mapped
   allow(CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only the first use of mapping_driver() can throw, and that is past
-FencedMemory::~FencedMemory() {
+GuardPages::~GuardPages() {
   mapping_driver().unmap.attempt(start_, size_);
-  mapping_driver().unreserve.attempt(start_ - kFenceBytes, size_ + 2 * kFenceBytes);
+  mapping_driver().unreserve.attempt(start_ - kUnmappedBytes, size_ + 2 * kUnmappedBytes);
 }
 
-void* FencedMemory::data() const { return std::bit_cast<void*>(start_); }
+void* GuardPages::data() const { return std::bit_cast<void*>(start_); }
 
-void FencedMemory::forbid_writing() const { allow(CU_MEM_ACCESS_FLAGS_PROT_READ); }
+void GuardPages::forbid_writing() const { allow(CU_MEM_ACCESS_FLAGS_PROT_READ); }
 
-void FencedMemory::allow(CUmemAccess_flags access) const {
+void GuardPages::allow(CUmemAccess_flags access) const {
   const CUmemAccessDesc rule{device_, access};
   mapping_driver().set_access(start_, size_, &rule, 1);
 }

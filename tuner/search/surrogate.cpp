@@ -1,4 +1,4 @@
-#include "tuner/search/belief.hpp"
+#include "tuner/search/surrogate.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -38,7 +38,7 @@ double likeness(const Array& a, const Array& b, double share) {
 
 }  // namespace
 
-double Belief::covariance(const Point& a, const Point& b) {
+double Surrogate::covariance(const Point& a, const Point& b) {
   if (a.candidate.family != b.candidate.family) return square(kCommonError);
   const auto over_parameters = [&](double share) { return likeness(a.candidate.values, b.candidate.values, share); };
   const double structural =
@@ -47,7 +47,7 @@ double Belief::covariance(const Point& a, const Point& b) {
          square(kLocalError) * over_parameters(kLocalKept);
 }
 
-void Belief::relate(Point& point) const {
+void Surrogate::relate(Point& point) const {
   const Test& test = tests_[point.loadings.size()];
   const Point& tried = points_[test.point];
   const double explained =
@@ -58,7 +58,7 @@ void Belief::relate(Point& point) const {
   point.variance -= square(loading);
 }
 
-std::size_t Belief::add(const Candidate& candidate, const Task& task) {
+std::size_t Surrogate::add(const Candidate& candidate, const Task& task) {
   const KernelProfile kernel = candidate.family->profile(candidate.values, task);
   const double prior = std::log(predict_microseconds(kernel, task.problem, task.gpu));
   Point point{candidate, kernel.structure(), prior, prior, 0, {}};
@@ -68,12 +68,12 @@ std::size_t Belief::add(const Candidate& candidate, const Task& task) {
   return points_.size() - 1;
 }
 
-void Belief::try_out(std::size_t number) {
+void Surrogate::try_out(std::size_t number) {
   tests_.push_back({number, std::sqrt(points_[number].variance + square(kNoise))});
   for (Point& point : points_) relate(point);
 }
 
-void Belief::update(const std::vector<std::optional<double>>& log_times) {
+void Surrogate::update(const std::vector<std::optional<double>>& log_times) {
   for (Point& point : points_) point.expected = point.prior;
   for (std::size_t i = 0; i < tests_.size(); ++i) {
     Test& test = tests_[i];
@@ -83,7 +83,7 @@ void Belief::update(const std::vector<std::optional<double>>& log_times) {
   }
 }
 
-double Belief::hoped_for(std::size_t number) const {
+double Surrogate::hoped_for(std::size_t number) const {
   return points_[number].expected - kLuck * std::sqrt(std::max(points_[number].variance, 0.0));
 }
 

@@ -18,7 +18,7 @@ struct Result {
 
 /// Times from different races can't be compared, since the clock drifts. But leaders race again, which shows by how
 /// much.
-class Standings {
+class Ranking {
  public:
   void add_race(std::span<const Result> results);
 

@@ -1,4 +1,4 @@
-#include "tuner/measure/device.hpp"
+#include "tuner/measure/cuda_device.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -43,32 +43,32 @@ void* allocate_bytes(double bytes) {
   return memory;
 }
 
-Device::Device(int index) : gpu_(describe_gpu(index)), stream_(open_stream(index)) {}
+CudaDevice::CudaDevice(int index) : gpu_(describe_gpu(index)), stream_(open_stream(index)) {}
 
-void Device::load_probes(std::string cubin) {
+void CudaDevice::load_probes(std::string cubin) {
   probes_image_ = std::move(cubin);
   probes_ = std::make_unique<Module>(probes_image_.c_str());
 }
 
-void Device::launch_probe(const char* name, std::int64_t items, void** parameters) const {
+void CudaDevice::launch_probe(const char* name, std::int64_t items, void** parameters) const {
   constexpr std::int64_t kThreads = 256;
   const auto blocks = static_cast<unsigned>(std::clamp<std::int64_t>(ceil_div(items, kThreads), 1, 8L * gpu_.sm_count));
   const cuda::LaunchConfig config{{blocks, 1, 1}, {items == 1 ? 1 : unsigned{kThreads}, 1, 1}, 0, stream_, nullptr, 0};
   cuda::driver().launch(&config, probes_->kernel(name), parameters, nullptr);
 }
 
-const Launcher& Device::load(const Kernel& kernel) {
+const Launcher& CudaDevice::load(const Kernel& kernel) {
   const auto recipe = read_recipe(kernel.recipe);
   if (!recipe || recipe->version > kRecipeVersion) throw Error("the kernel's recipe can't be read");
   return kernels_.try_emplace(kernel.hash(), kernel.image, *recipe).first->second.launcher;
 }
 
-void Device::forget_old_kernels() {
+void CudaDevice::forget_old_kernels() {
   constexpr std::size_t kMany = 1024;
   if (kernels_.size() > kMany) kernels_.clear();
 }
 
-void* Device::scratch(std::size_t bytes) {
+void* CudaDevice::scratch(std::size_t bytes) {
   if (bytes > scratch_bytes_) {
     synchronize();
     scratch_.reset();
@@ -79,7 +79,7 @@ void* Device::scratch(std::size_t bytes) {
   return scratch_.get();
 }
 
-bool Device::is_shared() const {
+bool CudaDevice::is_shared() const {
   constexpr u64 kWatchNs = 5'000'000;
   constexpr u64 kShortestTurnNs = 100'000;
   const DeviceMemory<u64> result = allocate<u64>(1);
@@ -90,7 +90,7 @@ bool Device::is_shared() const {
   return longest_jump_ns > kShortestTurnNs;
 }
 
-Event Device::record_event() const {
+Event CudaDevice::record_event() const {
   CUevent event = nullptr;
   measuring_driver().create_event(&event, CU_EVENT_DEFAULT);
   Event owner(event);
@@ -98,7 +98,7 @@ Event Device::record_event() const {
   return owner;
 }
 
-Graph Device::capture(const std::function<void()>& work) const {
+Graph CudaDevice::capture(const std::function<void()>& work) const {
   const MeasuringDriver& driver = measuring_driver();
   driver.begin_capture(stream_, CU_STREAM_CAPTURE_MODE_RELAXED);
   work();

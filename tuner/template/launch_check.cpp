@@ -1,4 +1,4 @@
-#include "tuner/template/admission.hpp"
+#include "tuner/template/launch_check.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -113,20 +113,20 @@ TemplateBuild::TemplateBuild(const UserTemplate& source, std::vector<Setting> se
   blank_.kernel.oldest_driver = builder.nvrtc().oldest_driver();
 }
 
-std::variant<Entrant, Pruned> TemplateBuild::refused(const std::string& log) const {
+std::variant<CompiledCandidate, Pruned> TemplateBuild::refused(const std::string& log) const {
   const std::vector<Complaint> complaints = complaints_in(log);
   // A failed assertion explains whatever else went wrong.
   for (const Complaint& complaint : complaints) {
     if (const auto pruned = as_pruning(complaint)) return *pruned;
   }
   if (!complaints.empty()) refuse_if_hopeless(complaints.front());
-  Entrant entrant = blank_;
-  entrant.trial.status = compiled_.get().timed_out ? Status::timeout : Status::compile_error;
-  entrant.trial.reason = complaints.empty() ? to_text(trim(log)) : complaints.front().message;
-  return entrant;
+  CompiledCandidate built = blank_;
+  built.trial.status = compiled_.get().timed_out ? Status::timeout : Status::compile_error;
+  built.trial.reason = complaints.empty() ? to_text(trim(log)) : complaints.front().message;
+  return built;
 }
 
-std::variant<Entrant, Pruned> TemplateBuild::admit(std::size_t problem, int shared_limit) const {
+std::variant<CompiledCandidate, Pruned> TemplateBuild::check_launch(std::size_t problem, int shared_limit) const {
   const Compiled& compiled = compiled_.get().compiled;
   if (compiled.image.empty()) return refused(compiled.log);
 
@@ -140,11 +140,11 @@ std::variant<Entrant, Pruned> TemplateBuild::admit(std::size_t problem, int shar
   if (!kernel) return refused("the compiler gave no resource report");
   if (auto obstacle = launch_obstacle(shape, *kernel, *arch_, shared_limit)) return Pruned{std::move(*obstacle)};
 
-  Entrant entrant = blank_;
-  screen(*kernel).apply_to(entrant.trial);
-  entrant.kernel.image = compiled.image;
-  entrant.kernel.recipe = write_recipe(direct_recipe(kernel->symbol, shape));
-  return entrant;
+  CompiledCandidate built = blank_;
+  screen(*kernel).apply_to(built.trial);
+  built.kernel.image = compiled.image;
+  built.kernel.recipe = write_recipe(direct_recipe(kernel->symbol, shape));
+  return built;
 }
 
 KernelResources TemplateBuild::resources() const {

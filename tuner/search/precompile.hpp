@@ -5,7 +5,7 @@
 
 namespace gemmtune {
 
-/// Which configs a guided search tries depends on its races, so this rehearses a longer one against the cost model.
+/// Which configs a guided search tries depends on its races, so this simulates a longer one against the cost model.
 std::vector<Candidate> likely_candidates(const Task& task, const SearchOptions& options);
 
 /// Leaves the kernels in the builder's cache, and returns how many there are. Of a range it takes the first points.

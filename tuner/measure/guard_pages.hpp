@@ -9,13 +9,13 @@ namespace gemmtune {
 
 /// Ordinary allocations lie side by side, so a stray write lands in another one unnoticed, and some later kernel gets
 /// the blame. This has nothing mapped for as far as a 32-bit index reaches on either side, so the write faults.
-class FencedMemory {
+class GuardPages {
  public:
   /// At least this large, on the current device. Throws OutOfGpuMemory.
-  explicit FencedMemory(double bytes);
-  FencedMemory(const FencedMemory&) = delete;
-  FencedMemory& operator=(const FencedMemory&) = delete;
-  ~FencedMemory();
+  explicit GuardPages(double bytes);
+  GuardPages(const GuardPages&) = delete;
+  GuardPages& operator=(const GuardPages&) = delete;
+  ~GuardPages();
 
   [[nodiscard]] void* data() const;
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -1,4 +1,4 @@
-// Where contests are held, and what all their stages do there.
+// What every stage of a search works with: the database, the compiler and the GPU.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace gemmtune {
 
-struct Venue {
+struct SearchContext {
   Database& database;
   Builder& builder;
   const SearchOptions& options;
@@ -24,11 +24,12 @@ struct Venue {
   [[nodiscard]] Key key_of(const Problem& problem) const { return {target_of(gpu), problem, source_template}; }
   [[nodiscard]] Task task_of(const Problem& problem) const { return make_task(problem, gpu, options.shared_limit); }
 
-  /// An entrant that fails gets the verdict. Without a GPU, only one that is known to be wrong does.
-  bool passes(Entrant& entrant, const std::vector<Check>& checks) const;
+  /// A candidate that fails gets the verdict. Without a GPU, only one that is known to be wrong does.
+  bool passes(CompiledCandidate& built, const std::vector<Check>& checks) const;
 
-  /// Gives each entrant its time or its failure. Returns cuBLAS's time.
-  std::optional<Timing> race(const Problem& problem, std::vector<Entrant>& entrants, const RaceRules& rules) const;
+  /// Gives each candidate its time or its failure. Returns cuBLAS's time.
+  std::optional<Timing> race(const Problem& problem, std::vector<CompiledCandidate>& candidates,
+                             const RaceRules& rules) const;
 
   void record(const Problem& problem, const std::vector<Trial>& trials) const;
 };

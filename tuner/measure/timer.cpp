@@ -1,4 +1,4 @@
-#include "tuner/measure/track.hpp"
+#include "tuner/measure/timer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -35,7 +35,7 @@ double microseconds_between(const Event& start, const Event& stop) {
 std::int64_t times_into(double whole, double part) { return std::max(1L, std::lround(whole / std::max(part, 1.0))); }
 
 /// Returns whether the memory is new.
-bool grow(Grounds::Field& field, std::int64_t elements) {
+bool grow(RotatingBuffers::Field& field, std::int64_t elements) {
   if (elements <= field.elements) return false;
   field = {};
   field = {allocate<Half>(elements), elements};
@@ -44,31 +44,31 @@ bool grow(Grounds::Field& field, std::int64_t elements) {
 
 }  // namespace
 
-Track::Track(const Device& device, Grounds& grounds, const Problem& problem)
+Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& problem)
     : device_(device),
-      grounds_(grounds),
+      buffers_(buffers),
       problem_(problem),
       offset_of_b_(room_for(problem.a())),
       input_elements_(offset_of_b_ + room_for(problem.b())),
       output_elements_(room_for(problem.c())),
       sets_(count_sets((input_elements_ + output_elements_) * kHalfBytes, device.gpu())) {
   // The data must be random: zeros draw less power, and so run faster than anything real.
-  if (const std::int64_t count = sets_ * input_elements_ + 2 * kMargin; grow(grounds.inputs, count))
-    device.probe("fill_operand", count, grounds.inputs.memory.get(), count, count, count, Inputs::normal, true, true,
+  if (const std::int64_t count = sets_ * input_elements_ + 2 * kMargin; grow(buffers.inputs, count))
+    device.probe("fill_operand", count, buffers.inputs.memory.get(), count, count, count, Inputs::normal, true, true,
                  count);
-  grow(grounds.outputs, sets_ * output_elements_);
-  if (const std::int64_t bytes = 3 * 1024L * device.gpu().l2_kib; grow(grounds.zeros, bytes / kHalfBytes))
-    measuring_driver().fill_bytes(grounds.zeros.memory.get(), 0, static_cast<std::size_t>(bytes), device.stream());
+  grow(buffers.outputs, sets_ * output_elements_);
+  if (const std::int64_t bytes = 3 * 1024L * device.gpu().l2_kib; grow(buffers.zeros, bytes / kHalfBytes))
+    measuring_driver().fill_bytes(buffers.zeros.memory.get(), 0, static_cast<std::size_t>(bytes), device.stream());
 }
 
-Call Track::call(std::int64_t set) const {
+Call Timer::call(std::int64_t set) const {
   const int shift = problem_.alignment == kChunkBytes ? 0 : 1;
-  Half* a = grounds_.inputs.memory.get() + kMargin + set * input_elements_ + shift;
-  Half* c = grounds_.outputs.memory.get() + set * output_elements_ + shift;
+  Half* a = buffers_.inputs.memory.get() + kMargin + set * input_elements_ + shift;
+  Half* c = buffers_.outputs.memory.get() + set * output_elements_ + shift;
   return {problem_.m, problem_.n, problem_.k, 1, a, problem_.lda, a + offset_of_b_, problem_.ldb, 0, c, problem_.ldc};
 }
 
-double Track::rough_microseconds(const Contender& contender) const {
+double Timer::rough_microseconds(const Contender& contender) const {
   contender(call(0));  // the first call may have loading to do
   const Event start = device_.record_event();
   contender(call(sets_ - 1));
@@ -80,14 +80,14 @@ double Track::rough_microseconds(const Contender& contender) const {
 /// A graph calls each set once, which is worth a longer turn: some kernels settle into a slower stride that a few calls
 /// on an emptied L2 don't show. Failing that, it calls as many as fit. Rivals must face the same sets, so only one that
 /// is far behind gets fewer than the fastest.
-std::vector<Track::Runner> Track::line_up(const std::vector<Contender>& field, const RaceRules& rules) const {
+std::vector<Timer::Runner> Timer::line_up(const std::vector<Contender>& field, const RaceRules& rules) const {
   constexpr double kLongestExtraUs = 1000;
   std::vector<double> rough(field.size());
   std::ranges::transform(field, rough.begin(), [this](const Contender& one) { return rough_microseconds(one); });
   const double fastest = std::ranges::min(rough);
   const double turn_us = 1e3 * rules.turn_ms;
-  const bool whole_lap = fastest * static_cast<double>(sets_) <= std::max(turn_us, kLongestExtraUs);
-  const std::int64_t usual_calls = whole_lap ? sets_ : std::min(sets_, std::max(times_into(turn_us, fastest), 2L));
+  const bool all_sets = fastest * static_cast<double>(sets_) <= std::max(turn_us, kLongestExtraUs);
+  const std::int64_t usual_calls = all_sets ? sets_ : std::min(sets_, std::max(times_into(turn_us, fastest), 2L));
   // Where every time is wanted for itself, that takes a kernel as slow as a first attempt can be.
   const double far_behind = rules.rounds_per_stage > 0 ? 2 * fastest + 100 : 10 * fastest + turn_us / 2;
 
@@ -102,60 +102,61 @@ std::vector<Track::Runner> Track::line_up(const std::vector<Contender>& field, c
         field[i](call(set));
       }
     });
-    const double lap_us = rough[i] * static_cast<double>(calls);
-    runners.push_back({std::move(graph), calls, calls < sets_ ? 1 : times_into(turn_us, lap_us), lap_us});
+    const double replay_us = rough[i] * static_cast<double>(calls);
+    runners.push_back({std::move(graph), calls, calls < sets_ ? 1 : times_into(turn_us, replay_us), replay_us});
   }
   return runners;
 }
 
 /// A GPU takes about a tenth of a second to notice that it draws too much power. Until then its clock is a sixth
 /// higher, which favours other kernels than those that are fastest in a long run.
-void Track::preheat(const std::vector<Runner>& runners) const {
+void Timer::preheat(const std::vector<Runner>& runners) const {
   constexpr double kPreheatUs = 120'000;
   if (!is_power_hungry(problem_, device_.gpu())) return;
   const Runner& runner = *std::ranges::min_element(
-      runners, {}, [](const Runner& one) { return one.lap_us / static_cast<double>(one.calls); });
-  for (std::int64_t lap = times_into(kPreheatUs, runner.lap_us); lap > 0; --lap)
+      runners, {}, [](const Runner& one) { return one.replay_us / static_cast<double>(one.calls); });
+  for (std::int64_t replay = times_into(kPreheatUs, runner.replay_us); replay > 0; --replay)
     measuring_driver().launch_graph(runner.graph.get(), device_.stream());
 }
 
-/// An untimed lap pushes out of the L2 what the last turn left there, unless the lap is too short for that.
-void Track::clear_the_track(const Runner& runner) const {
+/// An untimed replay pushes out of the L2 what the last turn left there, unless the replay is too short for that.
+void Timer::empty_l2(const Runner& runner) const {
   if (runner.calls == sets_) return measuring_driver().launch_graph(runner.graph.get(), device_.stream());
-  const std::int64_t chunks = grounds_.zeros.elements / kChunk;
-  device_.probe("evict_l2", chunks, grounds_.zeros.memory.get(), chunks);
+  const std::int64_t chunks = buffers_.zeros.elements / kChunk;
+  device_.probe("evict_l2", chunks, buffers_.zeros.memory.get(), chunks);
 }
 
 /// All turns are queued before any is awaited, so that the GPU never rests within a stage.
-void Track::run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
+void Timer::run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
                       std::vector<Samples>& samples) {
   struct Turn {
     std::size_t runner;
     Event start;
     Event stop;
   };
-  const auto run_lap = [&](std::size_t i) {
+  const auto run_replay = [&](std::size_t i) {
     measuring_driver().launch_graph(runners[i].graph.get(), device_.stream());
   };
 
-  // These laps give the host a head start.
-  std::ranges::for_each(order, run_lap);
+  // These replays give the host a head start.
+  std::ranges::for_each(order, run_replay);
   std::vector<Turn> turns;
   for (int round = 0; round < rounds; ++round) {
     std::ranges::shuffle(order, random_);
     for (const std::size_t i : order) {
-      clear_the_track(runners[i]);
+      empty_l2(runners[i]);
       Event start = device_.record_event();
-      for (std::int64_t lap = 0; lap < runners[i].laps; ++lap) run_lap(i);
+      for (std::int64_t replay = 0; replay < runners[i].replays; ++replay) run_replay(i);
       turns.push_back({i, std::move(start), device_.record_event()});
     }
   }
   device_.synchronize();
   for (const auto& [i, start, stop] : turns)
-    samples[i].push_back(microseconds_between(start, stop) / static_cast<double>(runners[i].calls * runners[i].laps));
+    samples[i].push_back(microseconds_between(start, stop) /
+                         static_cast<double>(runners[i].calls * runners[i].replays));
 }
 
-std::vector<Samples> Track::race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
+std::vector<Samples> Timer::race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
                                  const RaceRules& rules) {
   std::vector<Contender> field(contenders.begin(), contenders.end());
   field.insert(field.end(), yardsticks.begin(), yardsticks.end());

@@ -8,11 +8,11 @@
 
 namespace gemmtune::study {
 
-class Laboratory {
+class Harness {
  public:
-  Laboratory();
+  Harness();
 
-  [[nodiscard]] const Gpu& gpu() const { return site_.gpu; }
+  [[nodiscard]] const Gpu& gpu() const { return device_.gpu; }
 
   /// Starts compiling those that aren't compiled yet.
   void order(const std::vector<Candidate>& candidates, const Problem& problem);
@@ -27,9 +27,9 @@ class Laboratory {
   Nvrtc nvrtc_;
   Builder builder_;
   RemoteGpu worker_;
-  Site site_;
+  Device device_;
   Supervisor supervisor_;
-  std::map<std::pair<Layout, Candidate>, PendingEntrant> ordered_;
+  std::map<std::pair<Layout, Candidate>, PendingCandidate> ordered_;
 };
 
 }  // namespace gemmtune::study

@@ -1,4 +1,4 @@
-#include "tuner/inspect/file/workshop.hpp"
+#include "tuner/inspect/file/temp_dir.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -58,7 +58,7 @@ pid_t spawn_in(const fs::path& folder, Command command, const sigset_t& blocked)
 
 }  // namespace
 
-Workshop::Workshop() {
+TempDir::TempDir() {
   const fs::path parent = fs::absolute(environment_variable("TMPDIR").value_or("/tmp"));
   sigemptyset(&held_);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
@@ -77,19 +77,19 @@ Workshop::Workshop() {
   path_ = name;
 }
 
-Workshop::~Workshop() {
+TempDir::~TempDir() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
   pthread_sigmask(SIG_SETMASK, &held_before_, nullptr);
 }
 
-void Workshop::write(const fs::path& name, std::string_view text) const {
+void TempDir::write(const fs::path& name, std::string_view text) const {
   fs::create_directories((path_ / name).parent_path());
   if (!(std::ofstream(path_ / name, std::ios::binary) << text << std::flush))
     throw InputError(concat("can't write in ", quote(path_.string()), "; set TMPDIR to another folder"));
 }
 
-Workshop::Outcome Workshop::run(const Command& command, Seconds patience) const {
+TempDir::Outcome TempDir::run(const Command& command, Seconds patience) const {
   constexpr timespec kTick{0, 5'000'000};
   const pid_t pid = spawn_in(path_, command, held_before_);
   const auto deadline = Clock::now() + patience;

@@ -1,4 +1,4 @@
-#include "tests/library/gpu/doors.hpp"
+#include "tests/library/gpu/frontends.hpp"
 
 #include <future>
 #include <map>
@@ -68,7 +68,7 @@ void make_too_new() {
   };
   for (const Winner& winner : tuned.winners()) {
     if (winner.key.problem == square())
-      std::ignore = result.crown(winner, from_the_future(tuned.kernel(winner.kernel_hash)), "");
+      std::ignore = result.store_winner(winner, from_the_future(tuned.kernel(winner.kernel_hash)), "");
   }
   for (const GeneralKernel& general : tuned.general_kernels()) {
     const Kernel kernel = tuned.kernel(general.kernel_hash);
@@ -81,7 +81,7 @@ Function* symbol(void* library, const char* name) {
   return reinterpret_cast<Function*>(dlsym(library, name));
 }
 
-Door header_door(const std::string& name) {
+Frontend header_frontend(const std::string& name) {
   shims.at(name).get();
   void* shim = dlopen((home / (name + ".so")).c_str(), RTLD_NOW);
   if (shim == nullptr) throw std::runtime_error(dlerror());
@@ -112,7 +112,7 @@ void set_up_in(const fs::path& folder) {
 
 fs::path database(const std::string& name) { return home / (name + ".db"); }
 
-Door door_of(const std::shared_ptr<Handle>& handle) {
+Frontend frontend_of(const std::shared_ptr<Handle>& handle) {
   return [handle](cuda::Handle stream, const BlasCall& c) {
     const gemmtune_status status = gemmtune_hgemm(handle->get(), stream, c.order, c.trans_a, c.trans_b, c.m, c.n, c.k,
                                                   c.alpha, c.a, c.lda, c.b, c.ldb, c.beta, c.c, c.ldc);
@@ -120,22 +120,22 @@ Door door_of(const std::shared_ptr<Handle>& handle) {
   };
 }
 
-Door EitherDoor::open(const std::string& database_name) {
-  if (GetParam() == "header") return header_door(database_name);
-  return door_of(std::make_shared<Handle>(database(database_name).c_str(), Handle::Compile::never));
+Frontend EitherFrontend::open(const std::string& database_name) {
+  if (GetParam() == "header") return header_frontend(database_name);
+  return frontend_of(std::make_shared<Handle>(database(database_name).c_str(), Handle::Compile::never));
 }
 
-void EitherDoor::expect_right(const Door& door, const Spec& spec) {
+void EitherFrontend::expect_right(const Frontend& frontend, const Spec& spec) {
   const Gemm gemm(spec);
-  EXPECT_NO_THROW(door(nullptr, gemm.call())) << to_string(spec);
+  EXPECT_NO_THROW(frontend(nullptr, gemm.call())) << to_string(spec);
   EXPECT_EQ(gemm.errors(), "");
 }
 
-void EitherDoor::expect_right(Spec spec) const {
+void EitherFrontend::expect_right(Spec spec) const {
   for (const bool column_major : {false, true}) {
     spec.column_major = column_major;
     const Gemm gemm(spec);
-    EXPECT_NO_THROW(door_(stream_.get(), gemm.call())) << to_string(spec);
+    EXPECT_NO_THROW(frontend_(stream_.get(), gemm.call())) << to_string(spec);
     EXPECT_EQ(gemm.errors(), "");
   }
 }
