@@ -42,18 +42,19 @@ std::string into(std::string_view table, const auto&... parts) {
 /// Selects `columns` from the key's row, joined with `joined`. The statement's first parameters are the key.
 Statement select_for_key(Connection& connection, const Key& key, std::string_view columns, std::string_view joined = "",
                          std::string_view rest = "") {
-  Statement select(connection, concat("SELECT ", columns, " FROM keys ", joined, " WHERE (", rows::kKey,
-                                      ") = ", parameters_for(rows::kKey), " AND ", rows::kPlainGemm, ' ', rest));
+  Statement select(connection,
+                   concat("SELECT ", columns, " FROM keys ", joined, " WHERE (", rows::key_columns(),
+                          ") = ", parameters_for(rows::key_columns()), " AND ", rows::kPlainGemm, ' ', rest));
   rows::bind(select, key);
   return select;
 }
 
 /// The key's id. A new key is read back, so that one which would later pass for damage is refused now.
 std::int64_t store_key(Connection& connection, const Key& key) {
-  Statement insert(connection, "INSERT OR IGNORE" + into("keys", rows::kKey));
+  Statement insert(connection, "INSERT OR IGNORE" + into("keys", rows::key_columns()));
   rows::bind(insert, key);
   insert.run();
-  Statement select = select_for_key(connection, key, concat(rows::kKey, ", key_id"));
+  Statement select = select_for_key(connection, key, concat(rows::key_columns(), ", key_id"));
   if (!select.next_row()) connection.refuse_as_damaged("a key can't be stored");
   rows::read_key(select);
   return select.integer();
@@ -88,7 +89,7 @@ constexpr std::string_view kWithTrials = "JOIN trials USING (key_id, gpu)";
 constexpr std::string_view kWithWinners = "JOIN winners USING (key_id, gpu)";
 constexpr std::string_view kWinnersBuild = "source_hash, compiler, CASE template WHEN '' THEN 0 ELSE key_id END";
 
-std::string winner_columns() { return concat(rows::kKey, ", ", rows::kTrial, ", cublas_ratio, kernel_hash"); }
+std::string winner_columns() { return concat(rows::key_columns(), ", ", rows::kTrial, ", cublas_ratio, kernel_hash"); }
 
 /// From `key_id` and the winner's columns.
 Winner read_winner_with_id(Statement& row) {
@@ -166,10 +167,11 @@ std::vector<Key> Database::add_trials(const Key& key, std::span<const Trial> tri
 
 std::optional<std::string> Database::known_wrong_result(const Key& key, const Trial& trial) const {
   return reading(*connection_, [&] {
-    Statement select(*connection_,
-                     concat("SELECT ", rows::kKey, ", reason FROM ", schema::table(*connection_, "wrong_results"),
-                            " WHERE source_hash = ? AND compiler = ? AND (template = '' OR (", rows::kKey,
-                            ") = ", parameters_for(rows::kKey), ") ORDER BY trial_id LIMIT 1"));
+    Statement select(
+        *connection_,
+        concat("SELECT ", rows::key_columns(), ", reason FROM ", schema::table(*connection_, "wrong_results"),
+               " WHERE source_hash = ? AND compiler = ? AND (template = '' OR (", rows::key_columns(),
+               ") = ", parameters_for(rows::key_columns()), ") ORDER BY trial_id LIMIT 1"));
     rows::bind(select.bind(trial.source_hash, trial.compiler), key);
     return first_of(read_rows(*connection_, select, [](Statement& row) {
       const std::string problem = to_string(rows::read_key(row).problem);
@@ -220,9 +222,8 @@ std::optional<Winner> Database::winner(const Key& key) const {
 std::vector<Winner> Database::winners() const {
   return reading(*connection_, [&] {
     Statement select(*connection_, concat("SELECT key_id, ", winner_columns(), " FROM keys ", kWithWinners, " WHERE ",
-                                          rows::kPlainGemm, unless_wrong(*connection_, kWinnersBuild), " ORDER BY ",
-                                          rows::kKeyOrder));
-    return read_rows(*connection_, select, read_winner_with_id);
+                                          rows::kPlainGemm, unless_wrong(*connection_, kWinnersBuild)));
+    return by_key(read_rows(*connection_, select, read_winner_with_id));
   });
 }
 
@@ -239,8 +240,8 @@ std::vector<Winner> Database::winners_for_older_drivers() const {
     if (schema::is_format_1(*connection_)) return std::vector<Winner>();
     Statement select(*connection_, concat("SELECT ", winner_columns(), " FROM ", kBestForEachDriver, kIsWrongWinner,
                                           ") JOIN keys USING (key_id, gpu) WHERE place = 1 AND ", rows::kPlainGemm,
-                                          " ORDER BY ", rows::kKeyOrder, ", oldest_driver DESC"));
-    return read_rows(*connection_, select, rows::read_winner);
+                                          " ORDER BY oldest_driver DESC"));
+    return by_key(read_rows(*connection_, select, rows::read_winner));
   });
 }
 
@@ -248,10 +249,10 @@ void Database::store_general_kernel(const GeneralKernel& general, const Kernel& 
   writing(*connection_, [&] {
     GeneralKernel stored = general;
     stored.kernel_hash = store_kernel(*connection_, kernel);
-    Statement insert(
-        *connection_,
-        rows::spell_out(concat("INSERT", into("general_kernels", rows::kGeneralKernel, ", oldest_driver"), R"sql(
-        ON CONFLICT (arch, layout, accumulate, $RESERVED, oldest_driver) DO UPDATE
+    Statement insert(*connection_,
+                     rows::spell_out(concat(
+                         "INSERT", into("general_kernels", rows::general_kernel_columns(), ", oldest_driver"), R"sql(
+        ON CONFLICT (arch, $KIND, oldest_driver) DO UPDATE
         SET (family, settings, source_hash, registers, kernel_hash, compiler, checked) = (excluded.family,
           excluded.settings, excluded.source_hash, excluded.registers, excluded.kernel_hash, excluded.compiler,
           excluded.checked)
@@ -265,10 +266,12 @@ void Database::store_general_kernel(const GeneralKernel& general, const Kernel& 
 std::vector<GeneralKernel> Database::general_kernels() const {
   return reading(*connection_, [&] {
     Statement select(*connection_,
-                     concat("SELECT ", rows::kGeneralKernel, " FROM ", schema::table(*connection_, "general_kernels"),
-                            " WHERE ", rows::kPlainGemm, unless_wrong(*connection_, "source_hash"),
-                            " ORDER BY arch, layout, accumulate DESC, checked DESC, oldest_driver DESC"));
-    return read_rows(*connection_, select, rows::read_general_kernel);
+                     concat("SELECT ", rows::general_kernel_columns(), " FROM ",
+                            schema::table(*connection_, "general_kernels"), " WHERE ", rows::kPlainGemm,
+                            unless_wrong(*connection_, "source_hash"), " ORDER BY checked DESC, oldest_driver DESC"));
+    std::vector<GeneralKernel> kernels = read_rows(*connection_, select, rows::read_general_kernel);
+    std::ranges::stable_sort(kernels, {}, [](const GeneralKernel& one) { return std::pair(one.arch, one.kind); });
+    return kernels;
   });
 }
 

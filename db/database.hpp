@@ -67,11 +67,11 @@ class Database {
   /// Former winners that load on a driver on which their successors don't. For each key, the best comes first.
   [[nodiscard]] std::vector<Winner> winners_for_older_drivers() const;
 
-  /// Replaces the one for the same architecture, layout, accumulation type and oldest driver. An unchecked kernel is
+  /// Replaces the one for the same architecture, kind and oldest driver. An unchecked kernel is
   /// kept only for drivers that no checked one serves.
   void store_general_kernel(const GeneralKernel& general, const Kernel& kernel);
 
-  /// Of those for one architecture, layout and type, the best comes first.
+  /// Of those for one architecture and kind, the best comes first.
   [[nodiscard]] std::vector<GeneralKernel> general_kernels() const;
 
   /// Throws an InputError if it is missing, doesn't match its hash, or has a recipe that makes no sense.

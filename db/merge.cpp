@@ -82,7 +82,7 @@ constexpr const char* kMergeGeneralKernels = R"sql(
 REPLACE INTO general_kernels ($GENERAL)
   SELECT $GENERAL FROM (
     SELECT *, row_number() OVER (
-      PARTITION BY arch, layout, accumulate, $RESERVED, oldest_driver
+      PARTITION BY arch, $KIND, oldest_driver
       ORDER BY checked DESC, kernel_hash, compiler DESC, $GENERAL) AS place
     FROM offered_general_kernels)
   WHERE place = 1
@@ -178,7 +178,7 @@ MergeSummary merge_databases(std::span<const std::filesystem::path> inputs, cons
   withdraw_unfit_kernels(output);
 
   summary.winners = change_in(output, "winners", "key_id");
-  summary.general_kernels = change_in(output, "general_kernels", "arch, layout, accumulate, $RESERVED, oldest_driver");
+  summary.general_kernels = change_in(output, "general_kernels", "arch, $KIND, oldest_driver");
   transaction.commit();
   return summary;
 }

@@ -1,6 +1,7 @@
 // What all of `Database`'s readers do alike.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -23,6 +24,13 @@ auto read_rows(const sqlite::Connection& connection, sqlite::Statement& select, 
   std::vector<std::invoke_result_t<Read, sqlite::Statement&>> records;
   while (select.next_row())
     records.push_back(rows::blaming_the_file(connection, [&] { return std::invoke(read, select); }));
+  return records;
+}
+
+/// Those of one key keep their order.
+template <class Record>
+std::vector<Record> by_key(std::vector<Record> records) {
+  std::ranges::stable_sort(records, {}, &Record::key);
   return records;
 }
 

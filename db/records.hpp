@@ -96,11 +96,10 @@ struct Winner {
   bool operator==(const Winner&) const = default;
 };
 
-/// A kernel that takes any call of its layout without scratch, for problems that were never tuned.
+/// A kernel that takes any call of its kind without scratch, for problems that were never tuned.
 struct GeneralKernel {
   int arch = 0;
-  Layout layout;
-  Accumulate accumulate = Accumulate::f32;
+  Kind kind;
   Config config;
   std::string source_hash;
   int registers = 0;

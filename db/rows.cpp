@@ -15,6 +15,28 @@ void require(bool holds, const char* complaint) {
   if (!holds) throw Error(complaint);
 }
 
+template <class Described>
+std::string columns_of() {
+  std::string columns;
+  Described::fields([&columns](const char* name) { columns += concat(columns.empty() ? "" : ", ", name); });
+  return columns;
+}
+
+void bind_fields(sqlite::Statement& statement, const auto& described) {
+  write_fields(described, [&statement](const char* /*name*/, const auto& value) { statement.bind(value); });
+}
+
+template <class Described>
+Described read_described(sqlite::Statement& row) {
+  return read_fields<Described>([&row]<class Value>(const char* /*name*/, const Value& /*like*/) {
+    if constexpr (std::is_integral_v<Value>) {
+      return row.integer();
+    } else {
+      return row.text_view();
+    }
+  });
+}
+
 bool is_finite_and_positive(double value) { return std::isfinite(value) && value > 0; }
 
 // One row that can't be read back would fail every later lookup, so it mustn't get in.
@@ -62,11 +84,22 @@ void read_timing(sqlite::Statement& row, std::optional<Timing>& into) {
 
 }  // namespace
 
+std::string key_columns() { return concat("arch, gpu, sm_count, ", columns_of<Problem>(), ", template"); }
+
+std::string general_kernel_columns() {
+  return concat("arch, ", columns_of<Kind>(),
+                ", family, settings, source_hash, registers, kernel_hash, compiler, checked");
+}
+
 std::string spell_out(std::string sql) {
   const std::pair<std::string_view, std::string> lists[] = {
-      {"$KEY", concat(kKey, ", $RESERVED")},         {"$WINNER", "$TRIAL, cublas_ratio, kernel_hash"},
-      {"$TRIAL", concat("made_at, ", kTrial)},       {"$GENERAL", concat(kGeneralKernel, ", oldest_driver, $RESERVED")},
-      {"$KERNEL", concat("kernel_hash, ", kKernel)}, {"$RESERVED", "input_type, output_type, batch, epilogue"},
+      {"$KIND", columns_of<Kind>() + ", $RESERVED"},
+      {"$KEY", concat(key_columns(), ", $RESERVED")},
+      {"$WINNER", "$TRIAL, cublas_ratio, kernel_hash"},
+      {"$TRIAL", concat("made_at, ", kTrial)},
+      {"$GENERAL", concat(general_kernel_columns(), ", oldest_driver, $RESERVED")},
+      {"$KERNEL", concat("kernel_hash, ", kKernel)},
+      {"$RESERVED", "input_type, output_type, batch, epilogue"},
   };
   for (const auto& [name, columns] : lists) {
     for (auto at = sql.find(name); at != std::string::npos; at = sql.find(name)) sql.replace(at, name.size(), columns);
@@ -80,15 +113,14 @@ std::string parameters_for(std::string_view columns) {
 
 void bind(sqlite::Statement& statement, const Key& key) {
   const auto& [target, problem, source_template] = key;
-  statement.bind(target.arch, target.gpu, target.sm_count, problem.m, problem.n, problem.k, to_string(problem.layout),
-                 problem.lda, problem.ldb, problem.ldc, problem.alignment, to_string(problem.accumulate),
-                 source_template);
+  statement.bind(target.arch, target.gpu, target.sm_count);
+  bind_fields(statement, problem);
+  statement.bind(source_template);
 }
 
 Key read_key(sqlite::Statement& row) {
   Key key{.target = {row.count(), row.text(), row.count()},
-          .problem = {row.integer(), row.integer(), row.integer(), parse_layout(row.text()), row.integer(),
-                      row.integer(), row.integer(), row.count(), parse_accumulate(row.text())},
+          .problem = read_described<Problem>(row),
           .source_template = row.text()};
   require(key.target.arch > 0, "an architecture is 0");
   require(key.target.is_estimate() || key.target.sm_count > 0, "a GPU has no SMs");
@@ -148,7 +180,8 @@ Winner read_winner(sqlite::Statement& row) {
 
 void bind(sqlite::Statement& statement, const GeneralKernel& general) {
   require(general.arch > 0 && general.registers >= 0, "a general kernel's architecture or registers make no sense");
-  statement.bind(general.arch, to_string(general.layout), to_string(general.accumulate));
+  statement.bind(general.arch);
+  bind_fields(statement, general.kind);
   bind_config(statement, general.config);
   statement.bind(general.source_hash, general.registers, general.kernel_hash, general.compiler,
                  general.checked ? 1 : 0);
@@ -156,8 +189,7 @@ void bind(sqlite::Statement& statement, const GeneralKernel& general) {
 
 GeneralKernel read_general_kernel(sqlite::Statement& row) {
   GeneralKernel general{.arch = row.count(),
-                        .layout = parse_layout(row.text()),
-                        .accumulate = parse_accumulate(row.text()),
+                        .kind = read_described<Kind>(row),
                         .config = read_config(row),
                         .source_hash = row.text(),
                         .registers = row.count(),

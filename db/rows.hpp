@@ -10,24 +10,19 @@
 namespace gemmtune::rows {
 
 // Each `bind` and `read_` function covers these columns, in this order, and throws an Error at a senseless value.
-constexpr std::string_view kKey =
-    "arch, gpu, sm_count, m, n, k, layout, lda, ldb, ldc, alignment, accumulate, template";
+std::string key_columns();
+std::string general_kernel_columns();
 constexpr std::string_view kTrial =
     "family, settings, status, reason, source_hash, compiler, driver, registers, stack_bytes, spill_bytes, "
     "time_us, spread, samples, method";
-constexpr std::string_view kGeneralKernel =
-    "arch, layout, accumulate, family, settings, source_hash, registers, kernel_hash, compiler, checked";
-constexpr std::string_view kKernel = "image, recipe, oldest_driver";
 
-/// As `Key` compares: f32 comes before f16.
-constexpr std::string_view kKeyOrder =
-    "arch, gpu, sm_count, m, n, k, layout, lda, ldb, ldc, alignment, accumulate DESC, template";
+constexpr std::string_view kKernel = "image, recipe, oldest_driver";
 
 /// Leaves out the rows of problems that a `Problem` can't describe.
 constexpr std::string_view kPlainGemm = "(input_type, output_type, batch, epilogue) = ('f16', 'f16', 1, 'none')";
 
-/// Spells out the lists of columns that stand in `sql` as $KEY, $TRIAL, $WINNER, $GENERAL and $KERNEL. They are whole,
-/// for copying rows: with dates, and with the reserved columns.
+/// Spells out the lists of columns that stand in `sql` as $KIND, $KEY, $TRIAL, $WINNER, $GENERAL and $KERNEL. They are
+/// whole, for copying rows: with dates, and with the reserved columns.
 std::string spell_out(std::string sql);
 
 /// `(?, ?, ?)` for three columns.
@@ -54,7 +49,7 @@ struct SkimmedTrial {
   [[nodiscard]] Trial parsed() const;
 };
 
-/// From kKey, kTrial, cublas_ratio and kernel_hash.
+/// From a key's columns, kTrial, cublas_ratio and kernel_hash.
 Winner read_winner(sqlite::Statement& row);
 
 /// If `examine` objects to what was read, the file is damaged.

@@ -46,7 +46,10 @@ std::size_t best_of(std::span<const Winner> winners) {
 bool fits_its_recipe(const Winner& winner, const std::string& recipe) {
   if (std::ranges::count(families(), winner.trial.config.family, &Family::name) == 0) return true;
   const auto found = possible_candidate(winner.key, winner.trial.config);
-  return found && write_recipe(found->first.recipe(found->second)) == recipe;
+  std::optional<Recipe> stored = read_recipe(recipe);
+  if (!found || !stored || !stored->runs(winner.key.problem.kind())) return false;
+  stored->kind = winner.key.problem.kind();  // the first recipes didn't tell their sums
+  return write_recipe(found->first.recipe(found->second)) == write_recipe(*stored);
 }
 
 std::string is_needless_general_kernel(std::string_view table) {
@@ -54,15 +57,15 @@ std::string is_needless_general_kernel(std::string_view table) {
     return concat("EXISTS (SELECT 1 FROM wrong_results AS wrong WHERE wrong.source_hash = ", row, ".source_hash AND ",
                   row, ".compiler IN (wrong.compiler, ''))");
   };
-  return rows::spell_out(concat('(', is_wrong("it"), " OR NOT checked AND (arch, layout, accumulate, $RESERVED) IN (",
-                                "SELECT arch, layout, accumulate, $RESERVED FROM ", table, " AS cover",
-                                " WHERE checked AND oldest_driver <= it.oldest_driver AND NOT ", is_wrong("cover"),
-                                "))"));
+  return rows::spell_out(
+      concat('(', is_wrong("it"), " OR NOT checked AND (arch, $KIND) IN (", "SELECT arch, $KIND FROM ", table,
+             " AS cover", " WHERE checked AND oldest_driver <= it.oldest_driver AND NOT ", is_wrong("cover"), "))"));
 }
 
 std::vector<Key> keys_of_wrong_winners(sqlite::Connection& connection, std::string_view winners) {
-  sqlite::Statement select(connection, concat("SELECT ", rows::kKey, " FROM keys WHERE key_id IN (SELECT key_id FROM ",
-                                              winners, " AS it WHERE ", kIsWrongWinner, ')'));
+  sqlite::Statement select(
+      connection, concat("SELECT ", rows::key_columns(), " FROM keys WHERE key_id IN (SELECT key_id FROM ", winners,
+                         " AS it WHERE ", kIsWrongWinner, ')'));
   std::vector<Key> keys;
   while (select.next_row()) keys.push_back(rows::blaming_the_file(connection, [&] { return rows::read_key(select); }));
   return keys;
@@ -85,8 +88,9 @@ void fill_vacancies(sqlite::Connection& connection) {
     std::vector<Winner> winners;
   };
   std::map<std::int64_t, Heirs> by_key;
-  sqlite::Statement select(connection, rows::spell_out(concat("SELECT key_id, former_winners.rowid, ", rows::kKey, ", ",
-                                                              rows::kTrial, R"sql(, cublas_ratio, kernel_hash
+  sqlite::Statement select(connection,
+                           rows::spell_out(concat("SELECT key_id, former_winners.rowid, ", rows::key_columns(), ", ",
+                                                  rows::kTrial, R"sql(, cublas_ratio, kernel_hash
       FROM former_winners JOIN keys USING (key_id, gpu)
       WHERE NOT replaced AND key_id NOT IN (SELECT key_id FROM winners)
       ORDER BY kernel_hash, made_at DESC, $WINNER)sql")));

@@ -56,9 +56,9 @@ void walk_trials(Connection& connection, const std::function<void(const Key&, co
   const std::vector<StoredKey> keys = reading(connection, [&] {
     Statement last(connection, "SELECT coalesce(max(trial_id), 0) FROM trials");
     newest = read_rows(connection, last, &Statement::integer).at(0);
-    Statement select(connection, concat("SELECT key_id, ", rows::kKey, " FROM keys WHERE ", rows::kPlainGemm,
-                                        " ORDER BY ", rows::kKeyOrder));
-    return read_rows(connection, select, [](Statement& row) { return StoredKey{row.integer(), rows::read_key(row)}; });
+    Statement select(connection, concat("SELECT key_id, ", rows::key_columns(), " FROM keys WHERE ", rows::kPlainGemm));
+    return by_key(
+        read_rows(connection, select, [](Statement& row) { return StoredKey{row.integer(), rows::read_key(row)}; }));
   });
   std::vector<Batch::value_type> room(500);
   for (Bookmark at{keys, 0, newest}; !at.keys.empty();) {

@@ -97,7 +97,7 @@ Rule band_rule(std::size_t id, const Task& task) {
 
 Rule unaligned_rule(std::size_t id, const Task& task) {
   const auto is_unaligned = [&](const MatrixShape& shape) {
-    return needs_repacking(OperandNeeds::whole_chunks, shape, task.problem.alignment == kChunkBytes);
+    return needs_repacking(OperandNeeds::whole_chunks, shape, task.problem.aligned);
   };
   const bool any_unaligned = is_unaligned(task.problem.a()) || is_unaligned(task.problem.b());
   return {id, "the operands are aligned, so loading them by element gains nothing",
@@ -105,12 +105,12 @@ Rule unaligned_rule(std::size_t id, const Task& task) {
 }
 
 bool has_aligned_c(const Problem& problem) {
-  return !needs_repacking(OperandNeeds::whole_chunks, problem.c(), problem.alignment == kChunkBytes);
+  return !needs_repacking(OperandNeeds::whole_chunks, problem.c(), problem.aligned);
 }
 
 int pipeline_bytes(const Values& v, Layout layout) {
-  return v[STAGES] * (operand_layout(v[BM], v[BK], !layout.trans_a, v[SMEM]).bytes() +
-                      operand_layout(v[BN], v[BK], layout.trans_b, v[SMEM]).bytes());
+  return v[STAGES] * (operand_layout(v[BM], v[BK], !transposes_a(layout), v[SMEM]).bytes() +
+                      operand_layout(v[BN], v[BK], transposes_b(layout), v[SMEM]).bytes());
 }
 
 double bank_conflict_factor(const Values& v) {
@@ -124,8 +124,7 @@ double rolled_loop_factor(const Values& v, double rolled_k) {
 
 Recipe recipe_for(const KernelProfile& profile, const Task& task) {
   Recipe recipe;
-  recipe.trans_a = task.problem.layout.trans_a ? 1 : 0;
-  recipe.trans_b = task.problem.layout.trans_b ? 1 : 0;
+  recipe.kind = task.problem.kind();
   recipe.tile_rows = profile.tile_m * profile.cluster_m;
   recipe.tile_columns = profile.tile_n * profile.cluster_n;
   recipe.splits = profile.split_k;

@@ -179,8 +179,8 @@ class Schedule {
     const double reads_of_a = 1 + (columns_ / across - 1) * missed(band_bytes + across * kernel_.tile_n * line);
     const double reads_of_b = 1 + (rows_ / band - 1) * missed(band_bytes + n_ * line);
     const auto waste = [](int run) { return 1 + kDramRunBytes / (run * kHalfBytes); };
-    const double read = line * (m_ * reads_of_a * waste(layout.trans_a ? kernel_.tile_m : kernel_.depth) +
-                                n_ * reads_of_b * waste(layout.trans_b ? kernel_.depth : kernel_.tile_n));
+    const double read = line * (m_ * reads_of_a * waste(transposes_a(layout) ? kernel_.tile_m : kernel_.depth) +
+                                n_ * reads_of_b * waste(transposes_b(layout) ? kernel_.depth : kernel_.tile_n));
     const double late_readers = (m_ < n_ ? readers_of_b() : readers_of_a()) - 1;
     const double by_hint =
         kernel_.reads_once ? kReadOnceGain + kReadOnceLoss * late_readers * (jobs_ > wave ? 1 : 0) : 1;
@@ -237,7 +237,7 @@ class Schedule {
 double repack_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   double elements = 0;
   for (const MatrixShape& shape : {problem.a(), problem.b()}) {
-    if (needs_repacking(kernel.needs, shape, problem.alignment == kChunkBytes)) {
+    if (needs_repacking(kernel.needs, shape, problem.aligned)) {
       elements += static_cast<double>(shape.lines) * static_cast<double>(shape.width);
     }
   }

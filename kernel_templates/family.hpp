@@ -82,7 +82,7 @@ class Family {
   [[nodiscard]] virtual std::string_view tile_owner() const = 0;
 
   /// Why the family has no kernels for this at all, if so.
-  [[nodiscard]] virtual std::optional<std::string> refusal(const Arch& arch, Accumulate accumulate) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> refusal(const Arch& arch, const Kind& kind) const = 0;
 
   /// What NVRTC is to compile for: "86", or "90a" where the kernel uses instructions that only that version has.
   [[nodiscard]] virtual std::string target(const Arch& arch) const { return std::to_string(arch.version); }

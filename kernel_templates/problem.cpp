@@ -1,5 +1,7 @@
 #include "kernel_templates/problem.hpp"
 
+#include <utility>
+
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -12,13 +14,37 @@ void require_between(std::string_view name, std::int64_t value, std::int64_t lea
   }
 }
 
-}  // namespace
-
-double Problem::flops() const { return 2.0 * static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k); }
-
-Problem dense_problem(std::int64_t m, std::int64_t n, std::int64_t k, Layout layout) {
-  return {m, n, k, layout, layout.trans_a ? m : k, layout.trans_b ? k : n, n};
+template <class Enum>
+Enum parse_named(std::string_view what, std::string_view text) {
+  const auto names = names_of(Enum{});
+  std::string choices;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == lowercase(trim(text))) return static_cast<Enum>(i);
+    choices += concat(i == 0 ? "" : i + 1 == names.size() ? " or " : ", ", names[i]);
+  }
+  throw InputError(concat("unknown ", what, ' ', quote(text), "; choose ", choices));
 }
+
+struct AnyMember {
+  template <class Member>
+  operator Member() const;  // NOLINT(google-explicit-constructor)
+};
+
+/// A member that its struct's list of fields leaves out would be dropped everywhere, in silence.
+template <class Described>
+constexpr bool lists_every_member() {
+  constexpr std::size_t kListed = [] {
+    std::size_t count = 0;
+    Described::fields([&count](const char* /*name*/) { ++count; });
+    return count;
+  }();
+  return []<std::size_t... I>(std::index_sequence<I...>) {
+    return !requires { Described{(static_cast<void>(I), AnyMember{})...}; };
+  }(std::make_index_sequence<kListed + 1>());
+}
+static_assert(lists_every_member<Kind>() && lists_every_member<Problem>());
+
+}  // namespace
 
 void validate(const Problem& problem) {
   require_between("M", problem.m, 1, kLargestSize);
@@ -27,12 +53,9 @@ void validate(const Problem& problem) {
   require_between("lda", problem.lda, problem.a().width, kLargestSize);
   require_between("ldb", problem.ldb, problem.b().width, kLargestSize);
   require_between("ldc", problem.ldc, problem.n, kLargestSize);
-  if (problem.alignment != kChunkBytes && problem.alignment != kHalfBytes) {
-    throw InputError(concat("the alignment is ", problem.alignment, ", but must be 16 or 2"));
-  }
 }
 
-Problem parse_shape(std::string_view text, Layout default_layout) try {
+Problem parse_shape(std::string_view text, const Kind& defaults) try {
   const std::string lower = lowercase(text);
   const auto halves = split(lower, ':');
   const auto sizes = split(halves[0], 'x');
@@ -41,26 +64,23 @@ Problem parse_shape(std::string_view text, Layout default_layout) try {
     if (const auto value = parse_integer(trim(digits))) return *value;
     throw InputError(concat(quote(digits), " is not a whole number from 1 to ", kLargestSize));
   };
-  const Layout layout = halves.size() == 2 ? parse_layout(halves[1]) : default_layout;
-  const Problem problem = dense_problem(size(sizes[0]), size(sizes[1]), size(sizes[2]), layout);
+  Kind kind = defaults;
+  if (halves.size() == 2) kind.layout = parse_layout(halves[1]);
+  const Problem problem = dense_problem(size(sizes[0]), size(sizes[1]), size(sizes[2]), kind);
   validate(problem);
   return problem;
 } catch (const InputError& error) {
   throw InputError(concat("bad shape ", quote(text), ": ", error.what()));
 }
 
-Layout parse_layout(std::string_view text) {
-  for (const Layout layout : kLayouts) {
-    if (to_string(layout) == lowercase(trim(text))) return layout;
-  }
-  throw InputError(concat("unknown layout ", quote(text), "; choose nn, nt, tn or tt"));
-}
+Layout parse_layout(std::string_view text) { return parse_named<Layout>("layout", text); }
 
-Accumulate parse_accumulate(std::string_view text) {
-  for (const Accumulate accumulate : {Accumulate::f32, Accumulate::f16}) {
-    if (to_string(accumulate) == lowercase(trim(text))) return accumulate;
-  }
-  throw InputError(concat("unknown accumulation type ", quote(text), "; choose f32 or f16"));
+Accumulate parse_accumulate(std::string_view text) { return parse_named<Accumulate>("accumulation type", text); }
+
+bool parse_alignment(std::int64_t bytes) {
+  if (bytes != kChunkBytes && bytes != kHalfBytes)
+    throw InputError(concat("the alignment is ", bytes, ", but must be 16 or 2"));
+  return bytes == kChunkBytes;
 }
 
 std::string to_string(const Problem& problem) {
@@ -68,13 +88,9 @@ std::string to_string(const Problem& problem) {
   if (problem.lda != problem.a().width) text += concat(" lda=", problem.lda);
   if (problem.ldb != problem.b().width) text += concat(" ldb=", problem.ldb);
   if (problem.ldc != problem.n) text += concat(" ldc=", problem.ldc);
-  if (problem.alignment != kChunkBytes) text += " unaligned";
+  if (!problem.aligned) text += " unaligned";
   if (problem.accumulate == Accumulate::f16) text += " f16";
   return text;
 }
-
-std::string to_string(Layout layout) { return {layout.trans_a ? 't' : 'n', layout.trans_b ? 't' : 'n'}; }
-
-std::string to_string(Accumulate accumulate) { return accumulate == Accumulate::f16 ? "f16" : "f32"; }
 
 }  // namespace gemmtune

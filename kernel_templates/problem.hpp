@@ -1,62 +1,72 @@
-// A GEMM problem: everything about a call that decides which kernel is fastest.
+// Problems and kinds as the tuner and the library keep them: in order, checked, and written as text and numbers.
 #pragma once
 
 #include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
+#include "kernel_templates/gemm.hpp"
 #include "kernel_templates/recipe.hpp"
 
 namespace gemmtune {
 
-enum class Accumulate : std::uint8_t { f32, f16 };
-
-/// Whether A is stored as [K, M] rather than [M, K], and B as [N, K] rather than [K, N].
-struct Layout {
-  bool trans_a = false;
-  bool trans_b = false;
-
-  auto operator<=>(const Layout&) const = default;
-};
-
-inline constexpr Layout kLayouts[] = {{false, false}, {false, true}, {true, false}, {true, true}};
-
-/// C[m, n] = op(A) * op(B) on row-major fp16 matrices.
-struct Problem {
-  std::int64_t m = 0;
-  std::int64_t n = 0;
-  std::int64_t k = 0;
-  Layout layout;
-  std::int64_t lda = 0;
-  std::int64_t ldb = 0;
-  std::int64_t ldc = 0;
-  int alignment = kChunkBytes;  ///< of the three pointers: 16, or 2 if any has less
-  Accumulate accumulate = Accumulate::f32;
-
-  [[nodiscard]] MatrixShape a() const { return stored_shape(m, k, layout.trans_a, lda); }
-  [[nodiscard]] MatrixShape b() const { return stored_shape(k, n, layout.trans_b, ldb); }
-  [[nodiscard]] MatrixShape c() const { return {m, n, ldc}; }
-  [[nodiscard]] double flops() const;
-
-  auto operator<=>(const Problem&) const = default;
-};
-
-/// The problem whose matrices have no padding.
-Problem dense_problem(std::int64_t m, std::int64_t n, std::int64_t k, Layout layout = {});
+constexpr bool operator==(const Kind& a, const Kind& b) { return compare_fields(a, b) == 0; }
+constexpr bool operator==(const Problem& a, const Problem& b) { return compare_fields(a, b) == 0; }
+constexpr std::strong_ordering operator<=>(const Kind& a, const Kind& b) { return compare_fields(a, b) <=> 0; }
+constexpr std::strong_ordering operator<=>(const Problem& a, const Problem& b) { return compare_fields(a, b) <=> 0; }
 
 /// Throws an InputError unless the problem can be tuned: sizes from 1 to the limit, leading dimensions that hold a
 /// line.
 void validate(const Problem& problem);
 
+// These throw an InputError that names the choices.
+
 /// Reads `MxNxK[:layout]`.
-Problem parse_shape(std::string_view text, Layout default_layout = {});
+Problem parse_shape(std::string_view text, const Kind& defaults = {});
 Layout parse_layout(std::string_view text);
 Accumulate parse_accumulate(std::string_view text);
 
-/// `MxNxK:layout`, followed by whatever else differs from the dense fp32 problem.
+/// Whether pointers with this alignment, which is 16 or 2, count as aligned.
+bool parse_alignment(std::int64_t bytes);
+
+/// `MxNxK:layout`, followed by whatever else differs from the dense problem with default types.
 std::string to_string(const Problem& problem);
-std::string to_string(Layout layout);
-std::string to_string(Accumulate accumulate);
+inline std::string to_string(Layout layout) { return name_of(layout); }
+inline std::string to_string(Accumulate accumulate) { return name_of(accumulate); }
+
+/// How a field is written outside the program, as a whole number or a word, and how that is read.
+namespace field {
+
+inline std::int64_t written(std::int64_t size) { return size; }
+inline std::int64_t written(bool aligned) { return aligned ? kChunkBytes : kHalfBytes; }
+template <class Enum>
+  requires std::is_enum_v<Enum>
+std::string written(Enum value) {
+  return name_of(value);
+}
+
+inline void read(std::int64_t& size, std::int64_t number) { size = number; }
+inline void read(bool& aligned, std::int64_t bytes) { aligned = parse_alignment(bytes); }
+inline void read(Layout& layout, std::string_view word) { layout = parse_layout(word); }
+inline void read(Accumulate& accumulate, std::string_view word) { accumulate = parse_accumulate(word); }
+
+}  // namespace field
+
+/// Calls `write` with the name of each field of a problem or kind, and its value as an int64_t or a string.
+template <class Described>
+void write_fields(const Described& described, const auto& write) {
+  Described::fields([&](const char* name, const auto& value) { write(name, field::written(value)); }, described);
+}
+
+/// The reverse: `read` gets each field's name and its default as that is written, and returns a value of the same type.
+template <class Described>
+Described read_fields(const auto& read) {
+  Described described;
+  Described::fields([&](const char* name, auto& value) { field::read(value, read(name, field::written(value))); },
+                    described);
+  return described;
+}
 
 }  // namespace gemmtune

@@ -8,27 +8,15 @@
 #include <optional>
 #include <sstream>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "kernel_templates/device/basics.hpp"
+#include "kernel_templates/gemm.hpp"
 
 namespace gemmtune {
 
 constexpr int kRecipeVersion = 1;
-
-/// The limit on sizes and leading dimensions. Kernels and TMA count rows and columns in 32 bits, past the edge too.
-constexpr std::int64_t kLargestSize = 2'000'000'000;
-
-/// A matrix as it lies in memory: `lines` runs of `width` elements, which start `ld` elements apart.
-struct MatrixShape {
-  std::int64_t lines;
-  std::int64_t width;
-  std::int64_t ld;
-};
-
-constexpr MatrixShape stored_shape(std::int64_t rows, std::int64_t columns, bool transposed, std::int64_t ld) {
-  return transposed ? MatrixShape{columns, rows, ld} : MatrixShape{rows, columns, ld};
-}
 
 /// What the multiply step asks of A and B. One that falls short is repacked into scratch first.
 enum class OperandNeeds : int {
@@ -77,8 +65,7 @@ struct Step {
 
 struct Recipe {
   int version = kRecipeVersion;
-  int trans_a = 0;
-  int trans_b = 0;
+  Kind kind;
   int tile_rows = 0;  ///< of C, for a whole cluster
   int tile_columns = 0;
   int splits = 1;  ///< parts of K whose sums meet in scratch
@@ -91,6 +78,14 @@ struct Recipe {
 
   [[nodiscard]] bool is_direct() const { return steps.size() == 1 && steps[0].kind == StepKind::direct; }
 
+  /// Whether the kernel gives a right result for the kind. Any may sum more precisely than it is asked to, and a
+  /// user's kernel has the layout that it passed its checks in.
+  [[nodiscard]] bool runs(Kind wanted) const {
+    if (kind.accumulate == Accumulate::f32) wanted.accumulate = Accumulate::f32;
+    if (is_direct()) wanted.layout = kind.layout;
+    return compare_fields(kind, wanted) == 0;
+  }
+
   /// Every recipe has one, unless it is direct.
   [[nodiscard]] const Step& multiply_step() const {
     return *std::find_if(steps.begin(), steps.end(), [](const Step& step) { return step.kind == StepKind::multiply; });
@@ -102,8 +97,12 @@ namespace recipe_text {
 template <class R, class Visit>
 void recipe_fields(R& recipe, Visit visit) {
   visit("version", recipe.version);
-  visit("trans_a", recipe.trans_a);
-  visit("trans_b", recipe.trans_b);
+  int trans_a = transposes_a(recipe.kind.layout) ? 1 : 0;
+  int trans_b = transposes_b(recipe.kind.layout) ? 1 : 0;
+  visit("trans_a", trans_a);
+  visit("trans_b", trans_b);
+  if constexpr (!std::is_const_v<R>) recipe.kind.layout = layout_of(trans_a != 0, trans_b != 0);
+  Kind::fields_after_layout(visit, recipe.kind);
   visit("tile_rows", recipe.tile_rows);
   visit("tile_columns", recipe.tile_columns);
   visit("splits", recipe.splits);
@@ -147,12 +146,17 @@ inline auto reader_of(const std::string& line) {
 }
 
 inline bool makes_sense(const Recipe& recipe) {
+  bool sane = true;
+  Kind::fields(
+      [&sane](const char* /*name*/, auto value) { sane &= static_cast<std::size_t>(value) < names_of(value).size(); },
+      recipe.kind);
   if (recipe.is_direct()) {
     const Step& step = recipe.steps[0];
-    return step.shared_bytes >= 0 && std::min({recipe.version, step.block.x, step.block.y, step.block.z, step.grid.x,
-                                               step.grid.y, step.grid.z}) > 0;
+    return sane && step.shared_bytes >= 0 &&
+           std::min({recipe.version, step.block.x, step.block.y, step.block.z, step.grid.x, step.grid.y, step.grid.z}) >
+               0;
   }
-  bool sane = recipe.version > 0 && recipe.tile_rows > 0 && recipe.tile_columns > 0 && recipe.splits > 0;
+  sane &= recipe.version > 0 && recipe.tile_rows > 0 && recipe.tile_columns > 0 && recipe.splits > 0;
   const auto bounded = [&sane](const char* /*name*/, auto value) { sane &= static_cast<unsigned>(value) < 1U << 20; };
   recipe_fields(recipe, bounded);
   unsigned kinds = 0;

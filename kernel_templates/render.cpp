@@ -4,7 +4,14 @@
 
 namespace gemmtune {
 
-std::string render(const Candidate& candidate, const Problem& problem) {
+std::vector<KindConstant> kind_constants(const Kind& kind) {
+  const Problem problem = dense_problem(0, 0, 0, kind);
+  return {{"TRANS_A", problem.trans_a(), "trans_a()"},
+          {"TRANS_B", problem.trans_b(), "trans_b()"},
+          {"ACCUMULATE_F16", problem.sums_in_f16(), "sums_in_f16()"}};
+}
+
+std::string render(const Candidate& candidate, const Kind& kind) {
   std::string source;
   for (const Parameter& parameter : candidate.family->parameters()) {
     const int value = candidate.values[parameter.id];
@@ -12,12 +19,9 @@ std::string render(const Candidate& candidate, const Problem& problem) {
     source += concat("constexpr int ", parameter.name, " = ", value, ";  // ", parameter.meaning,
                      word == to_text(value) ? "" : ": " + word, '\n');
   }
-  const auto flag = [](std::string_view name, bool value) {
-    return concat("constexpr bool ", name, " = ", value ? "true" : "false", ";\n");
-  };
-  return concat(source, flag("TRANS_A", problem.layout.trans_a), flag("TRANS_B", problem.layout.trans_b),
-                flag("ACCUMULATE_F16", problem.accumulate == Accumulate::f16), "\n#include \"kernel_templates/",
-                candidate.family->name(), "/kernel.cuh\"\n");
+  for (const KindConstant& constant : kind_constants(kind))
+    source += concat("constexpr bool ", constant.name, " = ", constant.value ? "true" : "false", ";\n");
+  return concat(source, "\n#include \"kernel_templates/", candidate.family->name(), "/kernel.cuh\"\n");
 }
 
 }  // namespace gemmtune

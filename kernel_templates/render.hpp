@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kernel_templates/family.hpp"
 
@@ -17,7 +18,16 @@ struct SourceFile {
 /// The templates, and everything that they include, as they were when gemmtune was built.
 std::span<const SourceFile> template_files();
 
-/// The source depends on the problem's layout and accumulation type alone, so problems share their kernels.
-std::string render(const Candidate& candidate, const Problem& problem);
+/// One of the flags that tell a template its kind.
+struct KindConstant {
+  std::string_view name;
+  bool value;
+  std::string_view from_problem;  ///< C++ that gives the value, after an exported `Problem` and a dot
+};
+
+std::vector<KindConstant> kind_constants(const Kind& kind);
+
+/// The problems of a kind share their kernels.
+std::string render(const Candidate& candidate, const Kind& kind);
 
 }  // namespace gemmtune

@@ -72,7 +72,7 @@ std::array<std::pair<u32, std::int64_t>, 2> cut(std::int64_t size, int tile) {
 
 SharedAccess operand_fill(bool is_a, const Values& v, const Task& task, const KernelProfile& kernel) {
   const Problem& problem = task.problem;
-  const bool k_major = is_a ? !problem.layout.trans_a : problem.layout.trans_b;
+  const bool k_major = is_a ? !problem.trans_a() : problem.trans_b();
   const TileLayout tile = operand_layout(v[is_a ? BM : BN], v[BK], k_major, v[SMEM]);
   const auto [jobs, steps] = count_call(kernel, problem);
   SharedAccess fill{is_a ? "fill A" : "fill B", SharedInstruction::store, kChunkBytes};

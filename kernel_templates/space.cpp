@@ -177,4 +177,32 @@ std::optional<Candidate> Space::sample(std::mt19937& random) const {
   return std::nullopt;
 }
 
+std::vector<Space> spaces_of(std::span<const Family* const> wanted, const Task& task, const Narrowing& narrowing) {
+  std::vector<Space> spaces;
+  for (const Family* family : wanted) {
+    if (!family->refusal(task.arch(), task.problem.kind())) spaces.emplace_back(*family, task, narrowing);
+  }
+  return spaces;
+}
+
+std::vector<Candidate> best_by_tiling(std::span<const Space> spaces,
+                                      const std::function<Tiling(const Candidate&)>& tiling_of, std::size_t count) {
+  using Ranked = std::pair<double, Candidate>;
+  std::vector<Ranked> ranking;
+  for (const Space& space : spaces) {
+    std::map<Tiling, Ranked> leaders;
+    space.enumerate(Space::Breadth::starts, [&](const Candidate& candidate) {
+      const Ranked ranked{candidate.predicted_us(space.task()), candidate};
+      Ranked& leader = leaders.try_emplace(tiling_of(candidate), ranked).first->second;
+      if (ranked.first < leader.first) leader = ranked;
+      return true;
+    });
+    for (const auto& [tiling, leader] : leaders) ranking.push_back(leader);
+  }
+  std::sort(ranking.begin(), ranking.end());
+  std::vector<Candidate> best(std::min(count, ranking.size()));
+  for (std::size_t i = 0; i < best.size(); ++i) best[i] = ranking[i].second;
+  return best;
+}
+
 }  // namespace gemmtune

@@ -41,6 +41,7 @@ class Space {
   [[nodiscard]] Space slice(std::size_t index, std::size_t count) const;
 
   [[nodiscard]] const Family& family() const { return *family_; }
+  [[nodiscard]] const Task& task() const { return task_; }
 
   /// Visits every config that breaks no rule.
   Census enumerate(Breadth breadth, const Visitor& visit) const;
@@ -71,5 +72,15 @@ class Space {
   Task task_;
   std::vector<Axis> axes_;
 };
+
+/// The spaces of those of the families that have kernels for the task.
+std::vector<Space> spaces_of(std::span<const Family* const> wanted, const Task& task, const Narrowing& narrowing = {});
+
+/// Whatever numbers tell apart the ways in which a caller wants tiles laid over a problem.
+using Tiling = std::array<int, 6>;
+
+/// For each family and tiling, the config that the cost model likes best: the `count` best of those, best first.
+std::vector<Candidate> best_by_tiling(std::span<const Space> spaces,
+                                      const std::function<Tiling(const Candidate&)>& tiling_of, std::size_t count);
 
 }  // namespace gemmtune

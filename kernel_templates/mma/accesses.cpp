@@ -87,8 +87,8 @@ std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task) {
   const KernelProfile kernel = mma_family().profile(v, task);
   const CallCounts counts = count_call(kernel, problem);
   std::vector<SharedAccess> all = pipeline_fills(v, task, kernel);
-  all.push_back(fragment_loads(v, true, !problem.layout.trans_a, counts));
-  all.push_back(fragment_loads(v, false, problem.layout.trans_b, counts));
+  all.push_back(fragment_loads(v, true, !problem.trans_a(), counts));
+  all.push_back(fragment_loads(v, false, problem.trans_b(), counts));
 
   const bool has_short_way = can_write_halves(v) && has_aligned_c(problem);
   if (has_short_way) std::ranges::copy(halves_out(v, counts.jobs), std::back_inserter(all));

@@ -58,7 +58,7 @@ class Mma final : public Family {
   [[nodiscard]] std::string_view name() const override { return "mma"; }
   [[nodiscard]] std::string_view tile_owner() const override { return "a warp"; }
 
-  [[nodiscard]] std::optional<std::string> refusal(const Arch& /*arch*/, Accumulate /*accumulate*/) const override {
+  [[nodiscard]] std::optional<std::string> refusal(const Arch& /*arch*/, const Kind& /*kind*/) const override {
     return std::nullopt;
   }
 

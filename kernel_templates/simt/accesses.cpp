@@ -44,9 +44,9 @@ std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task) {
   const KernelProfile kernel = simt_family().profile(v, task);
   const auto [jobs, steps] = count_call(kernel, problem);
   const int across = v[BN] / v[TN];
-  const Share columns{false, v[BN], v[TN], problem.layout.trans_b, across};
+  const Share columns{false, v[BN], v[TN], problem.trans_b(), across};
   std::vector<SharedAccess> all = pipeline_fills(v, task, kernel);
-  all.push_back(fragment_loads(v, {true, v[BM], v[TM], !problem.layout.trans_a, across}, steps));
+  all.push_back(fragment_loads(v, {true, v[BM], v[TM], !problem.trans_a(), across}, steps));
   all.push_back(fragment_loads(v, columns, steps));
 
   const SumsLayout staged{v[BM] / v[TM], v[BN]};

@@ -25,7 +25,7 @@ class Simt final : public Family {
   [[nodiscard]] std::string_view name() const override { return "simt"; }
   [[nodiscard]] std::string_view tile_owner() const override { return "a thread"; }
 
-  [[nodiscard]] std::optional<std::string> refusal(const Arch& /*arch*/, Accumulate /*accumulate*/) const override {
+  [[nodiscard]] std::optional<std::string> refusal(const Arch& /*arch*/, const Kind& /*kind*/) const override {
     return std::nullopt;
   }
 
@@ -75,7 +75,8 @@ class Simt final : public Family {
   }
 
   [[nodiscard]] KernelProfile profile(const Values& v, const Task& task) const override {
-    const auto [trans_a, trans_b] = task.problem.layout;
+    const bool trans_a = task.problem.trans_a();
+    const bool trans_b = task.problem.trans_b();
     const Accumulate accumulate = task.problem.accumulate;
     const Arch::Rates& rates = task.arch().rates;
     const bool direct = v[UNALIGNED] == kLoadDirectly;

@@ -184,9 +184,9 @@ class Wgmma final : public Family {
   [[nodiscard]] std::string_view tile_owner() const override { return "a warpgroup"; }
   [[nodiscard]] std::string target(const Arch& /*arch*/) const override { return "90a"; }
 
-  [[nodiscard]] std::optional<std::string> refusal(const Arch& arch, Accumulate accumulate) const override {
+  [[nodiscard]] std::optional<std::string> refusal(const Arch& arch, const Kind& kind) const override {
     if (arch.version != 90) return "wgmma exists on sm_90 alone";
-    if (accumulate != Accumulate::f32) return "wgmma accumulates in f32 alone";
+    if (kind.accumulate != Accumulate::f32) return "wgmma accumulates in f32 alone";
     return std::nullopt;
   }
 

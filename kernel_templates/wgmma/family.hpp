@@ -20,8 +20,19 @@ enum OwnParameter : std::uint8_t {
 };
 
 inline Geometry geometry(const Values& v, Layout layout = {}) {
-  return {v[BM],   v[BN],    v[BK],        v[TM],    v[TN],          v[STAGES],     v[SMEM],
-          v[SWAP], v[TURNS], v[CLUSTER_K], v[STORE], layout.trans_a, layout.trans_b};
+  return {v[BM],
+          v[BN],
+          v[BK],
+          v[TM],
+          v[TN],
+          v[STAGES],
+          v[SMEM],
+          v[SWAP],
+          v[TURNS],
+          v[CLUSTER_K],
+          v[STORE],
+          transposes_a(layout),
+          transposes_b(layout)};
 }
 
 std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task);

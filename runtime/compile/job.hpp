@@ -47,9 +47,9 @@ struct Compiled {
   bool operator==(const Compiled&) const = default;
 };
 
-CompileJob cubin_job(const Candidate& candidate, const Problem& problem, const Arch& arch);
+CompileJob cubin_job(const Candidate& candidate, const Kind& kind, const Arch& arch);
 
 /// PTX, which the driver compiles on for any newer GPU.
-CompileJob ptx_job(const Candidate& candidate, const Problem& problem, const Arch& arch);
+CompileJob ptx_job(const Candidate& candidate, const Kind& kind, const Arch& arch);
 
 }  // namespace gemmtune

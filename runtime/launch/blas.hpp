@@ -3,7 +3,6 @@
 
 #include <stdexcept>
 #include <string>
-#include <utility>
 
 #include "runtime/launch/plan.hpp"
 
@@ -15,12 +14,6 @@ constexpr int kColumnMajor = 102;
 constexpr int kAsIs = 111;
 constexpr int kTransposed = 112;
 constexpr int kConjugated = 113;  ///< for real numbers, the same as transposed
-
-struct RowMajorCall {
-  bool trans_a;
-  bool trans_b;
-  Call call;
-};
 
 namespace blas_rules {
 
@@ -50,39 +43,37 @@ inline void require_matrix(const char* name, const void* pointer) {
 
 }  // namespace blas_rules
 
+inline Layout blas_layout(int trans_a, int trans_b) {
+  const bool a_transposed = blas_rules::is_transposed("trans_a", trans_a);
+  return layout_of(a_transposed, blas_rules::is_transposed("trans_b", trans_b));
+}
+
 /// Throws std::invalid_argument, naming the argument as the caller knows it. Pointers aren't looked at.
 /// With `zero_is_dense`, a leading dimension of 0 stands for the least that is legal.
-inline RowMajorCall to_row_major(int order, int trans_a, int trans_b, Call call, bool zero_is_dense = false) {
+inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
   if (order != kRowMajor && order != kColumnMajor)
     blas_rules::refuse("order", order, "101 (row-major) or 102 (column-major)");
   const bool by_rows = order == kRowMajor;
-  const bool a_transposed = blas_rules::is_transposed("trans_a", trans_a);
-  const bool b_transposed = blas_rules::is_transposed("trans_b", trans_b);
-  blas_rules::require_size("m", call.m, 0);
-  blas_rules::require_size("n", call.n, 0);
-  blas_rules::require_size("k", call.k, 0);
+  Problem& given = call.problem;
+  blas_rules::require_size("m", given.m, 0);
+  blas_rules::require_size("n", given.n, 0);
+  blas_rules::require_size("k", given.k, 0);
 
-  const auto settle = [zero_is_dense](const char* name, std::int64_t& ld, std::int64_t width) {
+  const auto settle = [=](const char* name, std::int64_t& ld, const MatrixShape& if_by_rows) {
+    const std::int64_t width = by_rows ? if_by_rows.width : if_by_rows.lines;
     if (ld == 0 && zero_is_dense) ld = width;
     blas_rules::require_size(name, ld, width);
   };
-  settle("lda", call.lda, by_rows != a_transposed ? call.k : call.m);
-  settle("ldb", call.ldb, by_rows != b_transposed ? call.n : call.k);
-  settle("ldc", call.ldc, by_rows ? call.n : call.m);
-  if (by_rows) return {a_transposed, b_transposed, call};
-
-  // A column-major matrix is its transpose in row-major, and the transpose of A * B is B' * A'.
-  std::swap(call.m, call.n);
-  std::swap(call.a, call.b);
-  std::swap(call.lda, call.ldb);
-  return {b_transposed, a_transposed, call};
+  settle("lda", given.lda, given.a());
+  settle("ldb", given.ldb, given.b());
+  settle("ldc", given.ldc, given.c());
+  return by_rows ? call : Call{transposed(given), call.alpha, call.b, call.a, call.beta, call.c};
 }
 
 /// Whether the call changes C at all. If so, throws std::invalid_argument unless it has the matrices that it reads.
 inline bool has_work(const Call& call) {
-  const bool multiplies = call.k > 0 && call.alpha != 0;
-  if (call.m == 0 || call.n == 0 || (!multiplies && call.beta == 1)) return false;
-  if (multiplies) {
+  if (call.problem.m == 0 || call.problem.n == 0 || (!call.multiplies() && call.beta == 1)) return false;
+  if (call.multiplies()) {
     blas_rules::require_matrix("a", call.a);
     blas_rules::require_matrix("b", call.b);
   }

@@ -160,9 +160,9 @@ class Launcher {
     void* parameters[] = {static_cast<void*>(&call.a),
                           static_cast<void*>(&call.b),
                           static_cast<void*>(&call.c),
-                          &call.m,
-                          &call.n,
-                          &call.k};
+                          &call.problem.m,
+                          &call.problem.n,
+                          &call.problem.k};
     cuda::driver().launch(&config, entries_[0].kernel, parameters, nullptr);
   }
 

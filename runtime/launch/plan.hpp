@@ -4,14 +4,23 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <stdexcept>
 
 #include "kernel_templates/device/schedule.hpp"
 #include "kernel_templates/recipe.hpp"
 
 namespace gemmtune {
 
-/// C = alpha * op(A) * op(B) + beta * C on row-major matrices in device memory. The recipe says what `op` is.
-struct Call {
+/// There is no kernel for a call, or the one that was offered is of another kind.
+class NoKernel : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+inline bool is_aligned(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer) % kChunkBytes == 0; }
+
+/// A call's sizes, matrices and scalars, in the order in which BLAS takes them.
+struct BlasArguments {
   std::int64_t m;
   std::int64_t n;
   std::int64_t k;
@@ -23,29 +32,40 @@ struct Call {
   float beta;
   void* c;
   std::int64_t ldc;
+
+  [[nodiscard]] Call call(const Kind& kind) const {
+    const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(c);
+    return {with_kind_of(Problem{m, n, k, {}, {}, lda, ldb, ldc, aligned}, kind), alpha, a, b, beta, c};
+  }
 };
 
-inline bool is_aligned(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer) % kChunkBytes == 0; }
-
-/// A pointer that stands for any of its alignment, to plan a call that is yet to come.
-inline void* example_pointer(bool aligned) {
-  alignas(kChunkBytes) static Half nowhere[2];
-  return aligned ? nowhere : nowhere + 1;
+/// To plan a call that is yet to come. Its pointers tell only their alignment.
+inline Call example_call(const Problem& problem) {
+  alignas(kChunkBytes) static float nowhere[2];
+  void* pointer = problem.aligned ? nowhere : nowhere + 1;
+  return {problem, 1, pointer, pointer, 0, pointer};
 }
 
 /// Sizes must be from 0 to kLargestSize, and the recipe must outlive the plan.
 class Plan {
  public:
+  /// Throws NoKernel if the recipe is for another kind.
   Plan(const Recipe& recipe, const Call& call) : recipe_(recipe), call_(call) {
-    // As in BLAS, either of these leaves A and B unread, whatever the other is.
-    if (call.alpha == 0 || call.k == 0) {
+    Problem& problem = call_.problem;
+    if (!recipe.runs(problem.kind()))
+      throw NoKernel("a kernel for " + to_string(recipe.kind) + " can't run " + to_string(problem.kind()));
+    if (!call.multiplies()) {
       call_.alpha = 0;
-      call_.k = 0;
+      problem.k = 0;
     }
-    a_ = place(call.a, stored_shape(call.m, call_.k, recipe.trans_a != 0, call.lda));
-    b_ = place(call.b, stored_shape(call_.k, call.n, recipe.trans_b != 0, call.ldb));
-    if (recipe.splits > 1 && multiplies()) partials_ = reserve(call.m * partials_ld(), recipe.splits * sizeof(float));
+    a_ = place(call.a, problem.a());
+    b_ = place(call.b, problem.b());
+    if (recipe.splits > 1 && multiplies())
+      partials_ = reserve(problem.m * partials_ld(), recipe.splits * sizeof(float));
   }
+
+  /// For a program that compiled the kernel itself, and so knows its kind.
+  Plan(const Recipe& recipe, const BlasArguments& arguments) : Plan(recipe, arguments.call(recipe.kind)) {}
 
   [[nodiscard]] const Call& call() const { return call_; }
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
@@ -66,8 +86,8 @@ class Plan {
   // A and B as the multiply step finds them, and C.
   [[nodiscard]] MatrixShape shape_a() const { return a_.used; }
   [[nodiscard]] MatrixShape shape_b() const { return b_.used; }
-  [[nodiscard]] MatrixShape shape_c() const { return {call_.m, call_.n, call_.ldc}; }
-  [[nodiscard]] bool multiplies() const { return call_.m > 0 && call_.n > 0 && call_.k > 0; }
+  [[nodiscard]] MatrixShape shape_c() const { return call_.problem.c(); }
+  [[nodiscard]] bool multiplies() const { return call_.problem.m > 0 && call_.problem.n > 0 && call_.problem.k > 0; }
 
   /// All but the tensor maps. `scratch` is aligned to 256 bytes, and may hold anything.
   [[nodiscard]] Arguments arguments(void* scratch) const {
@@ -79,10 +99,10 @@ class Plan {
     args.c = static_cast<Half*>(call_.c);
     args.lda = a_.used.ld;
     args.ldb = b_.used.ld;
-    args.ldc = call_.ldc;
-    args.m = static_cast<int>(call_.m);
-    args.n = static_cast<int>(call_.n);
-    args.k = static_cast<int>(call_.k);
+    args.ldc = call_.problem.ldc;
+    args.m = static_cast<int>(call_.problem.m);
+    args.n = static_cast<int>(call_.problem.n);
+    args.k = static_cast<int>(call_.problem.k);
     args.c_aligned = needs_repacking(OperandNeeds::whole_chunks, shape_c(), is_aligned(call_.c)) ? 0 : 1;
     args.alpha = call_.alpha;
     args.beta = call_.beta;
@@ -124,11 +144,13 @@ class Plan {
   }
 
   // Sizes fit in 32 bits, where dividing is several times quicker.
-  [[nodiscard]] std::int64_t tile_rows() const { return ceil_div<u32>(static_cast<u32>(call_.m), recipe_.tile_rows); }
-  [[nodiscard]] std::int64_t tile_columns() const {
-    return ceil_div<u32>(static_cast<u32>(call_.n), recipe_.tile_columns);
+  [[nodiscard]] std::int64_t tile_rows() const {
+    return ceil_div<u32>(static_cast<u32>(call_.problem.m), recipe_.tile_rows);
   }
-  [[nodiscard]] std::int64_t partials_ld() const { return round_up<std::int64_t>(call_.n, kQuad); }
+  [[nodiscard]] std::int64_t tile_columns() const {
+    return ceil_div<u32>(static_cast<u32>(call_.problem.n), recipe_.tile_columns);
+  }
+  [[nodiscard]] std::int64_t partials_ld() const { return round_up<std::int64_t>(call_.problem.n, kQuad); }
 
   [[nodiscard]] std::int64_t units(StepKind kind) const {
     switch (kind) {
@@ -137,7 +159,7 @@ class Plan {
       case StepKind::multiply:
         return multiplies() ? smaller(tile_rows() * tile_columns(), std::int64_t{1} << 40) * recipe_.splits : 0;
       case StepKind::reduce:
-        return recipe_.splits > 1 || call_.k == 0 ? call_.m * partials_ld() / kQuad : 0;
+        return recipe_.splits > 1 || call_.problem.k == 0 ? call_.problem.m * partials_ld() / kQuad : 0;
       case StepKind::direct:
         break;
     }

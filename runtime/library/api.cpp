@@ -17,8 +17,6 @@ struct gemmtune_handle_s : gemmtune::Engine {  // NOLINT(readability-identifier-
 namespace gemmtune {
 namespace {
 
-constexpr std::int64_t kLongestRange = 1 << 20;
-
 thread_local char last_error[1024];  // a fixed buffer, so that reporting a lack of memory needs none
 
 gemmtune_status fail(gemmtune_status status, const std::exception& error) {
@@ -31,19 +29,11 @@ gemmtune_status guarded(const Work& work) noexcept {
   try {
     work();
     return GEMMTUNE_SUCCESS;
-  } catch (const std::invalid_argument& error) {
-    return fail(GEMMTUNE_INVALID_ARGUMENT, error);
+
   } catch (const InputError& error) {
     return fail(GEMMTUNE_BAD_FILE, error);
-  } catch (const NoKernel& error) {
-    return fail(GEMMTUNE_NO_KERNEL, error);
-  } catch (const cuda::DriverError& error) {
-    if (error.code() == cuda::kNoDriver) return fail(GEMMTUNE_NO_DRIVER, error);
-    return fail(error.code() == cuda::kOutOfMemory ? GEMMTUNE_OUT_OF_MEMORY : GEMMTUNE_CUDA_ERROR, error);
-  } catch (const std::bad_alloc& error) {
-    return fail(GEMMTUNE_OUT_OF_MEMORY, error);
   } catch (const std::exception& error) {
-    return fail(GEMMTUNE_INTERNAL_ERROR, error);
+    return fail(StatusCodes::of_current_exception(), error);
   }
 }
 
@@ -69,24 +59,26 @@ Struct& sized(Struct* pointer, const char* name) {
   return given;
 }
 
-Call call_of(const gemmtune_problem& p, const gemmtune_arguments& given) {
-  return {p.m, p.n, p.k, given.alpha, given.a, p.lda, given.b, p.ldb, given.beta, given.c, p.ldc};
-}
-
-Request request_of(const gemmtune_problem& problem, const Call& call) {
+Kind kind_of(const gemmtune_problem& problem) {
   if (problem.accumulate != GEMMTUNE_ACCUMULATE_F32 && problem.accumulate != GEMMTUNE_ACCUMULATE_F16) {
     blas_rules::refuse("accumulate", problem.accumulate, "0 (f32) or 1 (f16)");
   }
-  return {to_row_major(problem.order, problem.trans_a, problem.trans_b, call, true),
-          static_cast<Accumulate>(problem.accumulate)};
+  return {blas_layout(problem.trans_a, problem.trans_b), static_cast<Accumulate>(problem.accumulate)};
 }
 
-/// The request of a call that is yet to come. Its pointers tell only their alignment.
-Request expected_request(const gemmtune_problem& problem) {
-  if (problem.alignment < 0 || problem.alignment % kHalfBytes != 0)
-    blas_rules::refuse("alignment", problem.alignment, "0 or an even number");
-  void* pointer = example_pointer(problem.alignment % kChunkBytes == 0);
-  return request_of(problem, call_of(problem, {.alpha = 1, .a = pointer, .b = pointer, .c = pointer}));
+/// Still in the caller's order.
+Call call_of(const gemmtune_problem& p, const gemmtune_arguments& given) {
+  return BlasArguments{p.m, p.n, p.k, given.alpha, given.a, p.lda, given.b, p.ldb, given.beta, given.c, p.ldc}.call(
+      kind_of(p));
+}
+
+/// The problem of a call that is yet to come, likewise.
+Problem problem_of(const gemmtune_problem& given) {
+  if (given.alignment < 0 || given.alignment % kHalfBytes != 0)
+    blas_rules::refuse("alignment", given.alignment, "0 or an even number");
+  Problem problem = call_of(given, {}).problem;
+  problem.aligned = given.alignment % kChunkBytes == 0;
+  return problem;
 }
 
 Catalog& catalog_for(Engine& engine, int arch) {
@@ -137,11 +129,14 @@ const gemmtune_choice& answer(Catalog& catalog, const gemmtune_problem& problem)
   }
 
   const ForkGuard guard;
-  const Request request = expected_request(problem);
+  const Call call = to_row_major(problem.order, example_call(problem_of(problem)), true);
   if (problem.m == 0 || problem.n == 0) throw std::invalid_argument("a problem with m or n of 0 runs no kernel");
-  const Pick pick = catalog.choose(request.problem);
-  kept = {catalog.serial(), problem, pick.slot, {.arch = catalog.gpu().arch}};
-  describe(pick, request.call, kept.choice);
+  Problem sought = call.problem;
+  sought.k = larger<std::int64_t>(sought.k, 1);
+  const Pick pick = catalog.choose(sought);
+  gemmtune_choice choice{.arch = catalog.gpu().arch};
+  describe(pick, call, choice);
+  kept = {catalog.serial(), problem, pick.slot, choice};
   return kept.choice;
 }
 
@@ -177,9 +172,9 @@ gemmtune_status gemmtune_hgemm(gemmtune_handle handle, void* stream, gemmtune_or
                                int64_t lda, const void* b, int64_t ldb, float beta, void* c, int64_t ldc) {
   return guarded([&] {
     Engine& engine = required(handle, "handle");
-    const Call call{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc};
-    const Request request(to_row_major(order, trans_a, trans_b, call), Accumulate::f32);
-    if (has_work(call)) engine.run(request, stream, {});
+    const BlasArguments arguments{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc};
+    const ForkGuard guard;
+    engine.dispatch(stream, order, arguments.call({blas_layout(trans_a, trans_b)}), false);
   });
 }
 
@@ -188,10 +183,8 @@ gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* pr
   return guarded([&] {
     Engine& engine = required(handle, "handle");
     const Call call = call_of(sized(problem, "problem"), sized(arguments, "arguments"));
-    const Request request = request_of(*problem, call);
-    if (reinterpret_cast<std::uintptr_t>(arguments->scratch) % 256 != 0)
-      throw std::invalid_argument("scratch isn't aligned to 256 bytes");
-    if (has_work(call)) engine.run(request, arguments->stream, {arguments->scratch, arguments->scratch_bytes});
+    const ForkGuard guard;
+    engine.dispatch(arguments->stream, problem->order, call, true, {arguments->scratch, arguments->scratch_bytes});
   });
 }
 
@@ -199,17 +192,9 @@ gemmtune_status gemmtune_prepare(gemmtune_handle handle, void* stream, const gem
                                  int64_t first_m) {
   return guarded([&] {
     Engine& engine = required(handle, "handle");
-    gemmtune_problem each = sized(problem, "problem");
-    expected_request(each);
-    std::int64_t& rows = each.order == GEMMTUNE_ROW_MAJOR ? each.m : each.n;
-    const std::int64_t last = rows;
-    const auto least = larger<std::int64_t>(0, last - kLongestRange + 1);
-    if (first_m < least || first_m > last) blas_rules::refuse("first_m", first_m, concat("from ", least, " to ", last));
-    const auto request_number = [&](std::int64_t number) {
-      rows = first_m + number;
-      return expected_request(each);
-    };
-    engine.prepare(last - first_m + 1, request_number, stream);
+    const Problem given = problem_of(sized(problem, "problem"));
+    const ForkGuard guard;
+    engine.prepare_range(stream, problem->order, given, first_m);
   });
 }
 

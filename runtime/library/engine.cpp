@@ -1,7 +1,6 @@
 #include "runtime/library/engine.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "runtime/gpu.hpp"
 #include "runtime/library/fork_guard.hpp"
@@ -44,42 +43,16 @@ Catalog& Engine::catalog_of(const Arch& arch) {
                       [&] { return &catalogs_.emplace_back(sources_, arch.typical_gpu(), 0); });
 }
 
-void Engine::run(const Request& request, cuda::Handle stream, const CallersScratch& scratch) {
-  const ForkGuard guard;
-  const ContextScope scope(context_of(stream));
+const Launcher& Engine::launcher_for(const Call& call) {
   Catalog& catalog = current_catalog();
-  const bool only_scales = request.call.k == 0 || request.call.alpha == 0;
-  const Launcher& launcher =
-      only_scales ? catalog.any_launcher_for(request.problem) : catalog.launcher_for(request.problem);
-  const Plan plan(launcher.recipe(), request.call);
-  if (scratch.data == nullptr) {
-    scratch_.launch(launcher, plan, scope.context(), stream);
-  } else if (scratch.bytes >= plan.scratch_bytes()) {
-    launcher.launch(plan, scratch.data, stream);
-  } else {
-    blas_rules::refuse("scratch_bytes", static_cast<std::int64_t>(scratch.bytes),
-                       concat("at least ", plan.scratch_bytes()));
-  }
-  if (recorder_ && plan.multiplies()) recorder_->count(request.problem);
+  if (call.multiplies()) return catalog.launcher_for(call.problem);
+  Problem problem = call.problem;
+  problem.k = larger<std::int64_t>(problem.k, 1);
+  return catalog.any_launcher_for(problem);
 }
 
-void Engine::prepare(std::int64_t count, const std::function<Request(std::int64_t)>& request_number,
-                     cuda::Handle stream) {
-  const ForkGuard guard;
-  const ContextScope scope(context_of(stream));
-  Catalog& catalog = current_catalog();
-  std::set<const Launcher*> launchers;
-  std::size_t scratch_bytes = 0;
-  for (std::int64_t number = 0; number < count; ++number) {
-    const Request request = request_number(number);
-    if (request.call.m == 0 || request.call.n == 0) continue;
-    const Launcher& launcher = catalog.launcher_for(request.problem);
-    launchers.insert(&launcher);
-    scratch_bytes = larger(scratch_bytes, Plan(launcher.recipe(), request.call).scratch_bytes());
-  }
-  const CaptureRelaxed relaxed;
-  for (const Launcher* launcher : launchers) launcher->load_into_context();
-  scratch_.reserve(scratch_bytes, scope.context(), stream);
+void Engine::on_multiplied(const Problem& problem) {
+  if (recorder_) recorder_->count(problem);
 }
 
 }  // namespace gemmtune

@@ -15,12 +15,18 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::string_view kHeader = "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count\n";
 constexpr std::size_t kMostTallies = 65536;
 
-std::string row(const Problem& p, std::int64_t count) {
-  return concat(p.m, ',', p.n, ',', p.k, ',', to_string(p.layout), ',', p.lda, ',', p.ldb, ',', p.ldc, ',', p.alignment,
-                ',', to_string(p.accumulate), ',', count, '\n');
+std::string header() {
+  std::string text;
+  Problem::fields([&text](const char* name) { text += concat(name, ','); });
+  return text + "count\n";
+}
+
+std::string row(const Problem& problem, std::int64_t count) {
+  std::string text;
+  write_fields(problem, [&text](const char* /*name*/, const auto& value) { text += concat(value, ','); });
+  return concat(text, count, '\n');
 }
 
 /// Opened for each use: processes that a server forks would otherwise share one descriptor, and so one lock.
@@ -65,8 +71,8 @@ Recorder::Recorder(const std::string& path) : path_(std::filesystem::absolute(pa
   {
     const LockedFile file(path_);
     if (file.descriptor < 0) refuse(std::strerror(errno));
-    std::string start(kHeader.size(), '\0');
-    if (pread(file.descriptor, start.data(), start.size(), 0) > 0 && start != kHeader)
+    std::string start(header().size(), '\0');
+    if (pread(file.descriptor, start.data(), start.size(), 0) > 0 && start != header())
       refuse("it holds something other than a recording");
   }
   const std::scoped_lock lock(OpenRecorders::get().mutex);
@@ -115,7 +121,7 @@ void Recorder::append(const std::string& rows) const {
   const LockedFile file(path_);
   if (file.descriptor < 0) return;
   const off_t size = lseek(file.descriptor, 0, SEEK_END);
-  const std::string text = size == 0 ? concat(kHeader, rows) : rows;
+  const std::string text = size == 0 ? concat(header(), rows) : rows;
   if (write(file.descriptor, text.data(), text.size()) != std::ssize(text))
     std::ignore = ftruncate(file.descriptor, size);
 }

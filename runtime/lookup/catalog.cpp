@@ -5,6 +5,7 @@
 
 #include "kernel_templates/space.hpp"
 #include "runtime/lookup/defaults.hpp"
+#include "runtime/lookup/preference.hpp"
 #include "support/text.hpp"
 
 namespace gemmtune {
@@ -29,21 +30,6 @@ constexpr std::size_t kRecent = 61;  // a prime, as sizes are mostly multiples o
 thread_local std::array<Recent, kRecent> recent;
 std::atomic<std::uint64_t> catalogs_made = 0;
 
-/// A matrix of one line has no use for its leading dimension, and callers pass all sorts.
-std::int64_t stride_that_matters(const MatrixShape& shape) { return shape.lines == 1 ? shape.width : shape.ld; }
-
-Problem without_idle_strides(Problem problem) {
-  problem.lda = stride_that_matters(problem.a());
-  problem.ldb = stride_that_matters(problem.b());
-  problem.ldc = stride_that_matters(problem.c());
-  return problem;
-}
-
-auto essence(const Problem& p) {
-  return std::tuple(p.m, p.n, p.k, stride_that_matters(p.a()), stride_that_matters(p.b()), stride_that_matters(p.c()),
-                    p.layout.trans_a, p.layout.trans_b, p.alignment, p.accumulate);
-}
-
 Match match_of(const Target& target, const Gpu& gpu) {
   if (target.is_estimate()) return Match::estimated;
   return target == target_of(gpu) ? Match::exact : Match::same_arch;
@@ -57,15 +43,15 @@ std::string to_string(Match match) {
 }
 
 std::size_t ProblemHash::operator()(const Problem& problem) const {
-  const auto mix = [](auto... parts) {
-    std::size_t hash = 0;
-    ((hash = hash * 1'000'003 + static_cast<std::size_t>(parts)), ...);
-    return hash;
-  };
-  return std::apply(mix, essence(problem));
+  std::size_t hash = 0;
+  const Problem spelled = canonical(problem);
+  Problem::fields(
+      [&hash](const char* /*name*/, auto value) { hash = hash * 1'000'003 + static_cast<std::size_t>(value); },
+      spelled);
+  return hash;
 }
 
-bool SameProblem::operator()(const Problem& a, const Problem& b) const { return essence(a) == essence(b); }
+bool SameProblem::operator()(const Problem& a, const Problem& b) const { return canonical(a) == canonical(b); }
 
 Catalog::Catalog(Sources& sources, Gpu gpu, int driver)
     : sources_(sources), gpu_(std::move(gpu)), driver_(driver), serial_(++catalogs_made) {
@@ -76,25 +62,20 @@ Catalog::Catalog(Sources& sources, Gpu gpu, int driver)
   };
   for (const GeneralKernel& general : sources.general_kernels()) {
     if (general.arch != gpu_.arch) continue;
-    general_slots_.insert(
-        slot_for({general.layout, general.accumulate}, general.config, general.kernel_hash, general.registers));
+    general_slots_.insert(slot_for(general.kind, general.config, general.kernel_hash, general.registers));
   }
   const auto add_winner = [&](const Winner& winner) {
     const auto& [target, problem, source_template] = winner.key;
     if (target.arch != gpu_.arch || !source_template.empty()) return;
-    Slot* slot =
-        slot_for({problem.layout, problem.accumulate}, winner.trial.config, winner.kernel_hash, winner.trial.registers);
+    Slot* slot = slot_for(problem.kind(), winner.trial.config, winner.kernel_hash, winner.trial.registers);
     tuned_[problem].push_back({slot, match_of(target, gpu_), &winner});
   };
   std::ranges::for_each(sources.winners(), add_winner);
   if (driver_ != 0) std::ranges::for_each(sources.winners_for_older_drivers(), add_winner);
 
-  // Of other GPUs, the one closest in size is likeliest to have the same winner.
-  const auto remoteness = [this](const Pick& pick) {
-    return std::pair(pick.match, std::abs(pick.winner->key.target.sm_count - gpu_.sm_count));
-  };
+  const auto rank = [this](const Pick& pick) { return preference(pick.winner->key.target, gpu_); };
   for (auto& [problem, picks] : tuned_) {
-    if (picks.size() > 1) std::ranges::stable_sort(picks, {}, remoteness);
+    if (picks.size() > 1) std::ranges::stable_sort(picks, {}, rank);
   }
 }
 
@@ -119,7 +100,7 @@ Pick Catalog::recall_untuned(const Problem& problem) {
     if (const auto found = untuned_.find(problem); found != untuned_.end() && found->second.slot->usable())
       return found->second;
   }
-  const Pick pick = choose_unmeasured(without_idle_strides(problem));
+  const Pick pick = choose_unmeasured(canonical(problem));
   const std::scoped_lock lock(mutex_);
   if (untuned_.size() >= kMostRemembered) untuned_.clear();
   untuned_.insert_or_assign(problem, pick);
@@ -133,7 +114,7 @@ const Launcher& Catalog::launcher_for(const Problem& problem) {
 }
 
 const Launcher& Catalog::any_launcher_for(const Problem& problem) {
-  const Kind kind{problem.layout, problem.accumulate};
+  const Kind kind = problem.kind();
   const std::vector<Slot*>& stored = kernels_of(kind).options.slots;
   {
     const std::shared_lock lock(mutex_);
@@ -151,10 +132,10 @@ const Launcher& Catalog::any_launcher_for(const Problem& problem) {
 }
 
 Evidence Catalog::evidence_for(const Problem& problem) {
-  const std::vector<TunedPoint>& points = kernels_of({problem.layout, problem.accumulate}).points;
+  const std::vector<TunedPoint>& points = kernels_of(problem.kind()).points;
   std::optional<Bracket> bracket = bracket_of(problem, points);
   if (bracket && !(slot_of(*bracket->below).usable() && slot_of(*bracket->above).usable())) bracket.reset();
-  return {bracket, Neighbourhood(make_task(without_idle_strides(problem), gpu_), points)};
+  return {bracket, Neighbourhood(make_task(canonical(problem), gpu_), points)};
 }
 
 /// An estimate is the model's choice among what one search allowed, so near a measured winner it is just one more
@@ -176,7 +157,7 @@ Pick Catalog::choose_untuned(const Problem& problem, const Evidence& evidence, b
     return evidence.neighbourhood.fastest(options.candidates,
                                           [&](std::size_t i) { return options.slots[i]->usable(); });
   };
-  const Options& stored = kernels_of({problem.layout, problem.accumulate}).options;
+  const Options& stored = kernels_of(problem.kind()).options;
   const auto nearest = fastest_of(stored);
   // Whoever searched this problem, or a range around it, must not wait for a compiler.
   if (nearest && (was_searched || evidence.bracket)) return {stored.slots[nearest->option], Match::nearest, nullptr};
@@ -205,7 +186,7 @@ const Catalog::KernelsOfKind& Catalog::kernels_of(const Kind& kind) {
 Catalog::KernelsOfKind Catalog::gather(const Kind& kind) {
   KernelsOfKind kernels;
   if (!stored_by_kind_.contains(kind)) return kernels;
-  const Task task = make_task({.layout = kind.first, .accumulate = kind.second}, gpu_);
+  const Task task = make_task(dense_problem(0, 0, 0, kind), gpu_);
   std::map<const Family*, Space> spaces;
   for (const Family* family : families()) spaces.emplace(family, Space(*family, task).without_advice());
 
@@ -219,7 +200,7 @@ Catalog::KernelsOfKind Catalog::gather(const Kind& kind) {
     candidates.emplace(slot, candidate);
   }
   for (const auto& [problem, picks] : tuned_) {
-    if (Kind(problem.layout, problem.accumulate) != kind) continue;
+    if (problem.kind() != kind) continue;
     // Asking every winner whether it is usable would read the database once for each.
     const Pick* own = picks.size() > 1 ? own_winner(problem) : nullptr;
     const Pick& pick = own != nullptr ? *own : picks.front();
@@ -230,7 +211,7 @@ Catalog::KernelsOfKind Catalog::gather(const Kind& kind) {
 
 Catalog::Options Catalog::default_options(const Problem& problem) {
   const Task task = make_task(representative(problem), gpu_);
-  const Kind kind{problem.layout, problem.accumulate};
+  const Kind kind = problem.kind();
   {
     const std::shared_lock lock(mutex_);
     if (const auto found = default_options_.find(task.problem); found != default_options_.end()) return found->second;

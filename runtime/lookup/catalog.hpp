@@ -32,11 +32,6 @@ struct Evidence {
   Neighbourhood neighbourhood;
 };
 
-class NoKernel : public Error {
- public:
-  using Error::Error;
-};
-
 struct ProblemHash {
   std::size_t operator()(const Problem& problem) const;
 };
@@ -85,12 +80,11 @@ class Catalog {
     }
   };
 
-  /// What is stored for one layout and type.
+  /// What is stored for one kind.
   struct KernelsOfKind {
     Options options;
     std::vector<TunedPoint> points;
   };
-  using Kind = std::pair<Layout, Accumulate>;
 
   Pick recall_untuned(const Problem& problem);
   const Pick* own_winner(const Problem& problem);

@@ -36,7 +36,7 @@ double doublings(std::int64_t side) {
 
 Position position_of(const Problem& problem) {
   const auto unaligned = [&](const MatrixShape& shape) {
-    return needs_repacking(OperandNeeds::whole_chunks, shape, problem.alignment == kChunkBytes) ? kOtherAlignment : 0;
+    return needs_repacking(OperandNeeds::whole_chunks, shape, problem.aligned) ? kOtherAlignment : 0;
   };
   return {doublings(problem.m),   kScaleN * doublings(problem.n), kScaleK * doublings(problem.k),
           unaligned(problem.a()), unaligned(problem.b()),         unaligned(problem.c())};

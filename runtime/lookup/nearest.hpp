@@ -42,7 +42,7 @@ struct Bracket {
 };
 
 /// Empty unless the problem lies in a tuned range: between two tuned points of its N and K, the one's M at most twice
-/// the other's. The tuned points are all of its layout and type.
+/// the other's. The tuned points are all of its kind.
 std::optional<Bracket> bracket_of(const Problem& problem, std::span<const TunedPoint> points);
 
 /// The winners near one problem, and what they say of the model.

@@ -13,7 +13,7 @@ Slot::Slot(Sources& sources, const Candidate& candidate, const Task& task)
     : sources_(sources),
       own_config_(candidate.config()),
       config_(&own_config_),
-      job_(cubin_job(candidate, task.problem, task.arch())),
+      job_(cubin_job(candidate, task.problem.kind(), task.arch())),
       state_(State::usable),
       recipe_(candidate.recipe(task)) {}
 

@@ -29,12 +29,12 @@ std::vector<Key> neighbouring_keys() {
   another().problem.m = 64;
   another().problem.n = 64;
   another().problem.k = 64;
-  another().problem.layout.trans_a = true;
-  another().problem.layout.trans_b = true;
+  another().problem.layout = Layout::tn;
+  another().problem.layout = Layout::nt;
   another().problem.lda = 2048;
   another().problem.ldb = 2048;
   another().problem.ldc = kLargestSize;
-  another().problem.alignment = 2;
+  another().problem.aligned = false;
   another().problem.accumulate = Accumulate::f16;
   another().source_template = "it's mine";
   return keys;
@@ -116,10 +116,10 @@ TEST_F(Records, AWinnerThatDefendsItsPlaceGetsItsNewTime) {
 }
 
 TEST_F(Records, AGeneralKernelReplacesThatOfItsLayoutAndIsNoWinner) {
-  database.store_general_kernel(general_with(first, {true, false}), first);
+  database.store_general_kernel(general_with(first, {Layout::tn}), first);
   database.store_general_kernel(general_with(first), first);
   database.store_general_kernel(general_with(second), second);
-  EXPECT_THAT(database.general_kernels(), ElementsAre(general_with(second), general_with(first, {true, false})));
+  EXPECT_THAT(database.general_kernels(), ElementsAre(general_with(second), general_with(first, {Layout::tn})));
   EXPECT_THAT(database.winners(), IsEmpty());
 }
 

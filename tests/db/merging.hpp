@@ -54,13 +54,13 @@ class WithFilesToMerge : public WithDatabasePath {
                         join(split(columns, ','), " || ' ' || ", quoted), " AS line FROM ", tables, " ORDER BY ", order,
                         ')'));
     };
-    const std::string trial = concat(rows::kKey, ", made_at, ", rows::kTrial);
+    const std::string trial = concat(rows::key_columns(), ", made_at, ", rows::kTrial);
     return concat(
-        dump(trial, "keys JOIN trials USING (key_id, gpu)", concat(rows::kKey, ", trial_id")),
+        dump(trial, "keys JOIN trials USING (key_id, gpu)", concat(rows::key_columns(), ", trial_id")),
         dump(trial + ", cublas_ratio, kernel_hash", "keys JOIN winners USING (key_id, gpu)", "1"),
         dump(trial + ", cublas_ratio, kernel_hash, replaced", "keys JOIN former_winners USING (key_id, gpu)", "1"),
-        dump(concat(rows::kKey, ", fingerprint"), "keys JOIN finished_searches USING (key_id)", "1"),
-        dump(rows::kGeneralKernel, "general_kernels", "1"), dump(rows::kKernel, "kernels", "1"));
+        dump(concat(rows::key_columns(), ", fingerprint"), "keys JOIN finished_searches USING (key_id)", "1"),
+        dump(rows::general_kernel_columns(), "general_kernels", "1"), dump(rows::kKernel, "kernels", "1"));
   }
 };
 

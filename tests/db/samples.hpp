@@ -52,7 +52,7 @@ inline Winner winner_with(const Kernel& kernel, const Key& key = measured_key())
 }
 
 inline GeneralKernel general_with(const Kernel& kernel, Layout layout = {}) {
-  return {90, layout, Accumulate::f32, timed_trial().config, "4567", 96, kernel.hash()};
+  return {90, {layout}, timed_trial().config, "4567", 96, kernel.hash()};
 }
 
 /// A test with a path at which there is no file yet.

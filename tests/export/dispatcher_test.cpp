@@ -1,5 +1,5 @@
 // What an exported header's dispatcher asks of the driver.
-#include "tuner/export/embedded/dispatcher.hpp"
+#include "tuner/export/embedded/blas_calls.hpp"
 
 #include <thread>
 
@@ -35,8 +35,8 @@ class Dispatching : public ::testing::Test {
   const std::uint64_t images[2] = {'G', 'W'};
   const std::string recipes[2] = {recipe_with(1), recipe_with(4)};
   const Cubin cubins[2] = {{&images[0], recipes[0].c_str(), 12040}, {&images[1], recipes[1].c_str(), 12040}};
-  const Route routes[2] = {{{86}, {}, 0}, {{86, "Mock GPU", 82}, {64, 128, 4096}, 1}};
-  Dispatcher dispatcher{{routes, 2, cubins, 2}};
+  const Route routes[2] = {{{86}, {}, 0}, {{86, "Mock GPU", 82}, dense_problem(64, 128, 4096), 1}};
+  BlasCalls dispatcher{{routes, 2, cubins, 2}};
   alignas(16) Half a[8]{};
   alignas(16) Half b[8]{};
   alignas(16) Half c[8]{};

@@ -8,9 +8,9 @@ namespace gemmtune::test {
 namespace {
 
 TEST(Shape, IsRowMajorAndDense) {
-  EXPECT_EQ(parse_shape("16x4096x1024"), (Problem{16, 4096, 1024, {false, false}, 1024, 4096, 4096}));
-  EXPECT_EQ(parse_shape("16X4096X1024:NT"), (Problem{16, 4096, 1024, {false, true}, 1024, 1024, 4096}));
-  EXPECT_EQ(parse_shape("16 x 4096 x 1024", {true, false}), (Problem{16, 4096, 1024, {true, false}, 16, 4096, 4096}));
+  EXPECT_EQ(parse_shape("16x4096x1024"), (Problem{16, 4096, 1024, Layout::nn, {}, 1024, 4096, 4096}));
+  EXPECT_EQ(parse_shape("16X4096X1024:NT"), (Problem{16, 4096, 1024, Layout::nt, {}, 1024, 1024, 4096}));
+  EXPECT_EQ(parse_shape("16 x 4096 x 1024", {Layout::tn}), (Problem{16, 4096, 1024, Layout::tn, {}, 16, 4096, 4096}));
 }
 
 TEST(Shape, ThatIsMalformedIsRefusedWithItsCause) {
@@ -31,8 +31,7 @@ TEST(Shape, ThatIsMalformedIsRefusedWithItsCause) {
 
 TEST(Shape, ShowsWhatDiffersFromTheDenseProblem) {
   EXPECT_EQ(to_string(parse_shape("1x2x3:tn")), "1x2x3:tn");
-  EXPECT_EQ(to_string(Problem{1, 2, 3, {}, 8, 2, 4, kHalfBytes, Accumulate::f16}),
-            "1x2x3:nn lda=8 ldc=4 unaligned f16");
+  EXPECT_EQ(to_string(Problem{1, 2, 3, {}, Accumulate::f16, 8, 2, 4, false}), "1x2x3:nn lda=8 ldc=4 unaligned f16");
 }
 
 TEST(Arch, IsReadInEveryUsualSpelling) {
@@ -59,7 +58,7 @@ TEST(Recipe, SurvivesBeingWrittenAndRead) {
   const auto recipe = read_recipe(general_recipe());
   ASSERT_TRUE(recipe);
   EXPECT_EQ(write_recipe(*recipe), general_recipe());
-  EXPECT_EQ(recipe->trans_b, 1);
+  EXPECT_EQ(recipe->kind.layout, Layout::nt);
   EXPECT_EQ(recipe->tile_rows, 128);
   EXPECT_EQ(recipe->steps.at(1).entry, "gemmtune_multiply");
 }

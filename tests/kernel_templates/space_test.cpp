@@ -86,7 +86,7 @@ TEST(Space, FollowsTheUserAgainstItsOwnAdvice) {
 TEST(Space, HasATensorCoreKernelForTheOddestProblems) {
   for (const Arch& arch : architectures()) {
     for (Problem problem : {parse_shape("1x1x1"), parse_shape("33x31x33:tt"), parse_shape("16777217x7x3:tn")}) {
-      problem.alignment = kHalfBytes;
+      problem.aligned = false;
       const Space space(family_named("mma"), make_task(problem, arch.typical_gpu()));
       bool found = false;
       space.enumerate(Space::Breadth::starts, [&](const Candidate&) { return !(found = true); });

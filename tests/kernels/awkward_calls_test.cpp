@@ -42,7 +42,7 @@ INSTANTIATE_TEST_SUITE_P(Kernels, AwkwardCall,
 
 TEST_P(AwkwardCall, NanInThePaddingStaysOutOfC) {
   for (const HostKernel& kernel : kernels) {
-    const int ldb = kernel.tuned_for().layout.trans_b ? 40 : 32;
+    const int ldb = kernel.tuned_for().trans_b() ? 40 : 32;
     EXPECT_TRUE(computes(kernel, {.m = 33, .n = 31, .k = 33, .a = {.ld = 40}, .b = {.ld = ldb}, .c = {.ld = 32}}));
   }
 }

@@ -39,7 +39,7 @@ void expect_agreement(const Target& target, Layout layout, const Narrowing& want
   for (const auto& [n, beta] : {std::pair{columns + 8, 0.0F}, {columns, 1.0F}, {columns - 1, 0.0F}}) {
     const Gemm gemm{.m = 8, .n = n, .k = 2 * candidate->values[BK] + 8, .beta = beta};
     Task task = target.task(layout);
-    task.problem = dense_problem(gemm.m, gemm.n, gemm.k, layout);
+    task.problem = dense_problem(gemm.m, gemm.n, gemm.k, {layout});
     EXPECT_EQ(computed(*candidate, task, beta == 0), observed(kernel, gemm))
         << to_string(candidate->config()) << " on " << to_string(task.problem) << ", beta " << beta;
   }

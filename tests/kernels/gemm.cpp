@@ -72,13 +72,13 @@ class Operands {
   Operands(const Problem& problem, const Gemm& gemm)
       : gemm_(gemm),
         random_(gemm.seed),
-        a_(gemm.m, gemm.k, problem.layout.trans_a, gemm.a, integers(problem.accumulate)),
-        b_(gemm.k, gemm.n, problem.layout.trans_b, gemm.b, integers(problem.accumulate)),
+        a_(gemm.m, gemm.k, problem.trans_a(), gemm.a, integers(problem.accumulate)),
+        b_(gemm.k, gemm.n, problem.trans_b(), gemm.b, integers(problem.accumulate)),
         c_(gemm.m, gemm.n, false, gemm.c, integers(Accumulate::f32)) {}
 
   Outcome run(const HostKernel& kernel) {
-    const Call call{gemm_.m,   gemm_.n, gemm_.k,    gemm_.alpha, a_.data(), a_.ld(),
-                    b_.data(), b_.ld(), gemm_.beta, c_.data(),   c_.ld()};
+    const BlasArguments call{gemm_.m,   gemm_.n, gemm_.k,    gemm_.alpha, a_.data(), a_.ld(),
+                             b_.data(), b_.ld(), gemm_.beta, c_.data(),   c_.ld()};
     const int launches = kernel.run(call, {a_.buffer(), b_.buffer(), c_.buffer()}, random_);
     return {launches, c_.read_back()};
   }

@@ -96,9 +96,9 @@ HostKernel::HostKernel(const Candidate& candidate, const Task& task)
     : candidate_(candidate),
       problem_(task.problem),
       recipe_(candidate.recipe(task)),
-      module_(render(candidate, task.problem), task.gpu.arch) {}
+      module_(render(candidate, task.problem.kind()), task.gpu.arch) {}
 
-int HostKernel::run(const Call& call, const Buffers& buffers, std::mt19937& random) const {
+int HostKernel::run(const BlasArguments& call, const Buffers& buffers, std::mt19937& random) const {
   const Plan plan(recipe_, call);
   const emulator::GlobalBuffer scratch(plan.scratch_bytes(), 256);
   std::fill_n(scratch.data(), plan.scratch_bytes(), emulator::kNanByte);

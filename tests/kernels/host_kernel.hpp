@@ -41,7 +41,7 @@ class HostKernel {
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
 
   /// Runs the recipe's steps and returns how many had work. Throws an emulator::Fault if one breaks a rule.
-  int run(const Call& call, const Buffers& buffers, std::mt19937& random) const;
+  int run(const BlasArguments& call, const Buffers& buffers, std::mt19937& random) const;
 
  private:
   Candidate candidate_;

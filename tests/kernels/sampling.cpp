@@ -37,7 +37,7 @@ Storage sample_storage(std::int64_t width, bool aligned, std::mt19937& random) {
 }  // namespace
 
 Task Target::task(Layout layout) const {
-  Problem problem = dense_problem(512, 512, 512, layout);
+  Problem problem = dense_problem(512, 512, 512, {layout});
   problem.accumulate = accumulate;
   return make_task(problem, arch_of(arch).typical_gpu());
 }
@@ -93,8 +93,8 @@ Gemm sample_gemm(const HostKernel& kernel, bool aligned, std::mt19937& random) {
             .alpha = one_of({1.0F, -2.0F, 0.5F}, random),
             .beta = one_of({0.0F, 0.0F, 1.0F, -0.5F}, random),
             .seed = static_cast<unsigned>(random())};
-  gemm.a = sample_storage(layout.trans_a ? gemm.m : gemm.k, aligned, random);
-  gemm.b = sample_storage(layout.trans_b ? gemm.k : gemm.n, aligned, random);
+  gemm.a = sample_storage(transposes_a(layout) ? gemm.m : gemm.k, aligned, random);
+  gemm.b = sample_storage(transposes_b(layout) ? gemm.k : gemm.n, aligned, random);
   gemm.c = sample_storage(gemm.n, aligned, random);
   if (gemm.beta == 0) gemm.c.fill = everywhere(kNan);
   return gemm;

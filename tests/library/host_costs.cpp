@@ -50,7 +50,7 @@ std::pair<double, std::int64_t> time_lookups(const Handle& handle, const gemmtun
 }
 
 void print_lookups(const Handle& handle, const Problem& tuned, int arch) {
-  for (const Problem& problem : {tuned, dense_problem(tuned.m + 3, tuned.n, tuned.k, tuned.layout)}) {
+  for (const Problem& problem : {tuned, dense_problem(tuned.m + 3, tuned.n, tuned.k, {tuned.layout})}) {
     std::printf("warm lookup, %s, %s:", problem == tuned ? "tuned" : "untuned",
                 arch == 0 ? "current GPU" : arch_name(arch).c_str());
     std::int64_t allocated = 0;
@@ -129,8 +129,8 @@ class Cublas {
     const float one = 1;
     const float zero = 0;
     const auto i = [](auto number) { return static_cast<int>(number); };
-    call(gemm_, handle_, i(p.layout.trans_b), i(p.layout.trans_a), i(p.n), i(p.m), i(p.k), &one, b, kHalf, i(p.ldb), a,
-         kHalf, i(p.lda), &zero, c, kHalf, i(p.ldc), kComputeInFp32, kAnyAlgorithm);
+    call(gemm_, handle_, i(p.trans_b()), i(p.trans_a()), i(p.n), i(p.m), i(p.k), &one, b, kHalf, i(p.ldb), a, kHalf,
+         i(p.lda), &zero, c, kHalf, i(p.ldc), kComputeInFp32, kAnyAlgorithm);
   }
 
  private:
@@ -157,9 +157,9 @@ void print_calls(const char* path, const std::vector<Problem>& problems) {
     const Buffer c(p.m * p.ldc);
     const Handle handle(path);
     const auto ours = [&] {
-      const gemmtune_status status = gemmtune_hgemm(handle.get(), stream.get(), GEMMTUNE_ROW_MAJOR,
-                                                    trans_of(p.layout.trans_a), trans_of(p.layout.trans_b), p.m, p.n,
-                                                    p.k, 1, a.data(), p.lda, b.data(), p.ldb, 0, c.data(), p.ldc);
+      const gemmtune_status status =
+          gemmtune_hgemm(handle.get(), stream.get(), GEMMTUNE_ROW_MAJOR, trans_of(p.trans_a()), trans_of(p.trans_b()),
+                         p.m, p.n, p.k, 1, a.data(), p.lda, b.data(), p.ldb, 0, c.data(), p.ldc);
       if (status != GEMMTUNE_SUCCESS) throw Failure(status);
     };
     const auto theirs = [&] { cublas->gemm(p, a.data(), b.data(), c.data()); };

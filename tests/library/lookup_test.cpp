@@ -85,7 +85,7 @@ TEST_F(Lookup, NeverCrossesTypesLayoutsOrTemplates) {
   Problem in_fp16 = tuned;
   in_fp16.accumulate = Accumulate::f16;
   store(in_fp16, {"fp16"});
-  store(dense_problem(64, 128, 4096, {true, false}), {"tn"});
+  store(dense_problem(64, 128, 4096, {Layout::tn}), {"tn"});
   const Kernel users = sample_kernel();
   ASSERT_TRUE(Database::open_to_write(path).store_winner(winner_with(users, {kThisGpu, tuned, "user's"}), users, ""));
   const Handle handle = open();
@@ -285,7 +285,7 @@ TEST_F(Databases, TheFixtureOpensAndItsKernelsAreLaunched) {
     EXPECT_EQ(handle.lookup(described(winner.key.problem)).time_us, winner.trial.timing->microseconds);
     EXPECT_THAT(kernel_for(handle, winner.key.problem), testing::StartsWith("\177ELF"));
   }
-  for (const Layout layout : kLayouts) EXPECT_EQ(run(handle, dense_problem(3, 5, 7, layout)).arguments.n, 5);
+  for (const Layout layout : kLayouts) EXPECT_EQ(run(handle, dense_problem(3, 5, 7, {layout})).arguments.n, 5);
   EXPECT_TRUE(read_file(path) == fixture_bytes());
   EXPECT_EQ(files_in_folder(), 1);
 }
@@ -317,7 +317,7 @@ TEST_F(Compiling, ADefaultThatIsKnownToBeWrongGivesWayToTheNext) {
   const Config first = config_of(Handle());
   const Trial wrong{.config = first,
                     .status = Status::wrong_result,
-                    .source_hash = cubin_job(find_candidate(first).value(), problem, arch_of(86)).hash(),
+                    .source_hash = cubin_job(find_candidate(first).value(), problem.kind(), arch_of(86)).hash(),
                     .compiler = Nvrtc().name()};
   Database::open_to_write(path).add_trials({kThisGpu, tuned, ""}, std::vector{wrong});
   EXPECT_NE(config_of(Handle()), first);

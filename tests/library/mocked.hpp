@@ -59,9 +59,8 @@ class Mocked : public WithDatabasePath {
   }
 
   void store_general(const Stored& stored = {"general"}, Layout layout = {}, int arch = 86) const {
-    Database::open_to_write(path).store_general_kernel(
-        {arch, layout, Accumulate::f32, stored.candidate.config(), "", 96},
-        stored.kernel(dense_problem(1, 1, 1, layout), arch));
+    Database::open_to_write(path).store_general_kernel({arch, {layout}, stored.candidate.config(), "", 96},
+                                                       stored.kernel(dense_problem(1, 1, 1, {layout}), arch));
   }
 
   [[nodiscard]] Handle open(Handle::Compile compile = Handle::Compile::never) const {

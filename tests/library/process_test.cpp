@@ -63,7 +63,7 @@ TEST_F(Processes, OneThatIsKilledLeavesAtLeastHalfOfItsCounts) {
 }
 
 TEST_F(Processes, ARecordingHasAllThatTellsProblemsApart) {
-  const Problem odd{5, 7, 9, {true, false}, 6, 8, 10, kHalfBytes, Accumulate::f16};
+  const Problem odd{5, 7, 9, Layout::tn, Accumulate::f16, 6, 8, 10, false};
   store(odd, {"own"});
   const Variable record("GEMMTUNE_RECORD", folder / "shapes.csv");
   open().gemm(stream, described(odd), a + 1, b, c);

@@ -50,10 +50,10 @@ inline gemmtune_problem described(const Problem& p) {
           .ldb = p.ldb,
           .ldc = p.ldc,
           .order = GEMMTUNE_ROW_MAJOR,
-          .trans_a = trans_of(p.layout.trans_a),
-          .trans_b = trans_of(p.layout.trans_b),
+          .trans_a = trans_of(p.trans_a()),
+          .trans_b = trans_of(p.trans_b()),
           .accumulate = static_cast<gemmtune_accumulate>(p.accumulate),
-          .alignment = p.alignment};
+          .alignment = field::written(p.aligned)};
 }
 
 inline gemmtune_problem described(std::string_view shape) { return described(parse_shape(shape)); }

@@ -81,7 +81,7 @@ TEST_F(ReportPage, SaysWhichShapesHaveResultsOfOtherTemplates) {
   Trial trial = timed_trial();
   trial.config = general_candidate().config();
   store_winner(trial, 1.0, measured_key(64));
-  trial.source_hash = cubin_job(general_candidate(), measured_key().problem, arch_of(90)).hash();
+  trial.source_hash = cubin_job(general_candidate(), measured_key().problem.kind(), arch_of(90)).hash();
   store_winner(trial, 1.0);
   const std::string text = body();
   EXPECT_EQ(count_of("other kernel templates", text), 1);

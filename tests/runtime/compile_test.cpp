@@ -38,11 +38,11 @@ TEST_P(EachFamily, CompilesCleanForEveryArchitectureThatItClaims) {
   int compiled = 0;
   for (const Arch& arch : architectures()) {
     for (const Accumulate accumulate : {Accumulate::f32, Accumulate::f16}) {
-      if (!nvrtc().knows(arch) || GetParam()->refusal(arch, accumulate)) continue;
-      Problem problem = dense_problem(4096, 4096, 4096, kLayouts[compiled++ / 2 % 4]);
+      if (!nvrtc().knows(arch) || GetParam()->refusal(arch, {.accumulate = accumulate})) continue;
+      Problem problem = dense_problem(4096, 4096, 4096, {kLayouts[compiled++ / 2 % 4]});
       problem.accumulate = accumulate;
       const Candidate candidate = small_config(*GetParam(), make_task(problem, arch.typical_gpu()));
-      const Compiled result = nvrtc().compile(cubin_job(candidate, problem, arch));
+      const Compiled result = nvrtc().compile(cubin_job(candidate, problem.kind(), arch));
       EXPECT_EQ(screen(result).status, Status::ok) << arch.version << result.log;
       EXPECT_THAT(result.log, ::testing::Not(HasSubstr("warning")));
     }
@@ -56,7 +56,7 @@ TEST_P(EachFamily, HasNoParameterThatLeavesTheCodeAsItIs) {
   std::map<Candidate, Compiled> builds;
   const auto build = [&](const Candidate& candidate) -> const Compiled& {
     if (!builds.contains(candidate))
-      builds[candidate] = nvrtc().compile(cubin_job(candidate, task.problem, task.arch()));
+      builds[candidate] = nvrtc().compile(cubin_job(candidate, task.problem.kind(), task.arch()));
     return builds[candidate];
   };
   // NVRTC's builds of one source vary where it has local memory, so the cubins of those prove nothing.
@@ -88,7 +88,7 @@ TEST_P(EachFamily, HasLocalMemoryIfItsTileLoopsStayRolled) {
   const Task task = make_task(dense_problem(4096, 4096, 4096), arch_of(90).typical_gpu());
   Candidate rolled = small_config(*GetParam(), task);
   rolled.values[UNROLL] = 1;
-  const Screening screening = screen(nvrtc().compile(cubin_job(rolled, task.problem, task.arch())));
+  const Screening screening = screen(nvrtc().compile(cubin_job(rolled, task.problem.kind(), task.arch())));
   EXPECT_EQ(screening.status, Status::local_memory);
   EXPECT_GT(screening.stack_bytes, 0);
 }
@@ -101,7 +101,8 @@ TEST(GeneralKernel, CompilesCleanInEveryLayoutAndType) {
     for (const Layout layout : kLayouts) {
       for (const Accumulate accumulate : {Accumulate::f32, Accumulate::f16}) {
         const Problem problem{.layout = layout, .accumulate = accumulate};
-        const Screening screening = screen(nvrtc().compile(cubin_job(general_candidate(), problem, arch_of(arch))));
+        const Screening screening =
+            screen(nvrtc().compile(cubin_job(general_candidate(), problem.kind(), arch_of(arch))));
         EXPECT_EQ(screening.status, Status::ok) << arch << ' ' << to_string(problem) << ' ' << screening.reason;
       }
     }

@@ -48,12 +48,12 @@ class Planning : public ::testing::Test {
     recipe_.splits = 4;
   }
 
-  Call call(std::int64_t m, std::int64_t n, std::int64_t k) {
+  BlasArguments call(std::int64_t m, std::int64_t n, std::int64_t k) {
     return {m, n, k, 1, memory_, k, memory_, n, 0, memory_, n};
   }
 
   /// Clusters of the repack, multiply and reduce steps.
-  [[nodiscard]] std::vector<std::int64_t> grids(const Call& call) const {
+  [[nodiscard]] std::vector<std::int64_t> grids(const BlasArguments& call) const {
     std::vector<std::int64_t> counts;
     counts.reserve(recipe_.steps.size());
     for (const Step& step : recipe_.steps) counts.push_back(Plan(recipe_, call).clusters(step));

@@ -145,7 +145,7 @@ TEST_F(OnABudget, ATinyOneGoesOnPastAFavouriteThatFails) {
   options_.budget = Seconds(1e-3);
   const Task task = make_task(workload_[0].problem, gpu_);
   const Candidate favourite = Explorer(task, options_).most_promising(1).at(0);
-  const Outcome outcome = run({}, {cubin_job(favourite, task.problem, task.arch()).source, "spill"}).at(0);
+  const Outcome outcome = run({}, {cubin_job(favourite, task.problem.kind(), task.arch()).source, "spill"}).at(0);
   EXPECT_TRUE(outcome.winner);
   EXPECT_EQ(outcome.funnel.rejected.at(Status::local_memory), 1);
 }

@@ -19,9 +19,10 @@ TEST(Options, ReadSizesAndTimes) {
 }
 
 TEST(Options, LeaveOutFamiliesThatCannotRunUnlessTheyWereNamed) {
-  EXPECT_EQ(parse_families({}, arch_of(86), Accumulate::f32).size(), 2);
-  EXPECT_EQ(parse_families({}, arch_of(90), Accumulate::f32).size(), 3);
-  EXPECT_THAT([] { parse_families({"wgmma"}, arch_of(90), Accumulate::f16); }, Refuses("choose from simt, mma"));
+  EXPECT_EQ(parse_families({}, arch_of(86), {}).size(), 2);
+  EXPECT_EQ(parse_families({}, arch_of(90), {}).size(), 3);
+  EXPECT_THAT([] { parse_families({"wgmma"}, arch_of(90), {.accumulate = Accumulate::f16}); },
+              Refuses("choose from simt, mma"));
 }
 
 TEST(Options, JoinRepeatedSetsWhateverTheirCase) {
@@ -30,7 +31,7 @@ TEST(Options, JoinRepeatedSetsWhateverTheirCase) {
 }
 
 Explorer explorer_for(const char* shape, const std::vector<std::string>& sets = {}) {
-  SearchOptions options{parse_families({}, arch_of(90), Accumulate::f32)};
+  SearchOptions options{parse_families({}, arch_of(90), {})};
   options.narrowing = parse_narrowing(sets, options.families);
   return {make_task(parse_shape(shape), arch_of(90).typical_gpu()), options};
 }

@@ -31,7 +31,7 @@ class OnGpu : public ::testing::Test {
   }
 
   [[nodiscard]] std::vector<const Family*> usable_families() const {
-    return parse_families({}, arch_of(gpu_.arch), Accumulate::f32);
+    return parse_families({}, arch_of(gpu_.arch), {});
   }
 
   /// The general kernel, its multiply step replaced by a naive one that begins with `fault`.
@@ -51,7 +51,7 @@ class OnGpu : public ::testing::Test {
           gemmtune::store_c<1>(args, i / args.n, i % args.n, {sum});
         }
       })";
-    Kernel kernel = builder_.build_general(gpu_, {}, Accumulate::f32).get().kernel;
+    Kernel kernel = builder_.build_general(gpu_, {}).get().kernel;
     kernel.image = builder_.nvrtc().compile({source, honest.target}).image;
     return kernel;
   }
@@ -69,8 +69,8 @@ TEST_F(OnGpu, EveryFamilyAndLayoutPassesTheAwkwardProblemsSplitOrNot) {
   for (const Family* family : usable_families()) {
     for (const Layout layout : kLayouts) {
       for (const char* parts : {"1", "4"}) {
-        const Problem tuned = dense_problem(512, 512, 512, layout);
-        std::vector<Check> checks = awkward_checks(layout, Accumulate::f32);
+        const Problem tuned = dense_problem(512, 512, 512, {layout});
+        std::vector<Check> checks = awkward_checks({layout});
         checks.push_back({tuned, Inputs::normal, 1, 0, 100});
         const Verdict verdict = supervisor_->check(favourite(*family, tuned, {{"SPLIT_K", {parts}}}), checks);
         EXPECT_TRUE(verdict.ok()) << family->name() << " SPLIT_K=" << parts << ' ' << verdict.reason;
@@ -81,7 +81,8 @@ TEST_F(OnGpu, EveryFamilyAndLayoutPassesTheAwkwardProblemsSplitOrNot) {
 
 TEST_F(OnGpu, EveryFamilyAndLayoutReachesTheLastRowsOfHugeProblems) {
   for (const Layout layout : kLayouts) {
-    for (const Problem& problem : {dense_problem(16768, 128256, 16, layout), dense_problem(16777217, 8, 8, layout)}) {
+    for (const Problem& problem :
+         {dense_problem(16768, 128256, 16, {layout}), dense_problem(16777217, 8, 8, {layout})}) {
       for (const Family* family : usable_families()) {
         try {
           const Verdict verdict = supervisor_->check(favourite(*family, problem), {{problem, Inputs::integers}});
@@ -114,7 +115,7 @@ TEST_F(OnGpu, EachKindOfBadKernelIsCaughtAndTheNextRunsClean) {
 }
 
 TEST_F(OnGpu, SumsInFp16FailTheCheckForFp32) {
-  const Kernel coarse = builder_.build_general(gpu_, {}, Accumulate::f16).get().kernel;
+  const Kernel coarse = builder_.build_general(gpu_, {.accumulate = Accumulate::f16}).get().kernel;
   EXPECT_EQ(supervisor_->check(coarse, entry_checks(dense_problem(256, 256, 4096))).status, Status::wrong_result);
 }
 
@@ -122,7 +123,7 @@ TEST_F(OnGpu, TwinsEnteredFirstAndLastAgreeWithinTheirSpread) {
   for (const char* shape : {"256x256x256", "16x4096x4096:nt", "4096x4096x4096"}) {
     const Problem problem = parse_shape(shape);
     const Kernel twin = favourite(*usable_families().back(), problem);
-    const Kernel other = builder_.build_general(gpu_, problem.layout, Accumulate::f32).get().kernel;
+    const Kernel other = builder_.build_general(gpu_, problem.kind()).get().kernel;
     const std::vector<Measurement> measurements =
         supervisor_->race({problem, {twin, other, twin}, {.rounds = 24, .turn_ms = 2}}).measurements;
     const Timing first = measurements.front().timing.value();
@@ -142,7 +143,7 @@ TEST_F(OnGpu, IsSeenToBeSharedOnlyWhileAnotherProcessRaces) {
   EXPECT_EQ(alarms_in_ten_looks(), 0) << "a process that merely holds the GPU open takes no turns";
 
   // About a second of work, queued all at once. It takes the other a while to get going, so this looks throughout.
-  const Kernel kernel = builder_.build_general(gpu_, {}, Accumulate::f32).get().kernel;
+  const Kernel kernel = builder_.build_general(gpu_, {}).get().kernel;
   const Race race{dense_problem(2048, 2048, 2048), {kernel}, {.rounds = 40, .turn_ms = 20}};
   auto racing = std::async(std::launch::async, [&] { return other.race(race); });
   int most_alarms = 0;

@@ -19,7 +19,7 @@ class Ranges : public ::testing::Test {
  protected:
   Ranges() {
     gpu_.name = "Stand-in GPU";
-    options_.families = parse_families({}, arch_of(gpu_.arch), Accumulate::f32);
+    options_.families = parse_families({}, arch_of(gpu_.arch), {});
   }
 
   /// The model's time, off by up to 5% for the tile and 3% for the rest of the config.

@@ -38,7 +38,8 @@ class Sharing : public Searching {
 
 TEST_F(Sharing, ANearWinnerFromTheDatabaseRacesInTheFirstWave) {
   const Candidate star = latecomer(task_);
-  ASSERT_EQ(run({cubin_job(star, task_.problem, task_.arch()).source, "1"}).at(0).winner->trial.config, star.config());
+  ASSERT_EQ(run({cubin_job(star, task_.problem.kind(), task_.arch()).source, "1"}).at(0).winner->trial.config,
+            star.config());
   set_shapes({"101x64x512"});
   run();
   EXPECT_THAT(first_wave("100x64x512"), Not(Contains(Field(&Trial::config, star.config()))));
@@ -48,7 +49,7 @@ TEST_F(Sharing, ANearWinnerFromTheDatabaseRacesInTheFirstWave) {
 TEST_F(Sharing, ANearWinnerFromThisRunRacesInTheFirstWave) {
   const Candidate star = latecomer(task_);
   for (int m = 101; m <= 116; ++m) workload_.push_back(parse_entry(std::to_string(m) + "x64x512"));
-  run({cubin_job(star, task_.problem, task_.arch()).source, "1"});
+  run({cubin_job(star, task_.problem.kind(), task_.arch()).source, "1"});
   EXPECT_THAT(first_wave("116x64x512"), Contains(Field(&Trial::config, star.config())));
 }
 

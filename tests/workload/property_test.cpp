@@ -20,7 +20,7 @@ class Property : public testing::TestWithParam<unsigned> {
 
   Problem dense() {
     const auto size = [this] { return between(1, std::int64_t{1} << between(0, 30)); };
-    return dense_problem(size(), size(), size(), {toss(), toss()});
+    return dense_problem(size(), size(), size(), {kLayouts[(toss() ? 2 : 0) + (toss() ? 1 : 0)]});
   }
 
   /// Some are padded, and some repeat.
@@ -58,8 +58,8 @@ class Property : public testing::TestWithParam<unsigned> {
       std::vector<std::string> cells = {to_text(p.m),
                                         to_text(p.n),
                                         concat(p.k, toss() ? ".0" : ""),
-                                        p.layout.trans_a ? "T" : "N",
-                                        p.layout.trans_b ? "1" : "0",
+                                        p.trans_a() ? "T" : "N",
+                                        p.trans_b() ? "1" : "0",
                                         to_text(p.lda),
                                         to_text(p.ldb),
                                         to_text(p.ldc),
@@ -76,9 +76,9 @@ class Property : public testing::TestWithParam<unsigned> {
     return join(workload, "\n", [this](const WorkloadEntry& entry) {
       const Problem& p = entry.problem;
       const std::int64_t sizes[] = {p.n, p.m, p.k};
-      return concat(one_of({"Gemm", "GemmAndBias"}), "TunableOp_Half_NN,",
-                    to_string(Layout{p.layout.trans_b, p.layout.trans_a}), '_', join(sizes, "_"), "_ld_", p.ldb, '_',
-                    p.lda, '_', p.ldc, one_of({"", ",Default,inf", ",D,1,{ a, b }"}));
+      return concat(one_of({"Gemm", "GemmAndBias"}), "TunableOp_Half_NN,", to_string(transposed(p).layout), '_',
+                    join(sizes, "_"), "_ld_", p.ldb, '_', p.lda, '_', p.ldc,
+                    one_of({"", ",Default,inf", ",D,1,{ a, b }"}));
     });
   }
 
@@ -95,8 +95,8 @@ class Property : public testing::TestWithParam<unsigned> {
       const bool c_by_rows = toss();
       std::string a = matrix(p.a(), a_by_rows);
       std::string b = matrix(p.b(), b_by_rows);
-      std::string a_operation = p.layout.trans_a == (a_by_rows == c_by_rows) ? "OP_T" : "OP_N";
-      std::string b_operation = p.layout.trans_b == (b_by_rows == c_by_rows) ? "OP_T" : "OP_N";
+      std::string a_operation = p.trans_a() == (a_by_rows == c_by_rows) ? "OP_T" : "OP_N";
+      std::string b_operation = p.trans_b() == (b_by_rows == c_by_rows) ? "OP_T" : "OP_N";
       if (!c_by_rows) {
         std::swap(a, b);
         std::swap(a_operation, b_operation);
@@ -156,7 +156,7 @@ TEST_P(Property, AShapeReadsBackAndADamagedOneIsValidOrRefused) {
   for (int round = 0; round < 500; ++round) {
     WorkloadEntry entry{dense(), "", ""};
     if (toss()) entry.start_at(between(1, entry.problem.m));
-    const WorkloadEntry again = parse_entry(to_string(entry), {{toss(), toss()}});
+    const WorkloadEntry again = parse_entry(to_string(entry), {{kLayouts[(toss() ? 2 : 0) + (toss() ? 1 : 0)]}});
     EXPECT_EQ(again.problem, entry.problem);
     EXPECT_EQ(again.first_m, entry.first_m);
     expect_valid_or_refused([&] { return Workload{parse_entry(damaged(to_string(entry)))}; });

@@ -23,7 +23,7 @@ Workload entries_of(std::string_view table) { return test::read(table).workload;
 TEST(ShapeTable, ReadsEveryColumn) {
   EXPECT_THAT(entries_of("name,class,m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count\n"
                          "qkv,decode,1,2,3,NT,4,5,6,2,f16,7\n"),
-              testing::ElementsAre(testing::FieldsAre(Problem{1, 2, 3, {false, true}, 4, 5, 6, 2, Accumulate::f16},
+              testing::ElementsAre(testing::FieldsAre(Problem{1, 2, 3, Layout::nt, Accumulate::f16, 4, 5, 6, false},
                                                       "qkv", "decode", 7, 0)));
 }
 

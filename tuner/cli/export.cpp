@@ -103,7 +103,7 @@ std::vector<GeneralKernel> general_kernels_for(const CommandLine& line, const Da
                                                const std::vector<Winner>& winners) {
   std::vector<GeneralKernel> kernels = database.general_kernels();
   std::erase_if(kernels, [&](const GeneralKernel& general) {
-    return (line.accumulate && general.accumulate != parse_accumulate(*line.accumulate)) ||
+    return (line.accumulate && general.kind.accumulate != parse_accumulate(*line.accumulate)) ||
            std::ranges::none_of(winners, [&](const Winner& winner) { return winner.key.target.arch == general.arch; });
   });
   drop_too_new(database, kernels);

@@ -41,7 +41,7 @@ std::string emitted(std::string_view form, const Inspection& inspection, Builder
   const Task& task = inspection.task;
   if (form == "cuda") return standalone_source(*subject.candidate, task);
 
-  Compiled ptx = builder.compile(ptx_job(*subject.candidate, task.problem, task.arch())).get().compiled;
+  Compiled ptx = builder.compile(ptx_job(*subject.candidate, task.problem.kind(), task.arch())).get().compiled;
   if (ptx.image.empty()) throw refusal(quote(trim(ptx.log)));
   std::erase(ptx.image, '\0');
   return ptx.image;

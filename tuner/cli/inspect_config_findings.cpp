@@ -16,7 +16,7 @@ namespace {
 Problem problem_of(const CommandLine& line, const Workload& workload) {
   constexpr std::int64_t kUsualSide = 4096;
   constexpr double kMostFlops = 1e17;  // which keeps every count within 64 bits
-  Problem problem = dense_problem(kUsualSide, kUsualSide, kUsualSide, parse_layout(line.layout));
+  Problem problem = dense_problem(kUsualSide, kUsualSide, kUsualSide, {parse_layout(line.layout)});
   problem.accumulate = parse_accumulate(line.accumulate.value_or("f32"));
   if (!workload.empty()) problem = only_problem(workload, "inspect");
   if (problem.flops() > kMostFlops) throw InputError(concat(to_string(problem), " is too large for any GPU"));
@@ -28,7 +28,7 @@ Footprint launch_footprint(const Recipe& recipe, const Task& task) {
   return {.gpu = task.gpu,
           .threads = step.threads,
           .shared_bytes = step.shared_bytes,
-          .blocks = plan_for(recipe, task.problem).clusters(step) * step.cluster,
+          .blocks = Plan(recipe, example_call(task.problem)).clusters(step) * step.cluster,
           .cluster = step.cluster,
           .persistent = step.persistent != 0};
 }
@@ -37,7 +37,7 @@ Footprint launch_footprint(const Recipe& recipe, const Task& task) {
 InspectedKernel compile_to_inspect(const Candidate& candidate, const Task& task, Builder& builder) {
   InspectedKernel inspected{candidate.config(), candidate, broken_rules(candidate, task)};
   if (inspected.breaks_a_limit()) return inspected;
-  const auto [compiled, timed_out] = builder.compile(cubin_job(candidate, task.problem, task.arch())).get();
+  const auto [compiled, timed_out] = builder.compile(cubin_job(candidate, task.problem.kind(), task.arch())).get();
   const Screening screening = timed_out ? Screening{Status::timeout, compiled.log} : screen(compiled);
   inspected.screening = {screening.status, screening.reason};
   inspected.compiler = builder.nvrtc().name();
@@ -163,7 +163,7 @@ Inspection Inspector::examine_stored(const Winner& winner, Gpu gpu) const {
 }
 
 Inspection Inspector::examine_named(const Gpu& gpu, Builder& builder) const {
-  const std::vector<const Family*> families = parse_families(line_.families, arch_of(gpu.arch), problem_.accumulate);
+  const std::vector<const Family*> families = parse_families(line_.families, arch_of(gpu.arch), problem_.kind());
   const Narrowing wanted = parse_narrowing(line_.sets, families);
   for (const auto& [name, values] : wanted) {
     if (values.size() > 1)
@@ -236,7 +236,7 @@ void compare_with_kin(Inspection& inspection, Builder& builder) {
   for (const int mode : modes) {  // so that they compile side by side
     const Candidate other = with_smem(candidate, mode);
     if (other != candidate && is_within_limits(other, task))
-      builder.compile(cubin_job(other, task.problem, task.arch()));
+      builder.compile(cubin_job(other, task.problem.kind(), task.arch()));
   }
   for (const int mode : modes) {
     const Candidate other = with_smem(candidate, mode);
@@ -245,8 +245,9 @@ void compare_with_kin(Inspection& inspection, Builder& builder) {
   }
 
   if (subject.screening.status != Status::local_memory) return;
-  inspection.local_memory_causes = explain_local_memory(
-      builder.nvrtc(), cubin_job(candidate, task.problem, task.arch()), candidate.recipe(task).multiply_step().entry);
+  inspection.local_memory_causes =
+      explain_local_memory(builder.nvrtc(), cubin_job(candidate, task.problem.kind(), task.arch()),
+                           candidate.recipe(task).multiply_step().entry);
   for (const Candidate& other : unrolled_twins(candidate)) {
     if (InspectedKernel twin = compile_to_inspect(other, task, builder); twin.screening.ok()) {
       inspection.clean_twin = std::move(twin);

@@ -71,9 +71,7 @@ int run_lookup(const CommandLine& line) {
   const Winner winner = as_winner(pick, problem, device.gpu.arch);
   const Recipe& recipe = pick.slot->recipe();
   const Step& multiply = recipe.multiply_step();
-  void* pointer = example_pointer(problem.alignment == kChunkBytes);
-  const Plan plan(recipe, {problem.m, problem.n, problem.k, 1, pointer, problem.lda, pointer, problem.ldb, 0, pointer,
-                           problem.ldc});
+  const Plan plan(recipe, example_call(problem));
   const std::int64_t blocks = plan.clusters(multiply) * multiply.cluster;
   const auto evidence = pick.winner == nullptr ? std::optional(catalog.evidence_for(problem)) : std::nullopt;
 

@@ -29,9 +29,8 @@ Record trial_record(const Key& key, const Trial& trial) {
   const std::optional<Timing>& timing = trial.timing;
   const bool estimated = key.target.is_estimate();
   Record record;
-  record.add("m", problem.m).add("n", problem.n).add("k", problem.k).add("layout", to_string(problem.layout));
-  record.add("lda", problem.lda).add("ldb", problem.ldb).add("ldc", problem.ldc).add("alignment", problem.alignment);
-  record.add("accumulate", to_string(problem.accumulate)).add("arch", arch_name(key.target.arch));
+  write_fields(problem, [&record](const char* name, const auto& value) { record.add(name, value); });
+  record.add("arch", arch_name(key.target.arch));
   record.add("gpu", estimated ? std::nullopt : std::optional(key.target.gpu));
   record.add("family", trial.config.family).add("config", trial.config);
   const bool built_in = key.source_template.empty();

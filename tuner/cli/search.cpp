@@ -19,7 +19,7 @@ namespace {
 
 SearchOptions read_options(const CommandLine& line, const Arch& arch, Accumulate accumulate) {
   SearchOptions options = read_search_limits(line);
-  options.families = parse_families(line.families, arch, accumulate);
+  options.families = parse_families(line.families, arch, {.accumulate = accumulate});
   options.narrowing = parse_narrowing(line.sets, options.families);
   return options;
 }

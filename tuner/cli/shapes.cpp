@@ -17,12 +17,11 @@ std::optional<std::string> unless_empty(const std::string& text) {
 void print_json(const Workload& workload) {
   JsonArray array;
   for (const WorkloadEntry& entry : workload) {
-    const Problem& problem = entry.problem;
     Record record;
-    record.add("m", problem.m).add("n", problem.n).add("k", problem.k).add("layout", to_string(problem.layout));
-    record.add("lda", problem.lda).add("ldb", problem.ldb).add("ldc", problem.ldc).add("count", entry.count);
+    write_fields(entry.problem, [&record](const char* name, const auto& value) { record.add(name, value); });
+    record.add("count", entry.count);
     record.add("first_m", entry.is_range() ? std::optional(entry.first_m) : std::nullopt);
-    record.add("alignment", std::int64_t{problem.alignment}).add("accumulate", to_string(problem.accumulate));
+
     array.print(record.add("name", unless_empty(entry.name)).add("class", unless_empty(entry.group)));
   }
   array.close();

@@ -69,7 +69,8 @@ class Sampler {
         arch_(line.arch ? parse_arch(*line.arch) : arch_of(gpu.arch)),
         builder_(builder),
         random_(line.seed),
-        families_(parse_families(line.families, arch_, parse_accumulate(line.accumulate.value_or("f32")))),
+        families_(
+            parse_families(line.families, arch_, {.accumulate = parse_accumulate(line.accumulate.value_or("f32"))})),
         narrowing_(parse_narrowing(line.sets, families_)) {
     builder.nvrtc().require(arch_);
     std::erase_if(families_, [&](const Family* family) {
@@ -107,7 +108,7 @@ class Sampler {
 
   std::optional<std::pair<Candidate, Task>> draw(const Family& family) {
     Problem problem{.layout = kLayouts[random_() % std::size(kLayouts)]};
-    const bool half = random_() % 3 == 0 && !family.refusal(arch_, Accumulate::f16);
+    const bool half = random_() % 3 == 0 && !family.refusal(arch_, {.accumulate = Accumulate::f16});
     problem.accumulate = parse_accumulate(line_.accumulate.value_or(half ? "f16" : "f32"));
     const int limit =
         std::min(arch_of(gpu_.arch).shared_bytes_per_block(), parse_shared_limit(line_.max_smem.value_or("1000KiB")));
@@ -138,8 +139,8 @@ class Sampler {
 std::vector<Check> checks_for(const Key& key, std::mt19937& random) {
   const Problem& problem = key.problem;
   if (!key.source_template.empty()) return checks_to_win(problem, key.source_template);
-  std::vector<Check> checks = random_checks(problem.layout, problem.accumulate, kRandomProblems, random);
-  std::ranges::copy(problem.m > 0 ? winner_checks(problem) : awkward_checks(problem.layout, problem.accumulate),
+  std::vector<Check> checks = random_checks(problem.kind(), kRandomProblems, random);
+  std::ranges::copy(problem.m > 0 ? winner_checks(problem) : awkward_checks(problem.kind()),
                     std::back_inserter(checks));
   return checks;
 }

@@ -20,13 +20,13 @@ constexpr std::string_view kConfigsComment =
 //   MyKernel<kConfig["NAME"], kConfig.launch.threads> kernel;
 )";
 
-constexpr std::string_view kConfigsInterface = R"(using detail::exported::Accumulate;
+constexpr std::string_view kConfigsInterface = R"(using detail::Accumulate;
 using detail::exported::Config;
 using detail::exported::Geometry;
-using detail::exported::Gpu;
+using Gpu = detail::GpuId;
 using detail::exported::kConfigs;
-using detail::exported::Layout;
-using detail::exported::Problem;
+using detail::Layout;
+using detail::Problem;
 using detail::exported::Setting;
 
 constexpr bool contains(const Problem& problem, const Gpu& gpu) {
@@ -76,9 +76,8 @@ std::string constants_macro(const Family& family) {
   };
   for (const Parameter& parameter : family.parameters())
     declare("int", parameter.name, concat("[\"", parameter.name, "\"]"));
-  declare("bool", "TRANS_A", ".problem.trans_a()");
-  declare("bool", "TRANS_B", ".problem.trans_b()");
-  declare("bool", "ACCUMULATE_F16", ".problem.accumulate == decltype((config).problem.accumulate)::f16");
+  for (const KindConstant& constant : kind_constants({}))
+    declare("bool", constant.name, concat(".problem.", constant.from_problem));
   return text +
          fmt::format("  static_assert((config).is(\"{0}\"), \"the config is not one of {0}\")\n\n", family.name());
 }

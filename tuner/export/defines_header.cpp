@@ -53,8 +53,9 @@ std::string defines_header(const Database& database, const Winner& winner) {
                        " computes.\n\n");
   text += pragma_constants(config);
   for (const Setting& setting : config.settings) text += parameter_define(family, config, setting);
-  text += concat('\n', flag("TRANS_A", problem.layout.trans_a), flag("TRANS_B", problem.layout.trans_b),
-                 flag("ACCUMULATE_F16", problem.accumulate == Accumulate::f16), '\n');
+  text += concat(
+      '\n', join(kind_constants(problem.kind()), "", [](const KindConstant& one) { return flag(one.name, one.value); }),
+      '\n');
 
   const exported::Geometry launch = geometry_of(database.kernel_without_image(winner.kernel_hash).recipe, problem);
   return concat(

@@ -23,14 +23,14 @@ constexpr std::string_view kKernelsComment =
 //                              m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 //   if (!status.ok()) std::puts(status.message.c_str());
 //
-// `Dispatcher`, below, describes the calls; `kRoutes`, near the end, lists what was tuned.
+// `BlasCalls`, below, describes the calls; `kRoutes`, near the end, lists what was tuned.
 )";
 
 constexpr std::string_view kKernelsInterface = R"(using detail::exported::Status;
 
-class Gemm : public detail::exported::Dispatcher {
+class Gemm : public detail::exported::BlasCalls {
  public:
-  Gemm() : Dispatcher(detail::exported::kTables) {}
+  Gemm() : BlasCalls(detail::exported::kTables) {}
 };
 )";
 
@@ -62,14 +62,14 @@ class MeasuredRivals {
       const auto& [target, problem, source_template] = winner.key;
       if (target.arch != arch || target.is_estimate()) continue;
       gpu_ = arch_of(arch).typical_gpu();
-      points_[{problem.layout, problem.accumulate}].emplace_back(winner, find_candidate(winner.trial.config), gpu_);
+      points_[problem.kind()].emplace_back(winner, find_candidate(winner.trial.config), gpu_);
     }
   }
 
   /// The near one that is expected to be fastest on the estimate's problem, unless that is the estimate itself.
   const Winner* better_than(const Winner& estimate) {
     const Problem& problem = estimate.key.problem;
-    const auto kind = points_.find({problem.layout, problem.accumulate});
+    const auto kind = points_.find(problem.kind());
     if (kind == points_.end()) return nullptr;
     const Neighbourhood near(make_task(problem, gpu_), kind->second);
     std::vector<std::optional<Candidate>> options{find_candidate(estimate.trial.config)};
@@ -80,7 +80,7 @@ class MeasuredRivals {
 
  private:
   Gpu gpu_;
-  std::map<std::pair<Layout, Accumulate>, std::vector<TunedPoint>> points_;
+  std::map<Kind, std::vector<TunedPoint>> points_;
 };
 
 std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vector<Winner>& neighbours,
@@ -98,7 +98,7 @@ std::vector<Route> routes_of(const std::vector<Winner>& winners, const std::vect
     routes.push_back({winner.key, winner.kernel_hash, origin_note(winner)});
   }
   for (const GeneralKernel& general : general_kernels) {
-    Key key{.problem = {.layout = general.layout, .accumulate = general.accumulate}};
+    Key key{.problem = dense_problem(0, 0, 0, general.kind)};
     key.target.arch = general.arch;
     routes.push_back({key, general.kernel_hash, "for other shapes"});
   }
@@ -131,7 +131,7 @@ std::string kernel_header(const Database& database, const std::vector<Winner>& w
   tables += concat("inline constexpr Route kRoutes[] = {\n", route_rows, "};\n\n");
   tables += concat("inline constexpr Tables kTables{kRoutes, ", routes.size(), ", kCubins, ", numbers.size(), "};\n");
   return assemble_header(
-      {kKernelsComment, "tuner/export/embedded/dispatcher.hpp", std::move(tables), kKernelsInterface, ""}, name_space);
+      {kKernelsComment, "tuner/export/embedded/blas_calls.hpp", std::move(tables), kKernelsInterface, ""}, name_space);
 }
 
 }  // namespace gemmtune

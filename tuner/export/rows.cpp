@@ -2,33 +2,46 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <utility>
 
 #include "kernel_templates/family.hpp"
 #include "runtime/launch/plan.hpp"
+#include "runtime/lookup/preference.hpp"
 #include "support/text.hpp"
 #include "tuner/export/cpp_text.hpp"
 
 namespace gemmtune {
 namespace {
 
-exported::Problem as_exported(const Problem& problem) {
-  return exported::canonical(
-      {problem.m, problem.n, problem.k, exported::layout_of(problem.layout.trans_a, problem.layout.trans_b),
-       problem.accumulate == Accumulate::f16 ? exported::Accumulate::f16 : exported::Accumulate::f32, problem.lda,
-       problem.ldb, problem.ldc, problem.alignment == kChunkBytes});
-}
+std::string_view type_name(Layout /*any*/) { return "Layout"; }
+std::string_view type_name(Accumulate /*any*/) { return "Accumulate"; }
 
 }  // namespace
 
-exported::Place place_of(const Key& key) { return {{key.target.arch}, as_exported(key.problem)}; }
+std::tuple<exported::Place, std::int64_t, const Key&> order_of(const Key& key) {
+  const Target& target = key.target;
+  const bool is_known = std::ranges::count(architectures(), target.arch, &Arch::version) > 0;
+  return {{target.arch, canonical(key.problem)},
+          is_known ? preference(target, arch_of(target.arch).typical_gpu()).first : 0,
+          key};
+}
 
+/// The members' order isn't the list's, and C++17 can't name them in an initialiser. Their addresses tell.
 std::string key_initialisers(const Key& key) {
-  const exported::Problem problem = as_exported(key.problem);
-  return fmt::format("{{{}, {}, {}}}, {{{}, {}, {}, Layout::{}, Accumulate::{}, {}, {}, {}, {}}}", key.target.arch,
-                     string_literal(key.target.gpu), key.target.sm_count, problem.m, problem.n, problem.k,
-                     to_string(key.problem.layout), to_string(key.problem.accumulate), problem.lda, problem.ldb,
-                     problem.ldc, problem.aligned);
+  const Problem problem = canonical(key.problem);
+  std::map<const void*, std::string> members;
+  Problem::fields(
+      [&members]<class Value>(const char* /*name*/, const Value& value) {
+        if constexpr (std::is_enum_v<Value>) {
+          members[&value] = concat(type_name(value), "::", name_of(value));
+        } else {
+          members[&value] = fmt::format("{}", value);
+        }
+      },
+      problem);
+  return fmt::format("{{{}, {}, {}}}, {{{}}}", key.target.arch, string_literal(key.target.gpu), key.target.sm_count,
+                     join(members, ", ", [](const auto& member) { return member.second; }));
 }
 
 std::string origin_note(const Winner& winner) {
@@ -50,9 +63,7 @@ std::optional<int> number_of(const Config& config, const Setting& setting) {
 exported::Geometry geometry_of(const std::string& recipe, const Problem& problem) {
   const Recipe steps = read_recipe(recipe).value();  // NOLINT(bugprone-unchecked-optional-access)
   const Step& multiply = steps.multiply_step();
-  void* pointer = example_pointer(problem.alignment == kChunkBytes);
-  const Plan plan(
-      steps, {problem.m, problem.n, problem.k, 1, pointer, problem.lda, pointer, problem.ldb, 0, pointer, problem.ldc});
+  const Plan plan(steps, example_call(problem));
   return {.blocks = plan.clusters(multiply) * multiply.cluster,
           .threads = multiply.threads,
           .cluster = multiply.cluster,

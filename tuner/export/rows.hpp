@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "db/records.hpp"
@@ -11,16 +12,16 @@
 
 namespace gemmtune {
 
-exported::Place place_of(const Key& key);
+/// Rows of one place are in the order in which a typical card would take them.
+std::tuple<exported::Place, std::int64_t, const Key&> order_of(const Key& key);
 
 /// Into the order that `exported::first_from` searches. Of the rows of one key, a header prefers the first.
 template <class Row>
 void sort_for_lookup(std::vector<Row>& rows) {
-  const auto order = [](const Row& row) { return std::pair<exported::Place, const Key&>(place_of(row.key), row.key); };
-  std::ranges::stable_sort(rows, [&order](const Row& a, const Row& b) { return order(a) < order(b); });
+  std::ranges::stable_sort(rows, [](const Row& a, const Row& b) { return order_of(a.key) < order_of(b.key); });
 }
 
-/// The initialisers of an `exported::Gpu` and an `exported::Problem`.
+/// The initialisers of a `GpuId` and a `Problem`.
 std::string key_initialisers(const Key& key);
 
 /// `measured on "NVIDIA H100" (sm_90): 12.50 us`, or a warning that it is an estimate. Fit for a comment.

@@ -19,7 +19,7 @@ Problem padded(Problem problem, std::int64_t multiple, std::int64_t extra) {
 }
 
 Problem moved_by_one(Problem problem) {
-  problem.alignment = kHalfBytes;
+  problem.aligned = false;
   return problem;
 }
 
@@ -39,7 +39,7 @@ std::vector<Check> winner_checks(const Problem& problem) {
   std::vector<Check> checks{{problem, or_sparse(Inputs::normal, problem.accumulate), 0.5, 0, 3}};
   // Past this K the sums outgrow fp32's exact integers too.
   if (problem.accumulate == Accumulate::f32 && problem.k <= 1 << 22) checks.push_back({problem, Inputs::cancelling});
-  std::ranges::copy(awkward_checks(problem.layout, problem.accumulate), std::back_inserter(checks));
+  std::ranges::copy(awkward_checks(problem.kind()), std::back_inserter(checks));
   return checks;
 }
 
@@ -51,13 +51,11 @@ std::vector<Check> checks_to_win(const Problem& problem, std::string_view source
   return source_template.empty() ? winner_checks(problem) : template_checks(problem, 10);
 }
 
-std::vector<Check> awkward_checks(Layout layout, Accumulate accumulate) {
+std::vector<Check> awkward_checks(const Kind& kind) {
   const auto shape = [&](std::int64_t m, std::int64_t n, std::int64_t k) {
-    Problem problem = padded(dense_problem(m, n, k, layout), 1, 0);
-    problem.accumulate = accumulate;
-    return problem;
+    return padded(dense_problem(m, n, k, kind), 1, 0);
   };
-  const Inputs exact = or_sparse(Inputs::integers, accumulate);
+  const Inputs exact = or_sparse(Inputs::integers, kind.accumulate);
   std::vector<Check> checks{
       {shape(1, 1, 1), exact},
       {shape(2, 4, 3), exact, 2, -1},
@@ -70,13 +68,13 @@ std::vector<Check> awkward_checks(Layout layout, Accumulate accumulate) {
       {shape(70, 72, 0), exact, 1, 2},
       {shape(70, 72, 0), exact, 1, 0},
       {shape(70, 73, 64), Inputs::not_a_number, 0, -1},
-      {shape(328, 264, 1096), or_sparse(Inputs::normal, accumulate), 1, 0, 5},
+      {shape(328, 264, 1096), or_sparse(Inputs::normal, kind.accumulate), 1, 0, 5},
   };
-  if (accumulate == Accumulate::f32) checks.push_back({shape(64, 64, 4096), Inputs::cancelling});
+  if (kind.accumulate == Accumulate::f32) checks.push_back({shape(64, 64, 4096), Inputs::cancelling});
   return checks;
 }
 
-std::vector<Check> random_checks(Layout layout, Accumulate accumulate, int count, std::mt19937& random) {
+std::vector<Check> random_checks(const Kind& kind, int count, std::mt19937& random) {
   const auto below = [&](std::int64_t limit) { return static_cast<std::int64_t>(random()) % limit; };
   std::vector<Check> checks;
   for (int i = 0; i < count; ++i) {
@@ -84,12 +82,11 @@ std::vector<Check> random_checks(Layout layout, Accumulate accumulate, int count
     const std::int64_t grain = i % 2 == 0 ? kChunk : 1;
     const auto size = [&](std::int64_t most) { return round_up(1 + below(most), grain); };
     const std::int64_t base = i == 0 ? 2400 : 0;
-    Problem problem = dense_problem(base + size(700), base + size(700), size(i == 0 ? 600 : 3000), layout);
+    Problem problem = dense_problem(base + size(700), base + size(700), size(i == 0 ? 600 : 3000), kind);
     problem = padded(problem, 1, below(3) * grain);
-    problem.accumulate = accumulate;
     if (grain == 1 && below(2) == 0) problem = moved_by_one(problem);
     checks.push_back(
-        {problem, or_sparse(Inputs::integers, accumulate), below(2) == 0 ? 1.0F : -0.5F, i % 4 < 2 ? 0.0F : 2.0F});
+        {problem, or_sparse(Inputs::integers, kind.accumulate), below(2) == 0 ? 1.0F : -0.5F, i % 4 < 2 ? 0.0F : 2.0F});
   }
   return checks;
 }

@@ -20,9 +20,9 @@ std::vector<Check> checks_to_enter(const Problem& problem, std::string_view sour
 std::vector<Check> checks_to_win(const Problem& problem, std::string_view source_template);
 
 /// Small problems of the kinds that break GEMM kernels: ragged edges, padding, unaligned data, empty sizes.
-std::vector<Check> awkward_checks(Layout layout, Accumulate accumulate);
+std::vector<Check> awkward_checks(const Kind& kind);
 
 /// Problems of random sizes, strides and alignment, up to several tiles a side.
-std::vector<Check> random_checks(Layout layout, Accumulate accumulate, int count, std::mt19937& random);
+std::vector<Check> random_checks(const Kind& kind, int count, std::mt19937& random);
 
 }  // namespace gemmtune

@@ -77,11 +77,12 @@ Cublas::Cublas(void* library, const CudaDevice& device)
 }
 
 Contender Cublas::standard(const Timer& timer) const {
-  const auto multiply = [this, layout = timer.problem().layout, scaling = scaling_for(timer.problem())](const Call& c) {
+  const auto multiply = [this, scaling = scaling_for(timer.problem())](const Call& c) {
+    const Problem& p = c.problem;
     const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
-    return attempt("cublasGemmEx", handle_, operation(layout.trans_b), operation(layout.trans_a), narrow(c.n),
-                   narrow(c.m), narrow(c.k), &scaling.one, c.b, kFloat16, narrow(c.ldb), c.a, kFloat16, narrow(c.lda),
-                   &scaling.zero, c.c, kFloat16, narrow(c.ldc), scaling.compute, kDefaultAlgorithm);
+    return attempt("cublasGemmEx", handle_, operation(p.trans_b()), operation(p.trans_a()), narrow(p.n), narrow(p.m),
+                   narrow(p.k), &scaling.one, c.b, kFloat16, narrow(p.ldb), c.a, kFloat16, narrow(p.lda), &scaling.zero,
+                   c.c, kFloat16, narrow(p.ldc), scaling.compute, kDefaultAlgorithm);
   };
   if (multiply(timer.call(0)) != 0) return {};
   return [multiply](const Call& c) {
@@ -109,13 +110,13 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem) const {
   const auto a = matrix(problem.a());
   const auto b = matrix(problem.b());
   const auto c = matrix(problem.c());
-  set("cublasLtMatmulDescSetAttribute", product, kTransposeFirst, operation(problem.layout.trans_b));
-  set("cublasLtMatmulDescSetAttribute", product, kTransposeSecond, operation(problem.layout.trans_a));
+  set("cublasLtMatmulDescSetAttribute", product, kTransposeFirst, operation(problem.trans_b()));
+  set("cublasLtMatmulDescSetAttribute", product, kTransposeSecond, operation(problem.trans_a()));
   set("cublasLtMatmulPreferenceSetAttribute", preference, kWorkspaceLimit, kWorkspaceBytes);
 
   std::vector<Suggestion> found(kMostSuggestions);
   int count = 0;
-  const bool usable = problem.alignment == kChunkBytes &&  // its suggestions count on aligned pointers
+  const bool usable = problem.aligned &&  // its suggestions count on aligned pointers
                       attempt("cublasLtMatmulAlgoGetHeuristic", lt_handle_, product.get(), b.get(), a.get(), c.get(),
                               c.get(), preference.get(), kMostSuggestions, found.data(), &count) == 0;
   found.resize(usable ? static_cast<std::size_t>(count) : 0);

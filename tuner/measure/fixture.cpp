@@ -37,7 +37,8 @@ Fixture::Fixture(CudaDevice& device, const Check& check)
       product_(allocate<float>(problem_.m * problem_.n)),
       findings_(allocate<Findings>(1)) {
   const Problem& problem = problem_;
-  const auto [trans_a, trans_b] = problem.layout;
+  const bool trans_a = problem.trans_a();
+  const bool trans_b = problem.trans_b();
   fill(a_, problem.a(), true, !trans_a);
   fill(b_, problem.b(), false, trans_b);
   const std::int64_t threads = ceil_div<std::int64_t>(problem.m, 64) * ceil_div<std::int64_t>(problem.n, 64) * 256;
@@ -52,7 +53,7 @@ std::int64_t Fixture::bytes() const {
 Fixture::Operand Fixture::make_operand(const MatrixShape& shape, std::int64_t guard) const {
   Operand operand;
   operand.guards = {guarded_ ? kWideGuardElements : guard, guarded_ ? kWideGuardElements : guard};
-  const std::int64_t before = operand.guards.before + (problem_.alignment == kChunkBytes ? 0 : 1);
+  const std::int64_t before = operand.guards.before + (problem_.aligned ? 0 : 1);
   const std::int64_t elements = before + extent(shape) + operand.guards.after;
   if (!guarded_) {
     operand.memory = allocate<Half>(elements);
@@ -76,10 +77,10 @@ void Fixture::fill(const Operand& operand, const MatrixShape& shape, bool is_a, 
 
 Findings Fixture::compare(const Check& check, std::int64_t explain) const {
   const MeasuringDriver& driver = measuring_driver();
-  const auto& [m, n, k, layout, lda, ldb, ldc, alignment, accumulate] = problem_;
+  const auto [m, n, ldc] = problem_.c();
   Findings findings;
   driver.copy(findings_.get(), &findings, sizeof findings, device_.stream());
-  const float scale = std::abs(check.alpha) * std::sqrt(static_cast<float>(k));
+  const float scale = std::abs(check.alpha) * std::sqrt(static_cast<float>(problem_.k));
   device_.probe("compare", m * ldc + c_.guards.after, findings_.get(), c_.data, product_.get(), m, n, ldc, c_.guards,
                 check.alpha, check.beta, tolerance(check), scale, explain);
   driver.copy(&findings, findings_.get(), sizeof findings, device_.stream());
@@ -88,13 +89,13 @@ Findings Fixture::compare(const Check& check, std::int64_t explain) const {
 }
 
 Verdict Fixture::check(const Launcher& launcher, const Check& check) {
-  const auto& [m, n, k, layout, lda, ldb, ldc, alignment, accumulate] = problem_;
+  const auto [m, n, ldc] = problem_.c();
   const auto wrong = [&](const std::string& how) -> Verdict {
     const bool scaled = check.alpha != 1 || check.beta != 0;
     const std::string scaling = scaled ? fmt::format(", alpha {:g}, beta {:g}", check.alpha, check.beta) : "";
     return {Status::wrong_result, fmt::format("on {}{}: {}", to_string(problem_), scaling, how)};
   };
-  const Plan plan(launcher.recipe(), {m, n, k, check.alpha, a_.data, lda, b_.data, ldb, check.beta, c_.data, ldc});
+  const Plan plan(launcher.recipe(), Call{problem_, check.alpha, a_.data, b_.data, check.beta, c_.data});
   void* scratch = nullptr;
   try {
     scratch = device_.scratch(plan.scratch_bytes());

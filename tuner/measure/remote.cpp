@@ -8,10 +8,18 @@ namespace gemmtune {
 using Json = nlohmann::json;
 
 // NOLINTBEGIN(misc-use-internal-linkage): the JSON library finds these beside their types
+void to_json(Json& json, const Problem& problem) {
+  write_fields(problem, [&json](const char* name, const auto& value) { json[name] = value; });
+}
+
+void from_json(const Json& json, Problem& problem) {
+  problem = read_fields<Problem>(
+      [&json]<class Value>(const char* name, const Value& /*like*/) { return json.at(name).get<Value>(); });
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, gpus, driver, why_none)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, trans_a, trans_b)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, m, n, k, layout, lda, ldb, ldc, alignment, accumulate)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)

@@ -62,10 +62,10 @@ Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& 
 }
 
 Call Timer::call(std::int64_t set) const {
-  const int shift = problem_.alignment == kChunkBytes ? 0 : 1;
+  const int shift = problem_.aligned ? 0 : 1;
   Half* a = buffers_.inputs.memory.get() + kMargin + set * input_elements_ + shift;
   Half* c = buffers_.outputs.memory.get() + set * output_elements_ + shift;
-  return {problem_.m, problem_.n, problem_.k, 1, a, problem_.lda, a + offset_of_b_, problem_.ldb, 0, c, problem_.ldc};
+  return {problem_, 1, a, a + offset_of_b_, 0, c};
 }
 
 double Timer::rough_microseconds(const Contender& contender) const {

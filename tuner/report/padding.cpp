@@ -47,7 +47,7 @@ Html no_pairs(const Section& section, const Problem& problem, std::span<const En
         "any other switch shows among the effects of the parameters.");
     return card(kTitle, {}, text);
   }
-  Problem dense = dense_problem(problem.m, problem.n, problem.k, problem.layout);
+  Problem dense = dense_problem(problem.m, problem.n, problem.k, {problem.layout});
   dense.accumulate = problem.accumulate;
   text += Html(
       " A guided search seldom tries both, and <code>wgmma</code> can’t pad. On the GPU, this makes pairs{}:"

@@ -18,7 +18,7 @@ std::vector<Entry> with_predictions(std::span<const Entry> entries, const Sectio
     if (entry.status != Status::ok) continue;
     if (++asked > kMostPredictions) break;
     const auto candidate = find_candidate(section.glossary.config(entry));
-    if (!candidate || candidate->family->refusal(*arch, problem.accumulate)) continue;
+    if (!candidate || candidate->family->refusal(*arch, problem.kind())) continue;
     // The model counts on a config's rules, and divides by zero without them.
     const Family* family = candidate->family;
     if (!spaces.contains(family)) spaces.emplace(family, Space(*family, task).without_advice());
@@ -37,7 +37,7 @@ bool is_stale(const Entry& entry, const Section& section, const Problem& problem
   if (!section.is_built_in()) return false;  // a template's name holds its hash
   const auto candidate = find_candidate(section.glossary.config(entry));
   return !candidate || section.arch() == nullptr ||
-         source_mark(cubin_job(*candidate, problem, *section.arch()).hash()) != entry.source;
+         source_mark(cubin_job(*candidate, problem.kind(), *section.arch()).hash()) != entry.source;
 }
 
 }  // namespace gemmtune::report

@@ -87,7 +87,8 @@ std::optional<Rates> nominal_rates(const Section& section) {
   const bool in_f16 =
       std::ranges::any_of(section.shapes, [](const Shape& one) { return one.problem.accumulate == Accumulate::f16; });
   const int with_mma = in_f16 ? arch->rates.mma_f16 : arch->rates.mma_f32;
-  const int multiply_adds = wgmma_family().refusal(*arch, Accumulate::f32) ? with_mma : kWgmmaMultiplyAdds;
+  const int multiply_adds =
+      wgmma_family().refusal(*arch, {.accumulate = Accumulate::f32}) ? with_mma : kWgmmaMultiplyAdds;
   const int sm_count = section.is_estimate() ? arch->typical.sm_count : section.target.sm_count;
   return Rates{2e-6 * multiply_adds * sm_count * arch->typical.clock_mhz, 1e-3 * arch->typical.memory_gb_per_s};
 }

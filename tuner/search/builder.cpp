@@ -32,20 +32,20 @@ PendingCandidate Builder::start(const Candidate& candidate, const Task& task, co
 }
 
 PendingCandidate Builder::build(const Candidate& candidate, const Task& task) {
-  return start(candidate, task, cubin_job(candidate, task.problem, task.arch()));
+  return start(candidate, task, cubin_job(candidate, task.problem.kind(), task.arch()));
 }
 
 PendingCandidate Builder::build_ptx(const Candidate& candidate, const Task& task) {
-  return start(candidate, task, ptx_job(candidate, task.problem, task.arch()));
+  return start(candidate, task, ptx_job(candidate, task.problem.kind(), task.arch()));
 }
 
-PendingCandidate Builder::build_general(const Gpu& gpu, Layout layout, Accumulate accumulate) {
-  return build(general_candidate(), make_task({.layout = layout, .accumulate = accumulate}, gpu));
+PendingCandidate Builder::build_general(const Gpu& gpu, const Kind& kind) {
+  return build(general_candidate(), make_task(dense_problem(0, 0, 0, kind), gpu));
 }
 
 bool has_current_source(const Key& key, const Trial& trial) {
   const auto candidate = find_candidate(trial.config);
-  return candidate && cubin_job(*candidate, key.problem, arch_of(key.target.arch)).hash() == trial.source_hash;
+  return candidate && cubin_job(*candidate, key.problem.kind(), arch_of(key.target.arch)).hash() == trial.source_hash;
 }
 
 }  // namespace gemmtune

@@ -44,7 +44,7 @@ class Builder {
   PendingCandidate build_ptx(const Candidate& candidate, const Task& task);
 
   /// The general kernel (see `general_candidate`).
-  PendingCandidate build_general(const Gpu& gpu, Layout layout, Accumulate accumulate);
+  PendingCandidate build_general(const Gpu& gpu, const Kind& kind);
 
   CompilePool::Future compile(const CompileJob& job) { return pool_.submit(job); }
 

@@ -31,10 +31,10 @@ void keep_best(std::vector<Ranked>& all, std::size_t count) {
 }  // namespace
 
 Explorer::Explorer(Task task, const SearchOptions& options)
-    : task_(std::move(task)), strategy_(options.strategy), narrowing_(options.narrowing) {
-  for (const Family* family : options.families) {
-    if (!family->refusal(task_.arch(), task_.problem.accumulate)) spaces_.emplace_back(*family, task_, narrowing_);
-  }
+    : task_(std::move(task)),
+      strategy_(options.strategy),
+      narrowing_(options.narrowing),
+      spaces_(spaces_of(options.families, task_, narrowing_)) {
   survey();
   if (by_model_.empty()) {
     for (Space& space : spaces_) space = space.without_advice();

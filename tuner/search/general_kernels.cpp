@@ -9,30 +9,39 @@
 
 namespace gemmtune {
 
-GeneralKernels::GeneralKernels(const SearchContext& context, const std::set<Accumulate>& types) : context_(context) {
-  for (const Accumulate accumulate : types) {
-    for (const Layout layout : kLayouts)
-      orders_.push_back({layout, accumulate, context.builder.build_general(context.gpu, layout, accumulate)});
+std::set<Kind> general_kinds(const Workload& workload) {
+  std::set<Kind> kinds;
+  for (const WorkloadEntry& entry : workload) {
+    Kind kind = entry.problem.kind();
+    for (const Layout layout : kLayouts) {
+      kind.layout = layout;
+      kinds.insert(kind);
+    }
   }
+  return kinds;
+}
+
+GeneralKernels::GeneralKernels(const SearchContext& context, const std::set<Kind>& kinds) : context_(context) {
+  for (const Kind& kind : kinds) orders_.push_back({kind, context.builder.build_general(context.gpu, kind)});
 }
 
 void GeneralKernels::store() {
-  for (const auto& [layout, accumulate, pending] : std::exchange(orders_, {})) {
+  for (const auto& [kind, pending] : std::exchange(orders_, {})) {
     CompiledCandidate built = pending.get();
     const Trial& trial = built.trial;
-    const GeneralKernel general{context_.gpu.arch,  layout,          accumulate,          trial.config,
-                                trial.source_hash,  trial.registers, built.kernel.hash(), trial.compiler,
-                                context_.measures()};
+    const GeneralKernel general{
+        context_.gpu.arch,   kind,           trial.config,       trial.source_hash, trial.registers,
+        built.kernel.hash(), trial.compiler, context_.measures()};
     if (std::ranges::count(context_.database.general_kernels(), general) > 0) continue;
-    const std::vector<Check> checks = awkward_checks(layout, accumulate);
+    const std::vector<Check> checks = awkward_checks(kind);
     if (trial.status == Status::ok && context_.passes(built, checks)) {
       const InterruptsHeld held;
       context_.database.store_general_kernel(general, built.kernel);
       continue;
     }
     if (trial.status == Status::wrong_result) context_.record(checks.front().problem, {trial});
-    context_.on_warning(concat("today's general ", to_string(layout),
-                               " kernel is unfit, so untuned shapes may need NVRTC: ", trial.reason));
+    context_.on_warning(concat("today's general kernel for ", to_string(kind),
+                               " is unfit, so untuned shapes may need NVRTC: ", trial.reason));
   }
 }
 

@@ -4,21 +4,24 @@
 #include <set>
 
 #include "tuner/search/context.hpp"
+#include "tuner/workload/workload.hpp"
 
 namespace gemmtune {
 
+/// The kinds that get one: those of the workload, in every layout.
+std::set<Kind> general_kinds(const Workload& workload);
+
 class GeneralKernels {
  public:
-  /// Starts compiling one for each layout and each of the types.
-  GeneralKernels(const SearchContext& context, const std::set<Accumulate>& types);
+  /// Starts compiling one for each of the kinds.
+  GeneralKernels(const SearchContext& context, const std::set<Kind>& kinds);
 
   /// Checks and stores those that the database lacks. One that fails gets a warning.
   void store();
 
  private:
   struct Order {
-    Layout layout;
-    Accumulate accumulate;
+    Kind kind;
     PendingCandidate built;
   };
 

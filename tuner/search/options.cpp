@@ -45,13 +45,12 @@ struct Choices {
 
 }  // namespace
 
-std::vector<const Family*> parse_families(const std::vector<std::string>& names, const Arch& arch,
-                                          Accumulate accumulate) {
+std::vector<const Family*> parse_families(const std::vector<std::string>& names, const Arch& arch, const Kind& kind) {
   std::vector<const Family*> usable;
   std::ranges::copy_if(families(), std::back_inserter(usable),
-                       [&](const Family* family) { return !family->refusal(arch, accumulate); });
+                       [&](const Family* family) { return !family->refusal(arch, kind); });
   for (const std::string& name : names) {
-    if (const auto refusal = family_named(name).refusal(arch, accumulate)) {
+    if (const auto refusal = family_named(name).refusal(arch, kind)) {
       throw InputError(concat(*refusal, "; choose from ", join(usable, ", ", &Family::name)));
     }
   }

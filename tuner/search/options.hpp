@@ -26,8 +26,7 @@ struct SearchOptions {
 // These read the command line's words, and throw an InputError that names the valid choices.
 
 /// The named families, or all. Those that the architecture can't run are left out, unless they were named.
-std::vector<const Family*> parse_families(const std::vector<std::string>& names, const Arch& arch,
-                                          Accumulate accumulate);
+std::vector<const Family*> parse_families(const std::vector<std::string>& names, const Arch& arch, const Kind& kind);
 
 /// Each assignment is `NAME=V,V`, for a parameter and values that at least one of the families has.
 Narrowing parse_narrowing(const std::vector<std::string>& assignments, const std::vector<const Family*>& families);

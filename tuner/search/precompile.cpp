@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <deque>
 #include <set>
-#include <tuple>
 
 #include "support/text.hpp"
 #include "tuner/search/explorer.hpp"
+#include "tuner/search/general_kernels.hpp"
 #include "tuner/search/range.hpp"
 
 namespace gemmtune {
@@ -43,7 +43,7 @@ std::vector<Candidate> likely_candidates(const Task& task, const SearchOptions& 
 std::int64_t compile_ahead(const Workload& workload, const SearchOptions& options, const Gpu& gpu, Builder& builder,
                            const SearchEvents& events) {
   constexpr std::size_t kMostWaiting = 512;
-  std::set<std::tuple<Layout, Accumulate, Candidate>> ordered;
+  std::set<std::pair<Kind, Candidate>> ordered;
   std::deque<PendingCandidate> waiting;
   std::int64_t never_built = 0;
   const auto wait_until = [&](std::size_t left) {
@@ -53,26 +53,26 @@ std::int64_t compile_ahead(const Workload& workload, const SearchOptions& option
     }
   };
   const auto order = [&](const Candidate& candidate, const Task& task) {
-    if (ordered.emplace(task.problem.layout, task.problem.accumulate, candidate).second)
-      waiting.push_back(builder.build(candidate, task));
+    if (ordered.emplace(task.problem.kind(), candidate).second) waiting.push_back(builder.build(candidate, task));
     wait_until(kMostWaiting);
   };
 
   const CompilePool::Future probes = builder.build_probes(gpu);
-  order(general_candidate(), make_task({}, gpu));  // every worker proves itself on this one
+  std::set<Kind> kinds = general_kinds(workload);
+  kinds.insert(Kind{});  // every worker proves itself on this one
+  for (const Kind& kind : kinds) order(general_candidate(), make_task(dense_problem(0, 0, 0, kind), gpu));
   const std::vector<WorkloadEntry> points = points_of(workload, options, gpu);
   for (double done = 0; const WorkloadEntry& point : points) {
     events.on_progress(point, done++ / static_cast<double>(points.size()));
     const Task task = make_task(point.problem, gpu, options.shared_limit);
-    for (const Layout layout : kLayouts)
-      order(general_candidate(), make_task({.layout = layout, .accumulate = task.problem.accumulate}, gpu));
+
     for (const Candidate& candidate : likely_candidates(task, options)) order(candidate, task);
   }
   wait_until(0);
   probes.wait();
   const auto lost = std::ranges::count_if(ordered, [&](const auto& kernel) {
-    const auto& [layout, accumulate, candidate] = kernel;
-    return !builder.is_cached(cubin_job(candidate, {.layout = layout, .accumulate = accumulate}, arch_of(gpu.arch)));
+    const auto& [kind, candidate] = kernel;
+    return !builder.is_cached(cubin_job(candidate, kind, arch_of(gpu.arch)));
   });
   if (lost > never_built) {
     throw Error(concat("the cache didn't keep ", lost - never_built, " of ", ordered.size(),

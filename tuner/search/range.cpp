@@ -46,28 +46,12 @@ std::size_t most_refinements(const Points& skeleton) {
 
 /// For each way to lay tiles over the problem, the config that the model likes best. These are all that can take the
 /// lead at a nearby M, where what changes is how the tiles fill the GPU.
-std::vector<Candidate> best_by_tiling(const Task& task, const SearchOptions& options) {
-  using Ranked = std::pair<double, Candidate>;
-  std::map<std::array<int, 6>, Ranked> best;
-  for (const Family* family : options.families) {
-    if (family->refusal(task.arch(), task.problem.accumulate)) continue;
-    Space(*family, task, options.narrowing).enumerate(Space::Breadth::starts, [&](const Candidate& candidate) {
-      const KernelProfile kernel = family->profile(candidate.values, task);
-      const Ranked ranked{candidate.predicted_us(task), candidate};
-      const std::array tiling{kernel.tile_m,    kernel.tile_n,    kernel.cluster_m,
-                              kernel.cluster_n, kernel.cluster_k, kernel.split_k};
-      Ranked& leader = best.try_emplace(tiling, ranked).first->second;
-      if (ranked.first < leader.first) leader = ranked;
-      return true;
-    });
-  }
-  std::vector<Ranked> ranking;
-  ranking.reserve(best.size());
-  for (const auto& [tiling, leader] : best) ranking.push_back(leader);
-  std::sort(ranking.begin(), ranking.end());
-  std::vector<Candidate> pool;
-  for (std::size_t i = 0; i < std::min(kPoolSize, ranking.size()); ++i) pool.push_back(ranking[i].second);
-  return pool;
+std::vector<Candidate> pool_at(const Task& task, const SearchOptions& options) {
+  const auto tiling = [&task](const Candidate& candidate) {
+    const KernelProfile kernel = candidate.family->profile(candidate.values, task);
+    return Tiling{kernel.tile_m, kernel.tile_n, kernel.cluster_m, kernel.cluster_n, kernel.cluster_k, kernel.split_k};
+  };
+  return best_by_tiling(spaces_of(options.families, task, options.narrowing), tiling, kPoolSize);
 }
 
 /// One value of M, standing for those since the one before.
@@ -112,7 +96,7 @@ std::vector<Sample> survey(const WorkloadEntry& range, Points grid, const Gpu& g
       return std::min(std::clamp(rows, kFewestRows, kManyRows), range.problem.m);
     };
     for (const std::int64_t anchor : Points{within_reason(top_bit(m)), within_reason(2 * top_bit(m))}) {
-      if (!pools.contains(anchor)) pools[anchor] = best_by_tiling(task_at(anchor), options);
+      if (!pools.contains(anchor)) pools[anchor] = pool_at(task_at(anchor), options);
       sample.consider(pools[anchor]);
     }
     if (sample.favourite.family != nullptr) samples.push_back(std::move(sample));

@@ -51,16 +51,15 @@ class Search {
         budget_(options.budget.value_or(Seconds::max()), usable_cores()),
         scope_(scope_of(options, device.gpu)),
         fingerprint_(fingerprint(scope_, device, builder.nvrtc())),
-        queue_(workload, options, device.gpu, [this](const Problem& problem) { return finished_winner(problem); }) {
-    for (const WorkloadEntry& entry : workload) types_.insert(entry.problem.accumulate);
-  }
+        queue_(workload, options, device.gpu, [this](const Problem& problem) { return finished_winner(problem); }),
+        kinds_(general_kinds(workload)) {}
 
   std::vector<Outcome> run() {
     if (queue_.waiting().empty()) return queue_.outcomes();
     // The general kernels queue behind the first waves, where they fill cores that would wait for the first race.
     const auto order_first_kernels = [this] {
       start_searches();
-      general_kernels_.emplace(context_, types_);
+      general_kernels_.emplace(context_, kinds_);
     };
     if (context_.measures()) {
       for (const Winner& winner : context_.database.winners()) {
@@ -220,7 +219,7 @@ class Search {
   std::string scope_;
   std::string fingerprint_;
   WorkQueue queue_;
-  std::set<Accumulate> types_;
+  std::set<Kind> kinds_;
   SharedKernels shared_;
   std::optional<Supervisor> supervisor_;
   std::optional<GeneralKernels> general_kernels_;
@@ -251,7 +250,7 @@ Supervisor supervise(const Device& device, Builder& builder, const std::function
                        ", and this one is for ", cuda::version_text(device.driver),
                        "; update it, or name an older NVRTC with --nvrtc"));
   }
-  const PendingCandidate known_good = builder.build_general(device.gpu, {}, Accumulate::f32);
+  const PendingCandidate known_good = builder.build_general(device.gpu, {});
   const CompilePool::Future compiling_probes = builder.build_probes(device.gpu);
   meanwhile();
   device.worker->warm_up(device.index);

@@ -1,4 +1,4 @@
-// What the searches of one search share: kernels that are compiled already, and the winners of other problems.
+// What the problems of one search share: kernels that are compiled already, and the winners of other problems.
 #pragma once
 
 #include <map>
@@ -12,20 +12,17 @@ namespace gemmtune {
 
 class SharedKernels {
  public:
-  void add_kernel(const Problem& problem, const Candidate& candidate) { kernels_[kind_of(problem)].insert(candidate); }
-  void drop_kernel(const Problem& problem, const Candidate& failed) { kernels_[kind_of(problem)].erase(failed); }
+  void add_kernel(const Problem& problem, const Candidate& candidate) { kernels_[problem.kind()].insert(candidate); }
+  void drop_kernel(const Problem& problem, const Candidate& failed) { kernels_[problem.kind()].erase(failed); }
   void add_winner(const Winner& winner);
 
   /// Those that cost this problem no compiling. The set grows as the search goes on.
-  const std::set<Candidate>& kernels_for(const Problem& problem) { return kernels_[kind_of(problem)]; }
+  const std::set<Candidate>& kernels_for(const Problem& problem) { return kernels_[problem.kind()]; }
 
   /// The winners of the problems most like this one, the nearest first.
   [[nodiscard]] std::vector<Candidate> winners_near(const Problem& problem, std::size_t count) const;
 
  private:
-  using Kind = std::pair<Layout, Accumulate>;
-  static Kind kind_of(const Problem& problem) { return {problem.layout, problem.accumulate}; }
-
   std::map<Kind, std::set<Candidate>> kernels_;
   std::map<Problem, Candidate> winners_;
 };

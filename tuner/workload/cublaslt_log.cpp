@@ -85,13 +85,13 @@ int alignment_of(std::string_view trace) {
 
 /// D = op(A) op(B) as a row-major problem. Empty if the three sizes disagree.
 std::optional<Problem> problem_of(const Matrix& a, const Matrix& b, const Matrix& d, Layout operations) {
-  const auto [m, k] = operations.trans_a ? std::pair(a.columns, a.rows) : std::pair(a.rows, a.columns);
-  const auto [b_k, n] = operations.trans_b ? std::pair(b.columns, b.rows) : std::pair(b.rows, b.columns);
+  const auto [m, k] = transposes_a(operations) ? std::pair(a.columns, a.rows) : std::pair(a.rows, a.columns);
+  const auto [b_k, n] = transposes_b(operations) ? std::pair(b.columns, b.rows) : std::pair(b.rows, b.columns);
   if (m != d.rows || n != d.columns || k != b_k) return std::nullopt;
   // Each matrix has an order of its own. One that differs from D's is transposed once more.
-  const Layout layout{operations.trans_a != (a.is_row_major() != d.is_row_major()),
-                      operations.trans_b != (b.is_row_major() != d.is_row_major())};
-  const Problem problem{m, n, k, layout, a.ld, b.ld, d.ld};
+  const Layout layout = layout_of(transposes_a(operations) != (a.is_row_major() != d.is_row_major()),
+                                  transposes_b(operations) != (b.is_row_major() != d.is_row_major()));
+  const Problem problem{m, n, k, layout, Accumulate::f32, a.ld, b.ld, d.ld};
   return with_unused_strides_raised(d.is_row_major() ? problem : transposed(problem));
 }
 
@@ -109,14 +109,14 @@ void read_trace(std::string_view trace, WorkloadBuilder& builder) {
   if (!a || !b || !d || sums.empty() || !trans_a || !trans_b) return builder.skip(kGarbled);
   if (a->is_tiled() || b->is_tiled() || d->is_tiled()) return builder.skip("in a tiled order");
 
-  auto problem = problem_of(*a, *b, *d, {*trans_a, *trans_b});
+  auto problem = problem_of(*a, *b, *d, layout_of(*trans_a, *trans_b));
   if (!problem) return builder.skip(kGarbled);
   if (std::max({problem->m, problem->n, problem->k, a->ld, b->ld, d->ld}) > kLargestSize)
     return builder.skip("too large");
-  problem->alignment = alignment_of(trace);
+  problem->aligned = alignment_of(trace) == kChunkBytes;
   problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : builder.options().defaults.accumulate;
 
-  Call call{{*problem, "", ""}, "", std::max({a->batch, b->batch, d->batch})};
+  LoggedCall call{{*problem, "", ""}, "", std::max({a->batch, b->batch, d->batch})};
   for (const std::string_view type : {d->type, b->type, a->type}) {
     if (type != "R_16F") call.other_type = type;
   }

@@ -105,7 +105,7 @@ bool Header::has_sizes(const Row& row) const {
   });
 }
 
-Call Header::read(const Row& row) const {
+LoggedCall Header::read(const Row& row) const {
   check_width(row);
   Matrices matrices = others_.read(row, options_.any_type);
   const std::string_view named = take_orders(text(row, "layout"), matrices) ? "" : text(row, "layout");
@@ -121,11 +121,11 @@ Call Header::read(const Row& row) const {
   const Strides strides = {number(row, exchanged ? "ldb" : "lda"), number(row, exchanged ? "lda" : "ldb"),
                            number(row, "ldc")};
 
-  Problem problem = dense_problem(m, n, k, exchanged ? Layout{given.trans_b, given.trans_a} : given);
+  Problem problem = dense_problem(m, n, k, {exchanged ? layout_of(transposes_b(given), transposes_a(given)) : given});
   problem.lda = strides[0].value_or(problem.lda);
   problem.ldb = strides[1].value_or(problem.ldb);
   problem.ldc = strides[2].value_or(problem.ldc);
-  problem.alignment = static_cast<int>(number(row, "alignment").value_or(problem.alignment));
+  problem.aligned = parse_alignment(number(row, "alignment").value_or(kChunkBytes));
   problem.accumulate = matrices.fp16_sums ? Accumulate::f16 : options_.defaults.accumulate;
   if (const std::string_view sums = text(row, "accumulate"); !sums.empty()) problem.accumulate = parse_accumulate(sums);
   problem = with_unused_strides_raised(problem);
@@ -144,9 +144,11 @@ Call Header::read(const Row& row) const {
 }
 
 Layout Header::layout(const Row& row, std::string_view named, const Matrices& matrices, Order order_of_c) const {
-  Layout layout = named.empty() ? options_.defaults.layout : parse_layout_cell(named);
-  for (const auto& [column, order, flag] : {std::tuple("transa", matrices.order(Operand::a), &layout.trans_a),
-                                            std::tuple("transb", matrices.order(Operand::b), &layout.trans_b)}) {
+  const Layout layout = named.empty() ? options_.defaults.layout : parse_layout_cell(named);
+  bool trans_a = transposes_a(layout);
+  bool trans_b = transposes_b(layout);
+  for (const auto& [column, order, flag] : {std::tuple("transa", matrices.order(Operand::a), &trans_a),
+                                            std::tuple("transb", matrices.order(Operand::b), &trans_b)}) {
     const std::string_view cell = text(row, column);
     if (!cell.empty()) {
       const auto is_transposed = parse_transposition(cell);
@@ -169,7 +171,7 @@ Layout Header::layout(const Row& row, std::string_view named, const Matrices& ma
     }
     *flag = is_said_transposed || order != order_of_c;
   }
-  return layout;
+  return layout_of(trans_a, trans_b);
 }
 
 std::pair<std::int64_t, std::int64_t> Header::ends_of_m(const Row& row, std::string_view column) const {

@@ -28,7 +28,7 @@ class Header {
   [[nodiscard]] bool has_sizes(const Row& row) const;
 
   /// Throws an InputError unless the row fits the header and each of its cells makes sense.
-  [[nodiscard]] Call read(const Row& row) const;
+  [[nodiscard]] LoggedCall read(const Row& row) const;
 
  private:
   void find_columns(std::string_view (*column_of)(std::string_view));

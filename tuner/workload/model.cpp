@@ -16,10 +16,6 @@
 namespace gemmtune {
 namespace {
 
-constexpr Layout kNn = {};
-constexpr Layout kNt = {.trans_b = true};
-constexpr Layout kTn = {.trans_a = true};
-
 /// One number is a range that ends where it starts.
 struct Tokens {
   std::int64_t first;
@@ -124,11 +120,12 @@ void add_gemms(const Layer& layer, Tokens tokens, const ModelRun& run, Workload&
     validate(problem);
     return gemms.emplace_back(WorkloadEntry{problem, name, "", layer.calls});
   };
-  add("", dense_problem(tokens.last, layer.outputs, layer.inputs, layer.conv1d ? kNn : kNt)).start_at(tokens.first);
+  add("", dense_problem(tokens.last, layer.outputs, layer.inputs, {layer.conv1d ? Layout::nn : Layout::nt}))
+      .start_at(tokens.first);
   if (!run.training) return;
-  add(".dgrad", dense_problem(tokens.last, layer.inputs, layer.outputs, layer.conv1d ? kNt : kNn));
-  add(".wgrad", layer.conv1d ? dense_problem(layer.inputs, layer.outputs, tokens.last, kTn)
-                             : dense_problem(layer.outputs, layer.inputs, tokens.last, kTn));
+  add(".dgrad", dense_problem(tokens.last, layer.inputs, layer.outputs, {layer.conv1d ? Layout::nt : Layout::nn}));
+  add(".wgrad", layer.conv1d ? dense_problem(layer.inputs, layer.outputs, tokens.last, {Layout::tn})
+                             : dense_problem(layer.outputs, layer.inputs, tokens.last, {Layout::tn}));
 }
 
 /// Layers of one shape become one entry, whose name lists them all, since its count does.

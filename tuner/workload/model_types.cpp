@@ -27,12 +27,12 @@ constexpr Fields kGptFields = {
 constexpr Fields kOptFields = {.inner = "ffn_dim", .embedding = "word_embed_proj_dim"};
 constexpr Fields kDistilBertFields = {.blocks = "n_layers", .hidden = "dim", .heads = "n_heads", .inner = "hidden_dim"};
 
-enum class Kind : std::uint8_t { decoder, encoder, vision };
+enum class Role : std::uint8_t { decoder, encoder, vision };
 
 struct ModelType {
   std::string_view name;
   Fields fields;
-  Kind kind = Kind::decoder;
+  Role role = Role::decoder;
   bool grouped = false;  ///< it heeds num_key_value_heads and head_dim
   bool gated = false;
   bool conv1d = false;
@@ -65,14 +65,14 @@ constexpr ModelType kModelTypes[] = {
     {.name = "gptj", .fields = kGptFields},
     {.name = "gpt_neox"},
     {.name = "opt", .fields = kOptFields},
-    {.name = "bert", .kind = Kind::encoder},
-    {.name = "roberta", .kind = Kind::encoder},
-    {.name = "xlm-roberta", .kind = Kind::encoder},
-    {.name = "camembert", .kind = Kind::encoder},
-    {.name = "mpnet", .kind = Kind::encoder},
-    {.name = "distilbert", .fields = kDistilBertFields, .kind = Kind::encoder},
-    {.name = "vit", .kind = Kind::vision},
-    {.name = "deit", .kind = Kind::vision},
+    {.name = "bert", .role = Role::encoder},
+    {.name = "roberta", .role = Role::encoder},
+    {.name = "xlm-roberta", .role = Role::encoder},
+    {.name = "camembert", .role = Role::encoder},
+    {.name = "mpnet", .role = Role::encoder},
+    {.name = "distilbert", .fields = kDistilBertFields, .role = Role::encoder},
+    {.name = "vit", .role = Role::vision},
+    {.name = "deit", .role = Role::vision},
 };
 
 /// Fields that give away other layers than the table's, even in a model that borrows a known type's name.
@@ -109,10 +109,10 @@ const ModelType& type_of(const ModelConfig& config) {
   return *type;
 }
 
-bool has_vocabulary_head(const ModelConfig& config, Kind kind) {
-  if (kind == Kind::vision) return false;
+bool has_vocabulary_head(const ModelConfig& config, Role role) {
+  if (role == Role::vision) return false;
   const std::vector<std::string> classes = config.texts("architectures");
-  if (classes.empty()) return kind == Kind::decoder;
+  if (classes.empty()) return role == Role::decoder;
   return std::ranges::any_of(kLanguageModels,
                              [&](std::string_view part) { return classes.front().find(part) != std::string::npos; });
 }
@@ -156,9 +156,9 @@ Transformer read_transformer(const ModelConfig& config) {
   model.inner = {fields.inner, fields.inner_is_optional ? config.optional_size(fields.inner).value_or(4 * model.hidden)
                                                         : config.size(fields.inner)};
   read_attention(config, type, model);
-  if (has_vocabulary_head(config, type.kind)) {
+  if (has_vocabulary_head(config, type.role)) {
     model.vocabulary = {"vocab_size", config.size("vocab_size")};
-    model.head_transform = type.kind == Kind::encoder;
+    model.head_transform = type.role == Role::encoder;
   }
   return model;
 }

@@ -103,7 +103,7 @@ class Signature {
 };
 
 /// Of what a signature adds to the sizes, only types matter, as in `c_Float`.
-void read_setting(std::string_view key, std::string_view value, Call& call) {
+void read_setting(std::string_view key, std::string_view value, LoggedCall& call) {
   const Topic::Kind kind = topic_of(key).kind;
   if (!spells_out_a_type(value) || names_fp16(value) || key == "compute" || kind == Topic::Kind::other_data) return;
   if (kind == Topic::Kind::none || kind == Topic::Kind::sums) {
@@ -114,14 +114,14 @@ void read_setting(std::string_view key, std::string_view value, Call& call) {
   }
 }
 
-Call read_call(std::string_view type, Signature signature, Accumulate accumulate) {
+LoggedCall read_call(std::string_view type, Signature signature, Accumulate accumulate) {
   const Layout layout = signature.take_layout();
   const std::int64_t m = signature.take_number();
   const std::int64_t n = signature.take_number();
   const std::int64_t k = signature.take_number();
 
-  Call call{{dense_problem(n, m, k, {layout.trans_b, layout.trans_a}), "", ""},
-            type == "Half" ? "" : std::string(type)};
+  LoggedCall call{{dense_problem(n, m, k, {layout_of(transposes_b(layout), transposes_a(layout))}), "", ""},
+                  type == "Half" ? "" : std::string(type)};
   Problem& problem = call.entry.problem;
   problem.accumulate = accumulate;
   while (!signature.is_finished()) {
@@ -155,7 +155,7 @@ class EntryReader {
 
     const Signature signature(row[1]);
     if (signature.has("*")) return builder_.skip("with a dynamic size");
-    Call call = read_call(type, signature, builder_.options().defaults.accumulate);
+    LoggedCall call = read_call(type, signature, builder_.options().defaults.accumulate);
     const bool ends_in_signature = row.size() == 2;
     if (signature.has("ld")) {
       has_strides_ = true;

@@ -22,7 +22,7 @@ WorkloadEntry parse_range(std::string_view text, Layout default_layout) try {
   const std::size_t mark = rows.find(kRangeMark);
   const std::int64_t first = parse_end(rows.substr(0, mark));
   const std::int64_t last = parse_end(rows.substr(mark + kRangeMark.size()));
-  WorkloadEntry entry{parse_shape(concat(last, text.substr(rows.size())), default_layout), "", ""};
+  WorkloadEntry entry{parse_shape(concat(last, text.substr(rows.size())), {default_layout}), "", ""};
   entry.start_at(first);
   return entry;
 } catch (const InputError& error) {
@@ -34,7 +34,7 @@ WorkloadEntry parse_range(std::string_view text, Layout default_layout) try {
 Problem WorkloadEntry::at(std::int64_t m) const {
   Problem other = problem;
   other.m = m;
-  if (problem.layout.trans_a && problem.lda == problem.m) other.lda = m;
+  if (problem.trans_a() && problem.lda == problem.m) other.lda = m;
   return other;
 }
 
@@ -54,7 +54,7 @@ std::string to_string(const WorkloadEntry& entry) {
 
 WorkloadEntry parse_entry(std::string_view text, const TableDefaults& defaults) {
   WorkloadEntry entry = text.find(kRangeMark) == std::string_view::npos
-                            ? WorkloadEntry{parse_shape(text, defaults.layout), "", ""}
+                            ? WorkloadEntry{parse_shape(text, {defaults.layout}), "", ""}
                             : parse_range(text, defaults.layout);
   entry.problem.accumulate = defaults.accumulate;
   return entry;

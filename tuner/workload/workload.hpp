@@ -37,7 +37,7 @@ using Workload = std::vector<WorkloadEntry>;
 
 /// What a table's rows mean where they don't say.
 struct TableDefaults {
-  Layout layout;
+  Layout layout = Layout::nn;
   Accumulate accumulate = Accumulate::f32;
 };
 

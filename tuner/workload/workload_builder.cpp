@@ -14,23 +14,15 @@ constexpr std::size_t kMostCauses = 12;
 
 }  // namespace
 
-Problem transposed(const Problem& problem) {
-  Problem other = problem;
-  std::swap(other.m, other.n);
-  std::swap(other.layout.trans_a, other.layout.trans_b);
-  std::swap(other.lda, other.ldb);
-  return other;
-}
-
 Problem with_unused_strides_raised(Problem problem) {
-  const Problem dense = dense_problem(problem.m, problem.n, problem.k, problem.layout);
-  if ((problem.layout.trans_a ? problem.k : problem.m) == 1) problem.lda = std::max(problem.lda, dense.lda);
-  if ((problem.layout.trans_b ? problem.n : problem.k) == 1) problem.ldb = std::max(problem.ldb, dense.ldb);
-  if (problem.m == 1) problem.ldc = std::max(problem.ldc, dense.ldc);
+  const Problem least = canonical(problem);
+  if (problem.a().lines == 1) problem.lda = std::max(problem.lda, least.lda);
+  if (problem.b().lines == 1) problem.ldb = std::max(problem.ldb, least.ldb);
+  if (problem.c().lines == 1) problem.ldc = std::max(problem.ldc, least.ldc);
   return problem;
 }
 
-void WorkloadBuilder::add(Call call) {
+void WorkloadBuilder::add(LoggedCall call) {
   const Problem& problem = call.entry.problem;
   // Batches come first, so that the notice offers --any-type only where it would help.
   if (call.batch != 1) return skip("batched");

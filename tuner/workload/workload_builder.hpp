@@ -20,16 +20,13 @@ struct Remark {
 };
 
 /// A GEMM as a file gives it, not yet checked.
-struct Call {
+struct LoggedCall {
   WorkloadEntry entry;     ///< row-major
   std::string other_type;  ///< as the file spells it; empty if every matrix is fp16
   std::int64_t batch = 1;
   bool is_tiled = false;
   std::vector<Remark> remarks;  ///< they don't matter if the call is skipped
 };
-
-/// The same memory read in the other order, as C^T = B^T A^T. It turns BLAS arguments into a row-major problem.
-Problem transposed(const Problem& problem);
 
 /// A matrix of one line never steps by its leading dimension, so PyTorch may pass one below that line's length.
 Problem with_unused_strides_raised(Problem problem);
@@ -41,7 +38,7 @@ class WorkloadBuilder {
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 
   /// Takes or skips it. Throws an InputError if it is no valid GEMM, or one different shape too many.
-  void add(Call call);
+  void add(LoggedCall call);
 
   /// The notice puts a number before `cause`, as in "2 batched".
   void skip(std::string_view cause);

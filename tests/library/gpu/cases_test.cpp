@@ -31,10 +31,10 @@ using Kernels = EitherFrontend;
 
 TEST_P(Kernels, SmallAndRaggedProblemsNeverTouchTheirPadding) {
   for (const Layout layout : kLayouts) {
-    expect_right({with_strides(dense_problem(33, 31, 33, layout), 40, layout.trans_b ? 40 : 32, 32)});
-    expect_right({dense_problem(33, 31, 4099, layout), false, -1, 2});
-    expect_right({dense_problem(2, 4, 3, layout)});
-    expect_right({dense_problem(1, 1, 1, layout)});
+    expect_right({with_strides(dense_problem(33, 31, 33, {layout}), 40, transposes_b(layout) ? 40 : 32, 32)});
+    expect_right({dense_problem(33, 31, 4099, {layout}), false, -1, 2});
+    expect_right({dense_problem(2, 4, 3, {layout})});
+    expect_right({dense_problem(1, 1, 1, {layout})});
   }
 }
 
@@ -54,18 +54,18 @@ TEST_P(Kernels, ATunedShapeTakesOtherStridesAndMovedPointers) {
 TEST_P(Kernels, TheLastRowsOfHugeProblemsAreRight) {
   if (free_gpu_bytes() < std::int64_t{6} << 30) GTEST_SKIP() << "this needs 6 GiB of GPU memory";
   for (const Layout layout : kLayouts) {
-    expect_right({.problem = dense_problem(16768, 128256, 16, layout), .first_row = 16768 - 3});
-    expect_right({.problem = dense_problem(16777217, 8, 8, layout), .first_row = 16777217 - 300});
+    expect_right({.problem = dense_problem(16768, 128256, 16, {layout}), .first_row = 16768 - 3});
+    expect_right({.problem = dense_problem(16777217, 8, 8, {layout}), .first_row = 16777217 - 300});
   }
 }
 
 TEST_P(Kernels, AnEmptyResultLaunchesNothing) {
   const Graph graph(stream_.get(), [&] {
     for (const int order : {GEMMTUNE_ROW_MAJOR, GEMMTUNE_COL_MAJOR}) {
-      for (const auto& [trans_a, trans_b] : kLayouts) {
+      for (const Layout other : kLayouts) {
         for (const int m : {0, 8}) {
-          frontend_(stream_.get(), {order, trans_of(trans_a), trans_of(trans_b), m, 8 - m, 8, 1, nullptr, 8, nullptr, 8,
-                                    0, nullptr, 8});
+          frontend_(stream_.get(), {order, trans_of(transposes_a(other)), trans_of(transposes_b(other)), m, 8 - m, 8, 1,
+                                    nullptr, 8, nullptr, 8, 0, nullptr, 8});
         }
       }
     }
@@ -76,7 +76,7 @@ TEST_P(Kernels, AnEmptyResultLaunchesNothing) {
 TEST_P(Kernels, WithNothingToMultiplyCIsOnlyScaled) {
   for (const Layout layout : kLayouts) {
     for (const int beta : {0, 1, -2}) {
-      expect_right({.problem = with_strides(dense_problem(33, 31, 0, layout), 33, 31, 35), .beta = beta});
+      expect_right({.problem = with_strides(dense_problem(33, 31, 0, {layout}), 33, 31, 35), .beta = beta});
       expect_right({.problem = deep(layout), .alpha = 0, .beta = beta});
     }
     expect_right({.problem = square(layout), .alpha = 0, .beta = 3});
@@ -91,7 +91,7 @@ TEST_P(Kernels, ABetaOfZeroIgnoresNanInC) {
 
 TEST_P(Kernels, SumsBeyondFp16sRangeCancelExactly) {
   for (const Layout layout : kLayouts) {
-    for (const Problem& problem : {deep(layout), dense_problem(2048, 1024, 4096, layout)}) {
+    for (const Problem& problem : {deep(layout), dense_problem(2048, 1024, 4096, {layout})}) {
       expect_right({.problem = problem, .values = Values::cancelling, .first_row = problem.m - 64});
     }
   }
@@ -100,7 +100,7 @@ TEST_P(Kernels, SumsBeyondFp16sRangeCancelExactly) {
 TEST_P(Kernels, AHundredCallsGiveTheSameBits) {
   for (const Layout layout : kLayouts) {
     for (const Problem& problem : {square(layout), deep(layout)}) {
-      const Gemm gemm({.problem = problem, .column_major = layout.trans_a, .values = Values::fractions});
+      const Gemm gemm({.problem = problem, .column_major = transposes_a(layout), .values = Values::fractions});
       frontend_(stream_.get(), gemm.call());
       const std::vector<Half> first = gemm.result();
       EXPECT_NE(first[first.size() / 2], kNan);
@@ -129,7 +129,7 @@ TEST_P(Applications, ThreadsShareOneHandleOnTheirOwnStreamsOrOnOne) {
 
 TEST_P(Applications, TheFirstCallOfAShapeCanBeCaptured) {
   for (const Layout layout : kLayouts) {
-    for (const Problem& problem : {square(layout), deep(layout), dense_problem(333, 555, 777, layout)}) {
+    for (const Problem& problem : {square(layout), deep(layout), dense_problem(333, 555, 777, {layout})}) {
       const Gemm gemm({problem});
       const Graph graph(stream_.get(), [&] { frontend_(stream_.get(), gemm.call()); });
       graph.replay(stream_.get());

@@ -72,7 +72,7 @@ void make_too_new() {
   }
   for (const GeneralKernel& general : tuned.general_kernels()) {
     const Kernel kernel = tuned.kernel(general.kernel_hash);
-    result.store_general_kernel(general, to_string(general.layout) == "nt" ? from_the_future(kernel) : kernel);
+    result.store_general_kernel(general, general.kind.layout == Layout::nt ? from_the_future(kernel) : kernel);
   }
 }
 

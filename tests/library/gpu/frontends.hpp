@@ -11,10 +11,10 @@
 namespace gemmtune::test {
 
 /// Tuned without split-K, in every layout.
-inline Problem square(Layout layout = {}) { return dense_problem(512, 512, 512, layout); }
+inline Problem square(Layout layout = {}) { return dense_problem(512, 512, 512, {layout}); }
 
 /// Tuned with split-K, in every layout.
-inline Problem deep(Layout layout = {}) { return dense_problem(64, 64, 4096, layout); }
+inline Problem deep(Layout layout = {}) { return dense_problem(64, 64, 4096, {layout}); }
 
 /// Tuned with split-K, for which it needs 9 MiB of scratch.
 inline Problem large() { return dense_problem(768, 768, 512); }

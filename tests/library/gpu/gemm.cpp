@@ -58,8 +58,8 @@ void fill(const Buffer& buffer, const MatrixShape& shape, int shift, std::int64_
 
 void fill_operands(const Spec& spec, const Buffer& a, const Buffer& b) {
   const Problem& p = spec.problem;
-  const bool ta = p.layout.trans_a;
-  const bool tb = p.layout.trans_b;
+  const bool ta = p.trans_a();
+  const bool tb = p.trans_b();
   fill(a, p.a(), spec.shift_a, ta ? 0 : spec.first_row, ta ? spec.first_row : 0, [&](auto line, auto place) {
     return value(spec, Operand::a, (ta ? place : line) % kRowPeriod, ta ? line : place);
   });
@@ -118,8 +118,8 @@ std::int64_t Gemm::start_of_checked() const {
 BlasCall Gemm::call() const {
   const Problem& p = spec_.problem;
   BlasCall call{GEMMTUNE_ROW_MAJOR,
-                trans_of(p.layout.trans_a),
-                trans_of(p.layout.trans_b),
+                trans_of(p.trans_a()),
+                trans_of(p.trans_b()),
                 p.m,
                 p.n,
                 p.k,

@@ -58,9 +58,9 @@ TEST_F(Library, TunedProblemsMatchExactlyAndAreSplitAsAsked) {
 
 TEST_F(Library, AnAbsentOrEmptyDefaultDatabaseServesAnyCall) {
   const Variable default_database("GEMMTUNE_DB", folder_ / "default.db");
-  std::vector<Problem> problems{dense_problem(1, 1, 1), dense_problem(1, 1000, 4096, {false, true})};
+  std::vector<Problem> problems{dense_problem(1, 1, 1), dense_problem(1, 1000, 4096, {Layout::nt})};
   for (const Layout layout : kLayouts) {
-    problems.insert(problems.end(), {dense_problem(33, 31, 33, layout), dense_problem(1000, 1203, 520, layout)});
+    problems.insert(problems.end(), {dense_problem(33, 31, 33, {layout}), dense_problem(1000, 1203, 520, {layout})});
   }
   expect_defaults_to_be_right(Handle(), problems);
   EXPECT_TRUE(fs::is_empty(folder_.path()));
@@ -139,7 +139,7 @@ TEST_F(Library, AfterPreparingEveryMIsRightWithNothingCompiledLoadedOrAllocated)
   const Variable unwritable("GEMMTUNE_CACHE", "/proc/nonexistent");
 
   constexpr std::int64_t kMostRows = 4096;
-  const Problem whole = dense_problem(kMostRows, deep().n, deep().k, {false, true});
+  const Problem whole = dense_problem(kMostRows, deep().n, deep().k, {Layout::nt});
   const auto handle = std::make_shared<Handle>(copy.c_str());
   handle->prepare(stream_.get(), described(whole), 1);
   ASSERT_TRUE(wiper << std::string(fs::file_size(copy), '\0') << std::flush);
@@ -167,7 +167,7 @@ TEST_F(Library, TheFixturesKernelsStillRun) {
     EXPECT_LE(handle.lookup(described(winner.key.problem)).match, GEMMTUNE_MATCH_SAME_ARCH);
     EXPECT_EQ(errors(handle, winner.key.problem), "");
   }
-  for (const Layout layout : kLayouts) EXPECT_EQ(errors(handle, dense_problem(133, 131, 77, layout)), "");
+  for (const Layout layout : kLayouts) EXPECT_EQ(errors(handle, dense_problem(133, 131, 77, {layout})), "");
 }
 
 }  // namespace

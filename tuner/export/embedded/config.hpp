@@ -33,7 +33,7 @@ struct Geometry {
 };
 
 struct Config {
-  Gpu gpu;
+  GpuId gpu;
   Problem problem;
   bool estimated;       ///< chosen by the cost model, and never run
   double time_us;       ///< 0 for an estimate
@@ -67,17 +67,17 @@ struct Config {
 };
 
 template <std::size_t N>
-constexpr std::size_t index_in(const Config (&configs)[N], const Problem& problem, const Gpu& gpu) {
+constexpr std::size_t index_in(const Config (&configs)[N], const Problem& problem, const GpuId& gpu) {
   return best_row(&configs[0], N, problem, gpu, [](const Config& /*config*/) { return true; });
 }
 
 template <std::size_t N>
-constexpr bool is_in(const Config (&configs)[N], const Problem& problem, const Gpu& gpu) {
+constexpr bool is_in(const Config (&configs)[N], const Problem& problem, const GpuId& gpu) {
   return index_in(configs, problem, gpu) < N;
 }
 
 template <std::size_t N>
-constexpr const Config& lookup_in(const Config (&configs)[N], const Problem& problem, const Gpu& gpu) {
+constexpr const Config& lookup_in(const Config (&configs)[N], const Problem& problem, const GpuId& gpu) {
   const std::size_t index = index_in(configs, problem, gpu);
   if (index == N) no_config_was_exported_for_this_problem_and_gpu();
   return configs[index];

@@ -5,11 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <stdexcept>
+
 #include <string>
 #include <tuple>
 
 #include "runtime/launch/driver.hpp"
+#include "runtime/launch/plan.hpp"
 #include "tuner/export/embedded/table.hpp"
 
 namespace gemmtune::exported {
@@ -20,9 +21,9 @@ struct Cubin {
   int oldest_driver;
 };
 
-/// A winner; or, with sizes of 0, the general kernel for a layout and accumulation type.
+/// A winner; or, with sizes of 0, the general kernel for a kind.
 struct Route {
-  Gpu gpu;
+  GpuId gpu;
   Problem problem;
   std::size_t cubin;
 };
@@ -34,15 +35,10 @@ struct Tables {
   std::size_t cubin_count;
 };
 
-class NoKernel : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-/// Every kernel is right for any call of its layout and accumulation type, so the choice is only about speed.
+/// Every kernel is right for any call of its kind, so the choice is only about speed.
 class Router {
  public:
-  Router(const Tables& tables, const Gpu& gpu, int driver) : tables_(tables), gpu_(gpu), driver_(driver) {}
+  Router(const Tables& tables, const GpuId& gpu, int driver) : tables_(tables), gpu_(gpu), driver_(driver) {}
 
   /// Throws NoKernel if nothing of the kind can run here.
   [[nodiscard]] const Route& choose(const Problem& problem) const {
@@ -64,9 +60,9 @@ class Router {
   [[nodiscard]] bool loads(const Route& route) const { return oldest_driver(route) <= driver_; }
 
   /// The first route of the problem's kind that isn't before these sizes.
-  [[nodiscard]] const Route* from(const Problem& kind, std::int64_t m, std::int64_t n, std::int64_t k) const {
-    return tables_.routes +
-           first_from(tables_.routes, tables_.route_count, Place(gpu_, {m, n, k, kind.layout, kind.accumulate}));
+  [[nodiscard]] const Route* from(const Problem& problem, std::int64_t m, std::int64_t n, std::int64_t k) const {
+    return tables_.routes + first_from(tables_.routes, tables_.route_count,
+                                       {gpu_.arch, with_kind_of(Problem{m, n, k, {}, {}, -1}, problem)});
   }
 
   [[nodiscard]] static std::int64_t rows(std::int64_t m) { return m < kFewestRows ? kFewestRows : m; }
@@ -114,14 +110,12 @@ class Router {
       throw NoKernel("this header's kernels need a driver for CUDA " + cuda::version_text(needed) +
                      ", and this one is for " + cuda::version_text(driver_));
     }
-    const std::string layout{problem.trans_a() ? 't' : 'n', problem.trans_b() ? 't' : 'n'};
-    throw NoKernel("this header has no " + layout + " kernel with " +
-                   (problem.accumulate == Accumulate::f16 ? "fp16" : "fp32") + " sums for " + gpu_.name +
+    throw NoKernel("this header has no kernel for " + to_string(problem.kind()) + " on " + gpu_.name +
                    ", which is sm_" + std::to_string(gpu_.arch) + "; search for it, and export again");
   }
 
   Tables tables_;
-  Gpu gpu_;
+  GpuId gpu_;
   int driver_;
 };
 

@@ -28,7 +28,9 @@ void write_out(std::string_view include, std::set<std::string_view>& written, st
 class LaunchExample {
  public:
   LaunchExample(const Candidate& candidate, const Task& task)
-      : recipe_(candidate.recipe(task)), plan_(plan_for(recipe_, task.problem)), family_(candidate.family->name()) {
+      : recipe_(candidate.recipe(task)),
+        plan_(Plan(recipe_, example_call(task.problem))),
+        family_(candidate.family->name()) {
     set_arguments();
     for (const Step& step : recipe_.steps) {
       if (plan_.clusters(step) > 0) launch(step, task.gpu);
@@ -41,7 +43,7 @@ class LaunchExample {
   void add(const auto&... parts) { lines_.push_back(concat(parts...)); }
 
   void set_arguments() {
-    const Arguments args = plan_.arguments(example_pointer(true));
+    const Arguments args = plan_.arguments(plan_.call().c);
     add("using namespace gemmtune;");
     add("Arguments args{};");
     add("args.a = (const Half*)a, args.b = (const Half*)b, args.c = (Half*)c, args.alpha = 1, args.beta = 0;");
@@ -123,13 +125,8 @@ std::string head(const Candidate& candidate, const Task& task) {
 
 }  // namespace
 
-Plan plan_for(const Recipe& recipe, const Problem& problem) {
-  void* data = example_pointer(problem.alignment == kChunkBytes);
-  return {recipe, {problem.m, problem.n, problem.k, 1, data, problem.lda, data, problem.ldb, 0, data, problem.ldc}};
-}
-
 std::string standalone_source(const Candidate& candidate, const Task& task) {
-  const std::string rendered = render(candidate, task.problem);
+  const std::string rendered = render(candidate, task.problem.kind());
   const std::size_t include = rendered.find("#include");
   std::string text = head(candidate, task) + rendered.substr(0, include);
   text += "#pragma nv_diag_suppress 177  // some of the constants below serve other configs\n\n";

@@ -11,7 +11,4 @@ namespace gemmtune {
 /// The rendered source with its includes written in, under a comment on how to build it and launch it on the problem.
 std::string standalone_source(const Candidate& candidate, const Task& task);
 
-/// The plan of a call of the problem with beta = 0, on pointers of its alignment. The recipe must outlive it.
-Plan plan_for(const Recipe& recipe, const Problem& problem);
-
 }  // namespace gemmtune
