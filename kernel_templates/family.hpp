@@ -20,7 +20,7 @@
 namespace gemmtune {
 
 /// A config as numbers, indexed by its family's parameter ids.
-using Values = std::array<int, 20>;
+using Values = std::array<int, 24>;
 
 /// The ids of the parameters that every family has. Its own go on from kFirstOwnParameter.
 enum CommonParameter : std::uint8_t { BM, BN, BK, TM, TN, STAGES, SMEM, UNROLL, UNROLL_K, kFirstOwnParameter };

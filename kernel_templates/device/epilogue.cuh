@@ -14,12 +14,21 @@ GT_DEVICE void add_to(Floats<N>& sums, const Floats<N>& more) {
   for (int i = 0; i < N; ++i) sums[i] += more[i];
 }
 
+/// What every way out does to a thread's whole sums, in its registers, before C is added and they are rounded.
+template <int N>
+GT_DEVICE void apply_epilogue(const Arguments& args, float (&sums)[N]) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) sums[i] *= args.alpha;
+}
+
+/// Whether that changes them. With a whole tile's sums in registers, it pays to ask.
+GT_DEVICE bool has_epilogue(const Arguments& args) { return args.alpha != 1; }
+
 /// C = alpha * sums + beta * C for N adjacent elements. As in BLAS, C isn't read if beta is 0, so it may hold NaN.
 template <int N>
 GT_DEVICE void store_c(const Arguments& args, int row, int column, Floats<N> sums) {
   Half* c = args.c + row * args.ldc + column;
-#pragma unroll
-  for (int i = 0; i < N; ++i) sums[i] *= args.alpha;
+  apply_epilogue(args, sums.values);
   if (args.beta != 0) {
     const auto old = *reinterpret_cast<const Vector<Half, N>*>(c);
 #pragma unroll

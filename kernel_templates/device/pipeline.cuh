@@ -2,9 +2,9 @@
 // Needs BM, BN, BK, STAGES, SMEM, UNALIGNED, TRANS_A and TRANS_B.
 #pragma once
 
+#include "kernel_templates/device/jobs.cuh"
 #include "kernel_templates/device/layout.hpp"
 #include "kernel_templates/device/load.cuh"
-#include "kernel_templates/device/schedule.hpp"
 
 namespace gemmtune {
 
@@ -91,8 +91,8 @@ class Pipeline {
   using CopierA = TileCopier<BM, !TRANS_A, THREADS>;
   using CopierB = TileCopier<BN, TRANS_B, THREADS>;
 
-  GT_DEVICE Pipeline(const Arguments& args, int first_row, int first_column, const KRange& range)
-      : a_(args.a, args.lda, first_row, args.m, range), b_(args.b, args.ldb, first_column, args.n, range) {}
+  GT_DEVICE Pipeline(const Arguments& args, const Job& job)
+      : a_(args.a, args.lda, job.first_row, args.m, job.k), b_(args.b, args.ldb, job.first_column, args.n, job.k) {}
 
   /// Starts the first steps' copies, and returns once the first stage can be read.
   GT_DEVICE void prime() {

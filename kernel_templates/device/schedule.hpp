@@ -1,4 +1,4 @@
-// Which part of the problem a block works on: its tile of C, and its stretch of K.
+// How a problem is cut into tiles of C and stretches of K. Pure functions, which the host uses too.
 #pragma once
 
 #include "kernel_templates/device/arguments.hpp"

@@ -106,17 +106,16 @@ GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, const Warp& w
 /// The usual call needs no fp32 on the way out, so its whole tile fits where the stages were and leaves in one pass.
 constexpr bool kCanWriteHalves = SLICES == 1 && SPLIT_K == 1 && BM * BN <= STAGES * (BM + BN) * BK;
 
-GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp& warp, int first_row,
-                            int first_column) {
+GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp& warp, const Job& job) {
   constexpr TileLayout kLayout{BM, BN, kSwizzle};
 #pragma unroll UNROLL
   for (int i = 0; i < TM / 8; ++i) {
 #pragma unroll UNROLL
     for (int j = 0; j < TN / 8; ++j) {
-      const Floats<2> pair = sums[i / 2][j].pair(i % 2);
+      Floats<2> pair = sums[i / 2][j].pair(i % 2);
+      apply_epilogue(args, pair.values);
       const u32 offset = kLayout.offset(warp.row * TM + i * 8 + warp.lane / 4, warp.column * TN + j * 8);
-      store_shared(shared_base() + offset + warp.lane % 4 * 4,
-                   to_half_pair(args.alpha * pair[0], args.alpha * pair[1]));
+      store_shared(shared_base() + offset + warp.lane % 4 * 4, to_half_pair(pair[0], pair[1]));
     }
   }
   sync_block();
@@ -125,8 +124,8 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
     const int row = chunk / (BN / kChunk);
     const int column = chunk % (BN / kChunk) * kChunk;
     const auto halves = load_shared<Words<4>>(shared_base() + kLayout.offset(row, column));
-    if (first_row + row < args.m && first_column + column < args.n) {
-      *reinterpret_cast<Words<4>*>(args.c + (first_row + row) * args.ldc + first_column + column) = halves;
+    if (job.first_row + row < args.m && job.first_column + column < args.n) {
+      *reinterpret_cast<Words<4>*>(args.c + (job.first_row + row) * args.ldc + job.first_column + column) = halves;
     }
   }
 }
@@ -134,17 +133,15 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
 // Without the 1, ptxas spills a few registers to fit a second block on the SM.
 extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(const __grid_constant__ Arguments args) {
   const Warp warp;
-  const int split = blockIdx.x % SPLIT_K;
-  const TilePosition tile = tile_position(blockIdx.x / SPLIT_K, args.tiles, BAND);
-  const KRange range = k_range(args.k, BK, split, SPLIT_K);
-  Pipeline<kThreads> pipeline(args, tile.row * BM, tile.column * BN, range);
+  const Job job = Jobs<>(args).current();
+  Pipeline<kThreads> pipeline(args, job);
   Sums sums{};
 
   await_stream_order();
   pipeline.prime();
   Fragments current(pipeline, warp, 0);
 #pragma unroll 1
-  for (int step = 0; step < range.steps; ++step) {
+  for (int step = 0; step < job.k.steps; ++step) {
     // Each round's fragments are loaded while the round before is multiplied, across the end of a stage too.
 #pragma unroll UNROLL_K
     for (int round = 1; round <= kRounds; ++round) {
@@ -156,9 +153,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
   }
   pipeline.close();
   if (kCanWriteHalves && args.c_aligned && args.beta == 0) {
-    write_halves(args, sums, warp, tile.row * BM, tile.column * BN);
+    write_halves(args, sums, warp, job);
   } else {
-    write_sums(args, sums, warp, {tile.row * BM, tile.column * BN, split});
+    write_sums(args, sums, warp, {job.first_row, job.first_column, job.split});
   }
 }
 

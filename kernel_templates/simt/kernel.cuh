@@ -97,7 +97,7 @@ GT_DEVICE void multiply_stage(Sums& sums, u32 tile_a, u32 tile_b) {
 }
 
 /// Writes one row of every thread's tile in each pass. The passes stay a loop, to keep the code short.
-GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, int first_row, int first_column, int split) {
+GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, const Job& job) {
   const StagedSums<kThreadsDown, BN> staged{shared_base()};
 #pragma unroll 1
   for (int pass = 0; pass < TM; ++pass) {
@@ -110,28 +110,26 @@ GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, int first_row
       }
     }
     sync_block();
-    const int row = first_row + FragmentA::position(0, pass);
-    drain<kThreads>(args, staged, Destination<1, FragmentA::kRun>{row, first_column, split}, threadIdx.x);
+    const int row = job.first_row + FragmentA::position(0, pass);
+    drain<kThreads>(args, staged, Destination<1, FragmentA::kRun>{row, job.first_column, job.split}, threadIdx.x);
     sync_block();
   }
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) gemmtune_multiply(const __grid_constant__ Arguments args) {
-  const int split = blockIdx.x % SPLIT_K;
-  const TilePosition tile = tile_position(blockIdx.x / SPLIT_K, args.tiles, BAND);
-  const KRange range = k_range(args.k, BK, split, SPLIT_K);
-  Pipeline<kThreads> pipeline(args, tile.row * BM, tile.column * BN, range);
+  const Job job = Jobs<>(args).current();
+  Pipeline<kThreads> pipeline(args, job);
   Sums sums{};
 
   await_stream_order();
   pipeline.prime();
 #pragma unroll 1
-  for (int step = 0; step < range.steps; ++step) {
+  for (int step = 0; step < job.k.steps; ++step) {
     multiply_stage(sums, pipeline.tile_a(), pipeline.tile_b());
     pipeline.advance();
   }
   pipeline.close();
-  write_sums(args, sums, tile.row * BM, tile.column * BN, split);
+  write_sums(args, sums, job);
 }
 
 }  // namespace gemmtune::simt

@@ -18,15 +18,15 @@ GT_DEVICE void produce(const Arguments& args, Jobs& jobs) {
   // A block that starts before the kernel in front of it has ended can't load yet, but can have its first step on the
   // way. More than one would hold up the loads themselves.
   if (args.starts_early) {
-    TileA::prefetch(args.map_a, jobs.current().first_row, jobs.current().first_k);
-    TileB::prefetch(args.map_b, jobs.current().first_column, jobs.current().first_k);
+    TileA::prefetch(args.map_a, jobs.current().first_row, jobs.current().k.begin);
+    TileB::prefetch(args.map_b, jobs.current().first_column, jobs.current().k.begin);
   }
   await_stream_order();
   Stage stage;
   do {
     const Job& job = jobs.current();
 #pragma unroll 1
-    for (int k = job.first_k; k < job.first_k + job.steps * BK; k += BK, stage.advance()) {
+    for (int k = job.k.begin; k < job.k.begin + steps_of(job) * BK; k += BK, stage.advance()) {
       barrier_wait(stage.empty(), stage.parity ^ 1);
       barrier_arrive_expecting(stage.full(), TileA::kBytes + TileB::kBytes);
       TileA::load(stage, args.map_a, job.first_row, k);
@@ -98,11 +98,11 @@ GT_DEVICE void consume(const Arguments& args, Jobs& jobs, const Consumer& self) 
   do {
     const Job& job = jobs.current();
     if (number % TURNS != self.turn()) {
-      stage.skip(job.steps);
+      stage.skip(steps_of(job));
       continue;
     }
     if (TURNS > 1 && number > 0) sync_named(kFirstTurnBarrier + self.turn(), kConsumers * kWarpgroupSize);
-    multiply_job(sums, stage, self, job.steps, TURNS > 1 && jobs.has_next());
+    multiply_job(sums, stage, self, steps_of(job), TURNS > 1 && jobs.has_next());
     if constexpr (CLUSTER_K > 1) {
       write_across_cluster(args, sums, job, self);
     } else {

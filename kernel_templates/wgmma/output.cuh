@@ -64,9 +64,9 @@ class Outbox {
   GT_DEVICE void sync_warpgroup() const { sync_named(kFirstWarpgroupBarrier + self_.index, kWarpgroupSize); }
 
   GT_DEVICE void write_by_tma(const Arguments& args, Sums& sums, Offset corner) {
-    if (args.alpha != 1) {
+    if (has_epilogue(args)) {
 #pragma unroll UNROLL
-      for (int i = 0; i < kSlabs * kWidth / 2; ++i) sums[i / (kWidth / 2)][i % (kWidth / 2)] *= args.alpha;
+      for (int slab = 0; slab < kSlabs; ++slab) apply_epilogue(args, sums[slab]);
     }
     constexpr int kBoxBytes = geometry().box().bytes();
 #pragma unroll UNROLL
