@@ -24,6 +24,13 @@ Status parse_status(std::string_view name) {
   return static_cast<Status>(found - kStatusNames.begin());
 }
 
+bool failure_stands(const Trial& earlier, const Trial& today, int driver) {
+  if (earlier.status == Status::ok || earlier.source_hash != today.source_hash || earlier.compiler != today.compiler)
+    return false;
+  if (earlier.status == Status::wrong_result) return true;
+  return earlier.driver == 0 ? earlier.status == today.status : driver == 0 || earlier.driver == driver;
+}
+
 std::string Kernel::hash() const { return content_hash({image, recipe, to_text(oldest_driver)}); }
 
 bool Winner::was_disturbed() const {

@@ -73,6 +73,12 @@ struct Trial {
   bool operator==(const Trial&) const = default;
 };
 
+/// Whether an earlier failure of a config spares it today's try, which has got as far as the compiler. It must have
+/// been of the same source and compiler. A wrong result stands for good, and any other failure on a GPU until the
+/// driver changes; `driver` is 0 where there is no GPU to ask again. One of the compiler stands only if it recurs,
+/// since the compiler may have been killed.
+bool failure_stands(const Trial& earlier, const Trial& today, int driver);
+
 /// All it takes to run a config.
 struct Kernel {
   std::string image;   ///< a cubin
@@ -81,6 +87,10 @@ struct Kernel {
 
   /// Its name in the database, and its checksum.
   [[nodiscard]] std::string hash() const;
+
+  /// Whether it is a user's, which takes (A, B, C, M, N, K).
+  [[nodiscard]] bool is_direct() const { return read_recipe(recipe).value_or(Recipe{}).is_direct(); }
+
   bool operator==(const Kernel&) const = default;
 };
 

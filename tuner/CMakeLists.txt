@@ -25,7 +25,7 @@ target_link_libraries(gemmtune_measure
   PRIVATE gemmtune_cuda_headers fmt::fmt nlohmann_json::nlohmann_json)
 
 gemmtune_library(gemmtune_search
-  search/work_queue.cpp search/surrogate.cpp search/budget.cpp search/builder.cpp search/shared_kernels.cpp search/problem_search.cpp
+  search/work_queue.cpp search/surrogate.cpp search/budget.cpp search/builder.cpp search/family_candidates.cpp search/problem_search.cpp
   search/explorer.cpp search/final.cpp search/fleet.cpp search/precompile.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
   search/search.cpp search/shard.cpp search/ranking.cpp search/context.cpp)
 target_compile_definitions(gemmtune_search PUBLIC GEMMTUNE_VERSION="${PROJECT_VERSION}")

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "tuner/search/explorer.hpp"
-#include "tuner/search/races.hpp"
+#include "tuner/search/final.hpp"
 
 namespace gemmtune::study {
 namespace {

@@ -21,7 +21,7 @@ class TemplateSearching : public WithTemplates {
     gpu_.name = "Scripted GPU";
   }
 
-  TemplateOutcome run(const std::string& set, const Cues& cues) {
+  Outcome run(const std::string& set, const Cues& cues) {
     std::filesystem::remove(folder_ / "journal");
     const Nvrtc nvrtc;
     Builder builder(nvrtc, {GEMMTUNE_PROGRAM, "--worker", "compile", nvrtc.path()});
@@ -33,8 +33,8 @@ class TemplateSearching : public WithTemplates {
     return search_template(source, {parse_entry("64x64x64")}, {}, {gpu_, &remote, 0, 99000}, builder, database).at(0);
   }
 
-  static std::string winning_x(const TemplateOutcome& result) {
-    return result.outcome.winner ? result.outcome.winner->trial.config.settings.at(0).value : "none";
+  static std::string winning_x(const Outcome& result) {
+    return result.winner ? result.winner->trial.config.settings.at(0).value : "none";
   }
 
   Gpu gpu_ = arch_of(86).typical_gpu();
@@ -42,9 +42,9 @@ class TemplateSearching : public WithTemplates {
 
 TEST_F(TemplateSearching, TheFastestRightConfigWinsWhateverTheOthersDo) {
   const Cues cues{"kILi1E", "trap", "kILi2E", "hang", "kILi3E", "crash", "kILi4E", "trap in a race", "kILi5E", "30"};
-  const TemplateOutcome result = run("X=1,2,3,4,5,6", cues);
+  const Outcome result = run("X=1,2,3,4,5,6", cues);
   EXPECT_EQ(winning_x(result), "5");
-  EXPECT_EQ(result.outcome.funnel.rejected, (std::map<Status, std::int64_t>{{Status::fault, 3}, {Status::timeout, 1}}));
+  EXPECT_EQ(result.funnel.rejected, (std::map<Status, std::int64_t>{{Status::fault, 3}, {Status::timeout, 1}}));
 }
 
 TEST_F(TemplateSearching, RoundingIsBlamedOnFp16AndBitsThatVaryAreNot) {
@@ -55,10 +55,10 @@ TEST_F(TemplateSearching, RoundingIsBlamedOnFp16AndBitsThatVaryAreNot) {
 
 TEST_F(TemplateSearching, AFinishedSearchIsSkippedAndAWiderOneDoesNotRunAKnownFailureAgain) {
   run("X=1,2", {"kILi1E", "trap"});
-  EXPECT_FALSE(run("X=1,2", {}).outcome.searched);
-  const TemplateOutcome wider = run("X=1,2,3", {"kILi1E", "1", "kILi3E", "30"});
+  EXPECT_FALSE(run("X=1,2", {}).searched);
+  const Outcome wider = run("X=1,2,3", {"kILi1E", "1", "kILi3E", "30"});
   EXPECT_EQ(winning_x(wider), "3");
-  EXPECT_EQ(wider.outcome.funnel.recalled, 1);
+  EXPECT_EQ(wider.funnel.recalled, 2);
 }
 
 TEST_F(TemplateSearching, ABusyGpuFinishesNothingAndReplacesNoIdleOnesWinner) {

@@ -6,7 +6,6 @@
 
 #include "support/text.hpp"
 #include "tuner/cli/results.hpp"
-#include "tuner/measure/checks.hpp"
 
 namespace gemmtune {
 namespace {
@@ -99,15 +98,8 @@ std::optional<double> Comparison::ratio_to(std::optional<double> other_us) const
 Comparison compare(Supervisor& supervisor, const Target& target, const WorkloadEntry& entry, const Chosen& ours,
                    const std::optional<Chosen>& theirs, const RaceRules& rules) {
   Race race{.problem = entry.problem, .rules = rules};
-  const auto enter = [&](const Chosen& chosen, std::string_view blame) {
-    const Verdict verdict =
-        supervisor.check(chosen.kernel, checks_to_enter(entry.problem, chosen.winner.key.source_template));
-    if (!verdict.ok()) throw Error(concat(blame, verdict.reason));
-    race.kernels.push_back(chosen.kernel);
-  };
-  enter(ours, "");
-  if (theirs) enter(*theirs, kRivalsFault);
-  const RaceResult raced = supervisor.race(race);
+  race.kernels = theirs ? std::vector{ours.kernel, theirs->kernel} : std::vector{ours.kernel};
+  const RaceResult raced = supervisor.check_and_race(race);
 
   Comparison result{
       .entry = entry, .winner = ours.winner, .match = ours.match, .cublas_us = microseconds_of(raced.cublas)};

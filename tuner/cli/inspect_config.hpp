@@ -27,9 +27,6 @@ struct PastTrial {
   Target target;
   Trial trial;
   bool stale;  ///< the templates have changed since
-
-  /// Whether it failed in a way that compiling it again can't show.
-  [[nodiscard]] bool failed_on_gpu() const;
 };
 
 /// The same config with one value of SMEM.

@@ -8,7 +8,6 @@
 #include "tuner/cli/inspect_config.hpp"
 #include "tuner/inspect/config/standalone.hpp"
 #include "tuner/inspect/file/explain.hpp"
-#include "tuner/measure/checks.hpp"
 
 namespace gemmtune {
 namespace {
@@ -89,8 +88,6 @@ bool InspectedKernel::breaks_a_limit() const {
   return std::ranges::count(broken, Rule::Kind::limit, &BrokenRule::kind) > 0;
 }
 
-bool PastTrial::failed_on_gpu() const { return trial.status >= Status::wrong_result && !target.is_estimate(); }
-
 std::pair<std::string, std::string> Inspection::verdict() const {
   std::vector<BrokenRule> pruning = subject.broken;
   std::erase_if(pruning, [](const BrokenRule& rule) { return rule.waived; });
@@ -98,9 +95,12 @@ std::pair<std::string, std::string> Inspection::verdict() const {
   if (!subject.screening.ok()) return {to_string(subject.screening.status), subject.screening.reason};
   if (race && !race->measurements.front().verdict.ok())
     return {to_string(race->measurements.front().verdict.status), race->measurements.front().verdict.reason};
+  if (!subject.candidate) return {"ok", ""};
+  const Trial today{.source_hash = cubin_job(*subject.candidate, task.problem.kind(), task.arch()).hash(),
+                    .compiler = subject.compiler};
   // A check that has just passed doesn't clear it, since a search makes more of them.
   for (const PastTrial& one : past) {
-    if (one.failed_on_gpu() && !one.stale) return {to_string(one.trial.status), one.trial.reason};
+    if (failure_stands(one.trial, today, 0)) return {to_string(one.trial.status), one.trial.reason};
   }
   return {"ok", ""};
 }
@@ -221,7 +221,7 @@ void Inspector::time(Inspection& inspection, const Device& device, Builder& buil
   if (const std::optional<Winner> winner = winner_for(device.gpu); winner && database_ && !inspection.stored)
     runners.push_back({"the stored winner", database_->kernel(winner->kernel_hash)});
   Supervisor supervisor = supervise(device, builder);
-  inspection.race = check_and_race(supervisor, runners, entry_checks(problem_));
+  inspection.race = time_trial(supervisor, problem_, runners);
 }
 
 void compare_with_kin(Inspection& inspection, Builder& builder) {

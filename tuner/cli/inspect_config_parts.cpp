@@ -21,13 +21,13 @@ RaceResult race_within_seconds(Supervisor& supervisor, Race race) {
   constexpr int kMostRounds = 24;
   constexpr double kAllowedMs = 3000;
   race.rules = {.rounds = kFewestRounds, .turn_ms = 4, .with_cublas = true};
-  RaceResult short_race = supervisor.race(race);
+  RaceResult short_race = supervisor.check_and_race(race, true);
   double round_ms = race.rules.turn_ms;
   for (const Measurement& measurement : short_race.measurements) {
     if (measurement.timing) round_ms += std::max(race.rules.turn_ms, 2 * measurement.timing->microseconds / 1e3);
   }
   race.rules.rounds = std::min(kMostRounds, static_cast<int>(kAllowedMs / round_ms));
-  return race.rules.rounds > 2 * kFewestRounds ? supervisor.race(race) : short_race;
+  return race.rules.rounds > 2 * kFewestRounds ? supervisor.check_and_race(race, true) : short_race;
 }
 
 std::string local_memory_text(const FunctionResources& local) {
@@ -121,24 +121,16 @@ Json footprint_json(const Footprint& footprint) {
   return json;
 }
 
-TimeTrial check_and_race(Supervisor& supervisor, const std::vector<Runner>& runners, std::vector<Check> checks) {
-  for (Check& check : checks) check.allow_local_memory = true;
-  TimeTrial trial{.problem = checks.front().problem};
-  Race race{.problem = trial.problem};
+TimeTrial time_trial(Supervisor& supervisor, const Problem& problem, const std::vector<Runner>& runners) {
   log_info(concat("Checking and timing ", runners.size(), runners.size() == 1 ? " kernel" : " kernels"));
+  Race race{.problem = problem};
+  std::vector<std::string> labels;
   for (const Runner& runner : runners) {
-    trial.labels.push_back(runner.label);
-    trial.measurements.emplace_back().verdict = supervisor.check(runner.kernel, checks);
-    if (trial.measurements.back().verdict.ok()) race.kernels.push_back(runner.kernel);
+    labels.push_back(runner.label);
+    race.kernels.push_back(runner.kernel);
   }
-  if (race.kernels.empty()) return trial;
-
   const RaceResult raced = race_within_seconds(supervisor, race);
-  for (std::size_t next = 0; Measurement & measurement : trial.measurements) {
-    if (measurement.verdict.ok()) measurement = raced.measurements.at(next++);
-  }
-  trial.cublas = raced.cublas;
-  return trial;
+  return {problem, labels, raced.measurements, raced.cublas};
 }
 
 std::string time_trial_text(const TimeTrial& trial, const Gpu& gpu) {

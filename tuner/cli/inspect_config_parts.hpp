@@ -59,8 +59,7 @@ struct TimeTrial {
 };
 
 /// Checks each kernel, with or without local memory, then times those that are right in one race with cuBLAS.
-/// `checks` are all of one problem.
-TimeTrial check_and_race(Supervisor& supervisor, const std::vector<Runner>& runners, std::vector<Check> checks);
+TimeTrial time_trial(Supervisor& supervisor, const Problem& problem, const std::vector<Runner>& runners);
 
 /// A table in which every speed is also given against the first kernel's.
 std::string time_trial_text(const TimeTrial& trial, const Gpu& gpu);

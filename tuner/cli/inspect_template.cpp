@@ -8,7 +8,7 @@
 #include "tuner/cli/output_file.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/inspect/file/explain.hpp"
-#include "tuner/measure/checks.hpp"
+
 #include "tuner/template/diagnosis.hpp"
 #include "tuner/template/launch_check.hpp"
 
@@ -79,7 +79,7 @@ void recall_failure(Examined& examined, const Database& database) {
   if (examined.pruned || trial.status != Status::ok) return;
   const std::vector<Trial> trials = database.trials(examined.key);
   const auto last = std::ranges::find(trials.rbegin(), trials.rend(), trial.source_hash, &Trial::source_hash);
-  if (last == trials.rend() || last->status == Status::ok || last->driver == 0) return;
+  if (last == trials.rend() || !failure_stands(*last, trial, 0)) return;
   trial.status = last->status;
   trial.reason = "in a search, " + last->reason;
 }
@@ -91,15 +91,14 @@ void time(Examined& examined, const UserTemplate& source, const std::optional<Da
   std::vector<Runner> runners{{"this config", kernel}};
   if (const auto winner = database ? database->winner(examined.key) : std::nullopt; winner && database)
     runners.push_back({"the stored winner", database->kernel(winner->kernel_hash)});
-  std::vector<Check> checks = checks_to_enter(examined.key.problem, examined.key.source_template);
-  checks.front().allow_local_memory = true;
 
-  Measurement& measurement = examined.race.emplace(check_and_race(supervisor, runners, checks)).measurements.front();
+  Measurement& measurement =
+      examined.race.emplace(time_trial(supervisor, examined.key.problem, runners)).measurements.front();
   trial.timing = measurement.timing;
   if (measurement.verdict.ok()) return;
   trial.status = measurement.verdict.status;
   trial.reason = measurement.verdict.reason =
-      diagnose(measurement.verdict, source, trial.config, kernel, checks.front(), supervisor);
+      diagnose(measurement.verdict, source, trial.config, kernel, examined.key.problem, supervisor);
 }
 
 std::string emitted(std::string_view form, const Examined& examined, const UserTemplate& source, Builder& builder) {

@@ -17,12 +17,12 @@ namespace gemmtune {
 namespace {
 
 /// The funnel, then the first config to fail in each way.
-std::string account_of(const std::vector<TemplateOutcome>& results) {
+std::string account_of(const std::vector<Outcome>& results) {
   Funnel funnel;
   std::map<Status, Trial> examples;
-  for (const auto& [outcome, trials] : results) {
+  for (const Outcome& outcome : results) {
     funnel += outcome.funnel;
-    for (const Trial& trial : trials) examples.try_emplace(trial.status, trial);
+    for (const Trial& trial : outcome.trials) examples.try_emplace(trial.status, trial);
   }
   examples.erase(Status::ok);
   if (funnel.census.enumerated == 0) return "";
@@ -34,16 +34,16 @@ std::string account_of(const std::vector<TemplateOutcome>& results) {
   return text;
 }
 
-void advise(const CommandLine& line, const std::vector<TemplateOutcome>& results) {
+void advise(const CommandLine& line, const std::vector<Outcome>& results) {
   std::ptrdiff_t half_sums = 0;
   std::optional<Config> with_local_memory;
-  for (const auto& [outcome, trials] : results) {
-    for (const Trial& trial : trials) {
+  for (const Outcome& outcome : results) {
+    for (const Trial& trial : outcome.trials) {
       half_sums += trial.reason.ends_with(kHalfSumsAdvice) ? 1 : 0;
       if (trial.status == Status::local_memory && !with_local_memory) with_local_memory = trial.config;
     }
   }
-  const auto none_compiled = [](const TemplateOutcome& result) {
+  const auto none_compiled = [](const Outcome& result) {
     return !result.trials.empty() &&
            std::ranges::count(result.trials, Status::compile_error, &Trial::status) == std::ssize(result.trials);
   };
@@ -58,14 +58,13 @@ void advise(const CommandLine& line, const std::vector<TemplateOutcome>& results
 }
 
 /// Returns whether every shape has one.
-bool print_survivors(const std::vector<TemplateOutcome>& results, const UserTemplate& source, const Target& target,
-                     bool json) {
+bool print_survivors(const std::vector<Outcome>& results, const UserTemplate& source, const Target& target, bool json) {
   const std::string account = account_of(results);
   Table table({"shape", ">registers", "config"});
   JsonArray array;
   std::set<Problem> served;
-  for (const auto& [outcome, trials] : results) {
-    std::vector<Trial> survivors = trials;
+  for (const Outcome& outcome : results) {
+    std::vector<Trial> survivors = outcome.trials;
     std::erase_if(survivors, [](const Trial& trial) { return trial.status != Status::ok; });
     std::ranges::stable_sort(survivors, {}, &Trial::registers);
     const Problem& problem = outcome.entry.problem;
@@ -89,11 +88,9 @@ bool print_survivors(const std::vector<TemplateOutcome>& results, const UserTemp
 }
 
 /// Returns whether every shape has one.
-bool print_measured(const std::vector<TemplateOutcome>& results, bool json) {
-  std::vector<Outcome> outcomes(results.size());
-  std::ranges::transform(results, outcomes.begin(), &TemplateOutcome::outcome);
+bool print_measured(const std::vector<Outcome>& outcomes, bool json) {
   log_shortcuts(outcomes);
-  print_winners(outcomes, account_of(results), json);
+  print_winners(outcomes, account_of(outcomes), json);
   return std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.winner.has_value(); });
 }
 
@@ -126,7 +123,7 @@ int run_template_search(const CommandLine& line) {
                        to_string(target), builder.nvrtc().name(), database_path(line).string()));
 
   exit_resumably_on_interrupt();
-  std::vector<TemplateOutcome> results;
+  std::vector<Outcome> results;
   {
     ProgressBar bar;
     const auto on_progress = [&bar](const WorkloadEntry& entry, double share) { bar.update(share, to_string(entry)); };
@@ -136,7 +133,7 @@ int run_template_search(const CommandLine& line) {
     results =
         search_template(source, workload, options, device, builder, database, {on_progress, on_outcome, log_warning});
   }
-  if (target.is_estimate() && std::ranges::any_of(results, &Outcome::cut_short, &TemplateOutcome::outcome))
+  if (target.is_estimate() && std::ranges::any_of(results, &Outcome::cut_short))
     log_info("the budget ran out before every config was compiled; a longer one, or none, goes on from here");
   const bool complete =
       target.is_estimate() ? print_survivors(results, source, target, line.json) : print_measured(results, line.json);

@@ -136,9 +136,8 @@ class Sampler {
   Narrowing narrowing_;
 };
 
-std::vector<Check> checks_for(const Key& key, std::mt19937& random) {
-  const Problem& problem = key.problem;
-  if (!key.source_template.empty()) return checks_to_win(problem, key.source_template);
+std::vector<Check> checks_for(const Problem& problem, const Kernel& kernel, std::mt19937& random) {
+  if (kernel.is_direct()) return checks_to_win(problem, kernel);
   std::vector<Check> checks = random_checks(problem.kind(), kRandomProblems, random);
   std::ranges::copy(problem.m > 0 ? winner_checks(problem) : awkward_checks(problem.kind()),
                     std::back_inserter(checks));
@@ -150,7 +149,7 @@ Verdict judge(Supervisor& supervisor, const Subject& subject, std::mt19937& rand
   const Kernel& kernel = subject.built.kernel;
   if (trial.status != Status::ok) return {trial.status, trial.reason};
   try {
-    return supervisor.check(kernel, checks_for(subject.key, random));
+    return supervisor.check(kernel, checks_for(subject.key.problem, kernel, random));
   } catch (const OutOfGpuMemory& error) {
     return {Status::fault, concat("it is too large to check: ", error.what())};
   }

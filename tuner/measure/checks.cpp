@@ -43,12 +43,12 @@ std::vector<Check> winner_checks(const Problem& problem) {
   return checks;
 }
 
-std::vector<Check> checks_to_enter(const Problem& problem, std::string_view source_template) {
-  return source_template.empty() ? entry_checks(problem) : template_checks(problem, 2);
+std::vector<Check> checks_to_enter(const Problem& problem, const Kernel& kernel) {
+  return kernel.is_direct() ? template_checks(problem, 2) : entry_checks(problem);
 }
 
-std::vector<Check> checks_to_win(const Problem& problem, std::string_view source_template) {
-  return source_template.empty() ? winner_checks(problem) : template_checks(problem, 10);
+std::vector<Check> checks_to_win(const Problem& problem, const Kernel& kernel) {
+  return kernel.is_direct() ? template_checks(problem, 10) : winner_checks(problem);
 }
 
 std::vector<Check> awkward_checks(const Kind& kind) {

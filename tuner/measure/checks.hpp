@@ -14,10 +14,10 @@ std::vector<Check> entry_checks(const Problem& problem);
 /// Before it may win: the problem with sums that cancel, repeated runs, and the awkward problems.
 std::vector<Check> winner_checks(const Problem& problem);
 
-/// The same two for the kernels of a `Key::source_template`. A user's kernel has a grid that fits one problem, and no
-/// alpha or beta, so it gets that problem alone, between guard pages.
-std::vector<Check> checks_to_enter(const Problem& problem, std::string_view source_template);
-std::vector<Check> checks_to_win(const Problem& problem, std::string_view source_template);
+/// The same two for any kernel. A user's has a grid that fits one problem, and no alpha or beta, so it gets that
+/// problem alone, between guard pages.
+std::vector<Check> checks_to_enter(const Problem& problem, const Kernel& kernel);
+std::vector<Check> checks_to_win(const Problem& problem, const Kernel& kernel);
 
 /// Small problems of the kinds that break GEMM kernels: ragged edges, padding, unaligned data, empty sizes.
 std::vector<Check> awkward_checks(const Kind& kind);

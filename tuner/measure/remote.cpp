@@ -52,8 +52,6 @@ Seconds slowest_call(const Problem& problem) {
   return Seconds(problem.flops() / 1e11 + elements * kHalfBytes / 5e9);
 }
 
-bool is_direct(const Kernel& kernel) { return read_recipe(kernel.recipe).value_or(Recipe{}).is_direct(); }
-
 Json answer(GpuService& service, const std::string& verb, const Json& request) {
   if (verb == "inventory") return service.inventory();
   if (verb == "check") return service.check(request.at(0), request.at(1));
@@ -91,7 +89,7 @@ Verdict RemoteGpu::check(const Kernel& kernel, const std::vector<Check>& checks)
 RaceSamples RemoteGpu::race(const Race& race) {
   const auto turns = static_cast<double>(race.kernels.size() + 2) * (race.rules.rounds + 2);
   // Our kernels are at least ten times as fast as the slowest call. A user's first attempt may not be.
-  const bool any_direct = std::ranges::any_of(race.kernels, is_direct);
+  const bool any_direct = std::ranges::any_of(race.kernels, &Kernel::is_direct);
   const Seconds turn = slowest_call(race.problem) * (any_direct ? 2 : 0.1) + Seconds(race.rules.turn_ms / 100);
   const Seconds patience = patience_ + turns * turn;
   return unpack(ask("race", pack(race), patience + (race.rules.with_cublas ? kStartUp : Seconds(0))));

@@ -56,26 +56,41 @@ bool Supervisor::gpu_is_shared(Seconds stands_for) {
   return shared;
 }
 
-RaceResult Supervisor::race(const Race& race) {
+RaceResult Supervisor::check_and_race(const Race& race, bool allow_local_memory) {
+  std::vector<Measurement> measurements;
+  for (const Kernel& kernel : race.kernels) {
+    std::vector<Check> checks = checks_to_enter(race.problem, kernel);
+    for (Check& one : checks) one.allow_local_memory = allow_local_memory;
+    measurements.push_back({check(kernel, checks)});
+  }
+  return race_survivors(race, std::move(measurements));
+}
+
+RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement> measurements) {
+  RaceResult result{std::move(measurements), {}, {}};
   RaceSamples samples;
   const auto run = [&](const Race& round) {
     return attempt([&] {
-      samples = gpu_.race(round);
+      samples = round.kernels.empty() ? RaceSamples{} : gpu_.race(round);
       return Verdict{};
     });
   };
-
-  RaceResult result{std::vector<Measurement>(race.kernels.size()), {}, {}};
-  if (!run(race).ok()) {
-    // Any of them may be the cause, so each races alone, and those that get through race again.
-    const RaceRules alone{.rounds = race.rules.rounds, .turn_ms = race.rules.turn_ms};
+  const auto run_survivors = [&] {
     Race rest{race.problem, {}, race.rules};
     for (std::size_t i = 0; i < race.kernels.size(); ++i) {
-      result.measurements[i].verdict = run({race.problem, {race.kernels[i]}, alone});
       if (result.measurements[i].verdict.ok()) rest.kernels.push_back(race.kernels[i]);
     }
-    if (rest.kernels.empty()) return result;
-    if (const Verdict again = run(rest); !again.ok()) {
+    return run(rest);
+  };
+
+  if (!run_survivors().ok()) {
+    // Any of them may be the cause, so each races alone, and those that get through race again.
+    const RaceRules alone{.rounds = race.rules.rounds, .turn_ms = race.rules.turn_ms};
+    for (std::size_t i = 0; i < race.kernels.size(); ++i) {
+      Verdict& verdict = result.measurements[i].verdict;
+      if (verdict.ok()) verdict = run({race.problem, {race.kernels[i]}, alone});
+    }
+    if (const Verdict again = run_survivors(); !again.ok()) {
       throw Error(concat("timing ", to_string(race.problem), " fails, through no one kernel's fault: ", again.reason));
     }
   }

@@ -28,13 +28,19 @@ class Supervisor {
   Supervisor(RemoteGpu& gpu, int device, std::string probes, Kernel known_good);
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks);
-  RaceResult race(const Race& race);
+  RaceResult race(const Race& race) { return race_survivors(race, std::vector<Measurement>(race.kernels.size())); }
+
+  /// Those of the kernels that fail their entry checks get that verdict, and the others race.
+  RaceResult check_and_race(const Race& race, bool allow_local_memory = false);
 
   /// A look takes 5 ms, so an answer of no stands for as long as `stands_for`.
   bool gpu_is_shared(Seconds stands_for = {});
 
  private:
   void start_worker();
+
+  /// The kernels whose `measurements` have no failure yet.
+  RaceResult race_survivors(const Race& race, std::vector<Measurement> measurements);
 
   /// Does `work` on a healthy worker, and turns the worker's death into a verdict.
   template <class Work>

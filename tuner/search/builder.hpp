@@ -13,6 +13,10 @@ struct CompiledCandidate {
   Kernel kernel;
   Candidate candidate;    ///< without a family if it came from the database
   bool outpaced = false;  ///< in its last race
+
+  [[nodiscard]] bool has_failed() const { return trial.status != Status::ok; }
+  /// 0 if it has no time.
+  [[nodiscard]] double microseconds() const { return trial.timing ? trial.timing->microseconds : 0; }
 };
 
 /// A candidate that is still being compiled.

@@ -8,15 +8,10 @@
 #include "db/succession.hpp"
 #include "tuner/measure/checks.hpp"
 #include "tuner/process/interrupt.hpp"
-#include "tuner/search/races.hpp"
 #include "tuner/search/ranking.hpp"
 
 namespace gemmtune {
 namespace {
-
-double microseconds(const CompiledCandidate& built) {
-  return built.trial.timing ? built.trial.timing->microseconds : 0;
-}
 
 double predicted_us(const Config& config, const Task& task) {
   const auto candidate = find_candidate(config);
@@ -61,7 +56,7 @@ class Final {
     field = in_order(std::move(field));
     const auto first = std::ranges::find_if(field, [this](CompiledCandidate& built) { return is_fit_to_win(built); });
     if (first == field.end()) return Decision{};
-    const auto ratio = cublas ? std::optional(cublas->microseconds / microseconds(*first)) : std::nullopt;
+    const auto ratio = cublas ? std::optional(cublas->microseconds / first->microseconds()) : std::nullopt;
     // A wrong result has withdrawn the holder, and a former winner may have taken its place.
     if (const auto now = context_.database.winner(context_.key_of(problem_)); now != holder_) {
       if (now) return std::nullopt;
@@ -75,7 +70,7 @@ class Final {
     if (!outsider || !holds_title(*first) || first + 1 == field.end()) return Decision{true, "", disturbed};
     return Decision{true,
                     fmt::format("the stored winner stays: {:.2f} us, against {:.2f} us for this search's best, {}",
-                                microseconds(*first), microseconds(first[1]), to_string(first[1].trial.config)),
+                                first->microseconds(), first[1].microseconds(), to_string(first[1].trial.config)),
                     disturbed};
   }
 
@@ -89,7 +84,7 @@ class Final {
     holder_is_usable_ = !context_.options.retune || is_intact(context_, holder);
     if (!holder_is_usable_) return std::nullopt;
     CompiledCandidate built{holder.trial, runnable_kernel(context_.database, holder, context_.driver)};
-    if (context_.passes(built, checks_to_enter(problem_, context_.source_template))) return built;
+    if (context_.passes(built, checks_to_enter(problem_, built.kernel))) return built;
     context_.record(problem_, {built.trial});
     require_forfeit(built.trial);
     return std::nullopt;
@@ -109,7 +104,7 @@ class Final {
     for (const CompiledCandidate& built : field) {
       const Trial& trial = built.trial;
       // The stored winner's config, built by today's tools, shares the title, and comes before it in the field.
-      finalists.push_back({microseconds(built), built.outpaced, holder_ && trial.config == holder_->trial.config,
+      finalists.push_back({built.microseconds(), built.outpaced, holder_ && trial.config == holder_->trial.config,
                            predicted_us(trial.config, context_.task_of(problem_)), trial.config});
     }
     std::vector<CompiledCandidate> placed;
@@ -118,7 +113,7 @@ class Final {
   }
 
   bool is_fit_to_win(CompiledCandidate& built) {
-    if (context_.passes(built, checks_to_win(problem_, context_.source_template))) return true;
+    if (context_.passes(built, checks_to_win(problem_, built.kernel))) return true;
     ++funnel_.rejected[built.trial.status];
     context_.record(problem_, {built.trial});
     if (holds_title(built)) require_forfeit(built.trial);

@@ -1,10 +1,17 @@
 // The end of a search: its leaders against the stored winner, for the place in the database.
 #pragma once
 
+#include "tuner/measure/statistics.hpp"
 #include "tuner/search/context.hpp"
 #include "tuner/search/funnel.hpp"
 
 namespace gemmtune {
+
+/// The leaders race in every screening round, which ties the rounds together, and at last in the final.
+constexpr std::size_t kLeaders = 8;
+
+constexpr RaceRules kScreeningRound{.rounds = 8, .turn_ms = 0.4, .rounds_per_stage = 2, .tie = 0.01};
+constexpr RaceRules kFinal{.rounds = 48, .turn_ms = 1, .with_cublas = true, .rounds_per_stage = 8, .tie = kResolution};
 
 /// Ends one problem's search, and no other's.
 class NoWinner : public Error {

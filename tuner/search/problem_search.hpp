@@ -4,20 +4,16 @@
 #include <deque>
 #include <map>
 
-#include "tuner/search/budget.hpp"
-#include "tuner/search/explorer.hpp"
+#include "tuner/search/candidate_source.hpp"
 #include "tuner/search/final.hpp"
-#include "tuner/search/shared_kernels.hpp"
 
 namespace gemmtune {
 
 class ProblemSearch {
  public:
-  /// With `retime`, the same search was finished with other tools, and only its leaders race again.
-  ProblemSearch(const SearchContext& context, SharedKernels& shared, const Problem& problem, bool retime);
+  ProblemSearch(const SearchContext& context, const Problem& problem, std::unique_ptr<CandidateSource> source);
 
-  /// Sends waves to the compiler, within a quota for the whole search. It may go a little over while it has no
-  /// leader.
+  /// Sends waves to the compiler, within a quota for the whole search. It goes over while it has no leader.
   void order_waves(std::size_t quota);
 
   [[nodiscard]] bool has_waves() const { return !waves_.empty(); }
@@ -28,38 +24,31 @@ class ProblemSearch {
   /// After the last screening round, stores the winner.
   Decision finish();
 
+  [[nodiscard]] const CandidateSource& source() const { return *source_; }
   [[nodiscard]] std::size_t ordered() const { return ordered_; }
   [[nodiscard]] std::size_t raced() const { return raced_; }
-
-  /// How many candidates it orders at most.
-  [[nodiscard]] std::size_t most() const;
   [[nodiscard]] double share_done() const;
-
   [[nodiscard]] const Funnel& funnel() const { return funnel_; }
   [[nodiscard]] bool cut_short() const { return cut_short_; }
-  [[nodiscard]] bool only_retimed() const { return retiming_; }
+
+  /// The first trial of each config of a user's template. A family's can be too many to keep.
+  [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
 
  private:
-  struct Wave {
-    std::vector<PendingCandidate> candidates;
-    std::size_t counted;  ///< those that were there to share cost nothing
-  };
+  [[nodiscard]] CandidateSource::Progress progress() const {
+    return {ordered_, ordered_ > 0 && waves_.empty() && leaders_.empty()};
+  }
+  [[nodiscard]] bool wants_more() const { return !exhausted_ && source_->wants_more(progress()); }
 
-  [[nodiscard]] bool wants_more() const;
-  std::vector<Candidate> choose(std::size_t count);
-  std::vector<Candidate> free_riders(std::size_t count);
-  void race_screening_round(std::vector<CompiledCandidate> newcomers, std::vector<CompiledCandidate> veterans);
-  void keep_leaders(std::vector<CompiledCandidate> field);
+  void count(const Trial& trial);
+  void race(std::vector<CompiledCandidate> newcomers, std::vector<CompiledCandidate> veterans);
 
   const SearchContext& context_;
-  SharedKernels& shared_;
-  Task task_;
-  Explorer explorer_;
-  std::map<Config, Trial> earlier_;
-  std::vector<Candidate> old_leaders_;
-  bool retiming_ = false;
+  Problem problem_;
+  std::unique_ptr<CandidateSource> source_;
+  std::map<std::string, Trial> earlier_;  ///< with today's tools, by the hash of their source
 
-  std::deque<Wave> waves_;
+  std::deque<std::size_t> waves_;  ///< how many of each count
   std::size_t ordered_ = 0;
   std::size_t raced_ = 0;
   bool exhausted_ = false;
@@ -67,6 +56,7 @@ class ProblemSearch {
   bool disturbed_ = false;                  ///< in a screening round
   std::vector<CompiledCandidate> leaders_;  ///< the fastest is first
   Funnel funnel_;
+  std::vector<Trial> trials_;
 };
 
 }  // namespace gemmtune

@@ -11,6 +11,8 @@
 #include "support/hash.hpp"
 #include "support/text.hpp"
 #include "tuner/process/interrupt.hpp"
+#include "tuner/search/budget.hpp"
+#include "tuner/search/family_candidates.hpp"
 #include "tuner/search/general_kernels.hpp"
 #include "tuner/search/problem_search.hpp"
 #include "tuner/search/work_queue.hpp"
@@ -23,11 +25,12 @@ namespace {
 constexpr std::size_t kCandidatesAhead = 96;
 
 /// What the user asked of a search.
-std::string scope_of(const SearchOptions& options, const Gpu& gpu) {
+std::string scope_of(const SearchOptions& options, const Gpu& gpu, const TemplateToTune* own) {
+  const std::string shared_limit = to_text(make_task({}, gpu, options.shared_limit).shared_limit);
+  if (own != nullptr) return content_hash({own->scope, shared_limit});
   const auto assignment = [](const auto& set) { return concat(set.first, '=', join(set.second, ",")); };
   return content_hash({join(options.families, " ", &Family::name), join(options.narrowing, " ", assignment),
-                       to_text(make_task({}, gpu, options.shared_limit).shared_limit),
-                       to_text(static_cast<int>(options.strategy))});
+                       shared_limit, to_text(static_cast<int>(options.strategy))});
 }
 
 /// Everything but the key that decides what it finds.
@@ -41,18 +44,38 @@ double work_of(const ProblemSearch& tuning) {
   return raced - 0.9 * std::min(raced, static_cast<double>(tuning.funnel().recalled));
 }
 
+std::string why_no_winner(const Funnel& funnel) {
+  if (funnel.census.enumerated == 0) return "no one family has all that --set asks for";
+  if (funnel.compiled == 0) return "every config was pruned";
+  return concat("all ", funnel.compiled, " configs that were tried were rejected; `show --trials` says why");
+}
+
+std::string sharing_warning(const Device& device) {
+  return concat(
+      "another process is using GPU ", device.index,
+      ", or its speed is unsteady. Such times replace none from an idle GPU, and the same command measures them again");
+}
+
 class Search {
  public:
   Search(const Workload& workload, const SearchOptions& options, const Device& device, Builder& builder,
-         Database& database, const SearchEvents& events)
-      : context_{database, builder, options, device.gpu, device.driver, nullptr, "", events.on_warning},
+         Database& database, const SearchEvents& events, const TemplateToTune* own)
+      : context_{database,
+                 builder,
+                 options,
+                 device.gpu,
+                 device.driver,
+                 nullptr,
+                 own != nullptr ? own->name : "",
+                 events.on_warning},
+        own_(own),
         device_(device),
         events_(events),
         budget_(options.budget.value_or(Seconds::max()), usable_cores()),
-        scope_(scope_of(options, device.gpu)),
+        scope_(scope_of(options, device.gpu, own)),
         fingerprint_(fingerprint(scope_, device, builder.nvrtc())),
         queue_(workload, options, device.gpu, [this](const Problem& problem) { return finished_winner(problem); }),
-        kinds_(general_kinds(workload)) {}
+        kinds_(own != nullptr ? std::set<Kind>() : general_kinds(workload)) {}
 
   std::vector<Outcome> run() {
     if (queue_.waiting().empty()) return queue_.outcomes();
@@ -108,17 +131,14 @@ class Search {
     const auto claim_of = [this](const Running& one, std::size_t most) {
       return Claim{queue_.weight(one.outcome), one.tuning.ordered(), one.tuning.raced(), most};
     };
-    const auto likely = [guided = context_.options.strategy == Strategy::guided](const Running& one) {
-      return guided ? std::min(one.tuning.most(), kUsualTries) : one.tuning.most();
-    };
     // One over, since a search learns that its space has run out only by asking for more.
-    std::vector<Claim> claims{claim_of(asking, asking.tuning.most() + 1)};
+    std::vector<Claim> claims{claim_of(asking, asking.tuning.source().most() + 1)};
     for (const Running& other : running_) {
-      if (&other != &asking) claims.push_back(claim_of(other, likely(other)));
+      if (&other != &asking) claims.push_back(claim_of(other, other.tuning.source().likely()));
     }
     // Those that haven't been surveyed are taken to be like this one.
     const std::vector<double> to_come = queue_.to_come();
-    for (const double weight : to_come) claims.push_back({weight, 0, 0, likely(asking)});
+    for (const double weight : to_come) claims.push_back({weight, 0, 0, asking.tuning.source().likely()});
     return share_out(claims, affordable(to_come.size())).front();
   }
 
@@ -128,13 +148,20 @@ class Search {
     return count;
   }
 
+  std::unique_ptr<CandidateSource> candidates_for(const Problem& problem) {
+    if (own_ != nullptr) return own_->candidates_for(context_, problem);
+    const bool retime = context_.measures() && !context_.options.retune &&
+                        context_.database.is_finished(context_.key_of(problem), scope_);
+    return family_candidates(context_, shared_, problem, retime);
+  }
+
   void start_searches() {
     while (!queue_.waiting().empty() && candidates_ahead() < kCandidatesAhead) {
       Outcome& outcome = queue_.start_next();
       const Problem& problem = outcome.entry.problem;
-      const bool retime = context_.measures() && context_.database.is_finished(context_.key_of(problem), scope_);
+
       const Seconds before = elapsed();
-      Running& started = running_.emplace_back(Running{outcome, {context_, shared_, problem, retime}});
+      Running& started = running_.emplace_back(Running{outcome, {context_, problem, candidates_for(problem)}});
       budget_.note_survey(elapsed() - before);
       started.tuning.order_waves(quota_of(started));
     }
@@ -198,7 +225,8 @@ class Search {
     outcome.device = device_.index;
     outcome.funnel = tuning.funnel();
     outcome.cut_short = tuning.cut_short();
-    outcome.retimed = tuning.only_retimed();
+    outcome.retimed = tuning.source().only_retimes();
+    outcome.trials = tuning.trials();
     if (outcome.winner) shared_.add_winner(*outcome.winner);
     if (outcome.disturbed && !std::exchange(warned_of_sharing_, true)) events_.on_warning(sharing_warning(device_));
     if (outcome.winner && !outcome.cut_short && !outcome.disturbed) {
@@ -213,6 +241,7 @@ class Search {
 
   SearchContext context_;
   Clock::time_point started_ = context_.options.now();
+  const TemplateToTune* own_;
   const Device& device_;
   const SearchEvents& events_;
   Budget budget_;
@@ -230,18 +259,6 @@ class Search {
 };
 
 }  // namespace
-
-std::string why_no_winner(const Funnel& funnel) {
-  if (funnel.census.enumerated == 0) return "no one family has all that --set asks for";
-  if (funnel.compiled == 0) return "every config was pruned";
-  return concat("all ", funnel.compiled, " configs that were tried were rejected; `show --trials` says why");
-}
-
-std::string sharing_warning(const Device& device) {
-  return concat(
-      "another process is using GPU ", device.index,
-      ", or its speed is unsteady. Such times replace none from an idle GPU, and the same command measures them again");
-}
 
 Supervisor supervise(const Device& device, Builder& builder, const std::function<void()>& meanwhile) {
   const Nvrtc& nvrtc = builder.nvrtc();
@@ -266,8 +283,9 @@ void vet_search(const Workload& workload, const SearchOptions& options, const Gp
 }
 
 std::vector<Outcome> search(const Workload& workload, const SearchOptions& options, const Device& device,
-                            Builder& builder, Database& database, const SearchEvents& events) {
-  return Search(workload, options, device, builder, database, events).run();
+                            Builder& builder, Database& database, const SearchEvents& events,
+                            const TemplateToTune* own) {
+  return Search(workload, options, device, builder, database, events, own).run();
 }
 
 }  // namespace gemmtune

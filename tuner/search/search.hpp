@@ -7,7 +7,7 @@
 #include "db/database.hpp"
 #include "tuner/measure/remote.hpp"
 #include "tuner/measure/supervisor.hpp"
-#include "tuner/search/builder.hpp"
+#include "tuner/search/candidate_source.hpp"
 #include "tuner/search/funnel.hpp"
 #include "tuner/search/options.hpp"
 #include "tuner/workload/workload.hpp"
@@ -36,12 +36,9 @@ struct Outcome {
   bool cut_short = false;  ///< by the budget
   bool retimed = false;    ///< only the leaders of an earlier search raced
   bool disturbed = false;  ///< by other work on the GPU
+  std::vector<Trial>
+      trials;  ///< of a template, the first of each config. Without a GPU, those that are `ok` are unchecked
 };
-
-std::string why_no_winner(const Funnel& funnel);
-
-/// For when another process is found on the device.
-std::string sharing_warning(const Device& device);
 
 struct SearchEvents {
   std::function<void(const WorkloadEntry&, double share_of_all)> on_progress = [](const auto&, double) {};
@@ -52,9 +49,11 @@ struct SearchEvents {
 /// Throws an InputError if the search can't be done as asked, so that a caller can find out before it changes anything.
 void vet_search(const Workload& workload, const SearchOptions& options, const Gpu& gpu);
 
-/// Stores a winner for each problem, and the general kernels. Problems that the same search has finished are skipped,
-/// or only re-timed if the driver, compiler or templates have changed since. A range has an outcome for each point.
+/// Stores a winner for each problem: of the user's `own` template, or else of the built-in families, with the general
+/// kernels. Problems that the same search has finished are skipped, or only re-timed if the driver, compiler or
+/// templates have changed since. A range has an outcome for each point.
 std::vector<Outcome> search(const Workload& workload, const SearchOptions& options, const Device& device,
-                            Builder& builder, Database& database, const SearchEvents& events = {});
+                            Builder& builder, Database& database, const SearchEvents& events = {},
+                            const TemplateToTune* own = nullptr);
 
 }  // namespace gemmtune

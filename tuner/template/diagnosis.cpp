@@ -1,6 +1,7 @@
 #include "tuner/template/diagnosis.hpp"
 
 #include "support/text.hpp"
+#include "tuner/measure/checks.hpp"
 
 namespace gemmtune {
 namespace {
@@ -19,11 +20,13 @@ std::vector<std::string> ragged_sizes(const UserTemplate& source, const Config& 
 }  // namespace
 
 std::string diagnose(const Verdict& verdict, const UserTemplate& source, const Config& config, const Kernel& kernel,
-                     Check failed, Supervisor& supervisor) {
+                     const Problem& problem, Supervisor& supervisor) {
   if (verdict.status == Status::timeout) return verdict.reason;
   if (verdict.reason.ends_with(kUnrepeatable))
     return verdict.reason + ", as happens with atomic sums or a missing __syncthreads()";
+  Check failed = checks_to_enter(problem, kernel).front();
   if (verdict.status == Status::wrong_result && failed.inputs == Inputs::normal) {
+    failed.allow_local_memory = true;
     failed.inputs = Inputs::sparse;
     if (supervisor.check(kernel, {failed}).ok()) {
       return concat(
@@ -32,7 +35,7 @@ std::string diagnose(const Verdict& verdict, const UserTemplate& source, const C
           kHalfSumsAdvice);
     }
   }
-  const std::vector<std::string> ragged = ragged_sizes(source, config, failed.problem);
+  const std::vector<std::string> ragged = ragged_sizes(source, config, problem);
   if (ragged.empty()) return verdict.reason;
   return concat(verdict.reason, ". ", join(ragged, " and "), ", so the kernel must check its bounds");
 }

@@ -14,6 +14,6 @@ constexpr std::string_view kHalfSumsAdvice = "--accumulate f16";
 
 /// The verdict's reason, and what probably explains it, if anything does. That may take another check.
 std::string diagnose(const Verdict& verdict, const UserTemplate& source, const Config& config, const Kernel& kernel,
-                     Check failed, Supervisor& supervisor);
+                     const Problem& problem, Supervisor& supervisor);
 
 }  // namespace gemmtune

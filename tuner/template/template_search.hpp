@@ -6,18 +6,13 @@
 
 namespace gemmtune {
 
-struct TemplateOutcome {
-  Outcome outcome;
-  std::vector<Trial> trials;  ///< the first of each config. Without a GPU, those that are `ok` are unchecked
-};
-
 /// Throws an InputError for a range or a padded matrix, which a kernel of (A, B, C, M, N, K) can't be told about.
 void vet_template_workload(const Workload& workload);
 
 /// Of the options, the limit on shared memory, the budget and `retune` count. Without a GPU it stores trials, but never
 /// a winner: a broken kernel compiles as cleanly as a right one.
-std::vector<TemplateOutcome> search_template(const UserTemplate& source, const Workload& workload,
-                                             const SearchOptions& options, const Device& device, Builder& builder,
-                                             Database& database, const SearchEvents& events = {});
+std::vector<Outcome> search_template(const UserTemplate& source, const Workload& workload, const SearchOptions& options,
+                                     const Device& device, Builder& builder, Database& database,
+                                     const SearchEvents& events = {});
 
 }  // namespace gemmtune
