@@ -50,10 +50,6 @@ class Database {
   /// No lock is held while `visit` runs; trials added meanwhile are left out.
   void for_each_trial(const std::function<void(const Key&, const Trial&)>& visit) const;
 
-  /// The same at half the cost: the trial's config has only its family, and its settings come as their stored text.
-  /// If `visit` finds fault with that, by throwing an Error, the file is refused as damaged.
-  void skim_trials(const std::function<void(const Key&, const Trial&, std::string_view settings)>& visit) const;
-
   /// Stores the winner with its kernel, provided that the winner now stored is the one that it was compared with:
   /// that with kernel `rival_hash`, or none if that is empty. False if another process has stored a different one.
   /// Here and for general kernels, the `kernel_hash` that is stored is always that of `kernel`.

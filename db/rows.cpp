@@ -46,15 +46,10 @@ void bind_config(sqlite::Statement& statement, const Config& config) {
   statement.bind(config.family, settings);
 }
 
-std::string read_family(sqlite::Statement& row) {
-  std::string family = row.text();
-  require(!family.empty(), "a config has no family");
-  return family;
-}
-
 Config read_config(sqlite::Statement& row) {
-  const std::string family = read_family(row);
-  return parse_config(family, row.text());
+  const std::string family = row.text();
+  require(!family.empty(), "a config has no family");
+  return parse_config(family, row.text_view());
 }
 
 /// A family or parameter that today's templates lack may be another version's. But a parameter never loses a value.
@@ -68,18 +63,15 @@ void require_known_values(const Config& config, const std::function<std::string(
   }
 }
 
-void read_timing(sqlite::Statement& row, std::optional<Timing>& into) {
+std::optional<Timing> read_timing(sqlite::Statement& row) {
   if (row.skip_null()) {
     require(row.skip_null() && row.skip_null() && row.skip_null(), "a timing has no time");
-    return into.reset();
+    return std::nullopt;
   }
-  Timing& timing = into ? *into : into.emplace();
-  timing.microseconds = row.real();
-  timing.spread = row.real();
-  timing.samples = row.count();
-  timing.method = row.text_view();
+  Timing timing{row.real(), row.real(), row.count(), row.text()};
   require(is_finite_and_positive(timing.microseconds), "a time is not finite and positive");
   require(timing.spread >= 0, "a spread is negative");
+  return timing;
 }
 
 }  // namespace
@@ -141,26 +133,13 @@ void bind(sqlite::Statement& statement, const Trial& trial) {
   }
 }
 
-void SkimmedTrial::read(sqlite::Statement& row, const Target& target) {
-  trial.config.family = read_family(row);
-  settings = row.text_view();
-  trial.status = parse_status(row.text_view());
-  for (std::string* text : {&trial.reason, &trial.source_hash, &trial.compiler}) *text = row.text_view();
-  for (int* count : {&trial.driver, &trial.registers, &trial.stack_bytes, &trial.spill_bytes}) *count = row.count();
-  read_timing(row, trial.timing);
-  require(!target.is_estimate() || !trial.timing, "an estimate has a time");
-}
-
-Trial SkimmedTrial::parsed() const {
-  Trial whole = trial;
-  whole.config = parse_config(trial.config.family, settings);
-  return whole;
-}
-
 Trial read_trial(sqlite::Statement& row, const Target& target) {
-  SkimmedTrial skimmed;
-  skimmed.read(row, target);
-  return skimmed.parsed();
+  Trial trial{.config = read_config(row), .status = parse_status(row.text_view())};
+  for (std::string* text : {&trial.reason, &trial.source_hash, &trial.compiler}) *text = row.text();
+  for (int* count : {&trial.driver, &trial.registers, &trial.stack_bytes, &trial.spill_bytes}) *count = row.count();
+  trial.timing = read_timing(row);
+  require(!target.is_estimate() || !trial.timing, "an estimate has a time");
+  return trial;
 }
 
 Winner read_winner(sqlite::Statement& row) {

@@ -38,17 +38,6 @@ Trial read_trial(sqlite::Statement& row, const Target& target);
 GeneralKernel read_general_kernel(sqlite::Statement& row);
 Kernel read_kernel(sqlite::Statement& row);
 
-struct SkimmedTrial {
-  Trial trial;           ///< without settings
-  std::string settings;  ///< as they are stored, unchecked
-
-  /// Into the strings that it has, which spares a walk through a million trials most of its allocations.
-  void read(sqlite::Statement& row, const Target& target);
-
-  /// Throws an Error if the settings are malformed.
-  [[nodiscard]] Trial parsed() const;
-};
-
 /// From a key's columns, kTrial, cublas_ratio and kernel_hash.
 Winner read_winner(sqlite::Statement& row);
 

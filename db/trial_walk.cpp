@@ -25,7 +25,7 @@ struct Bookmark {
   std::int64_t newest = 0;          ///< the id of the last trial that there was at the start
 };
 
-using Batch = std::span<std::pair<const Key*, rows::SkimmedTrial>>;
+using Batch = std::span<std::pair<const Key*, Trial>>;
 
 /// Fills some of `room` with the next trials. One transaction serves many keys, since there may be as many as trials.
 Batch next_trials(Connection& connection, Bookmark& at, Batch room) {
@@ -39,8 +39,7 @@ Batch next_trials(Connection& connection, Bookmark& at, Batch room) {
     while (select.next_row()) {
       blaming_the_file(connection, [&] {
         at.after = select.integer();
-        room[filled].first = &key;
-        room[filled].second.read(select, key.target);
+        room[filled] = {&key, rows::read_trial(select, key.target)};
       });
       if (++filled == room.size()) return room;
     }
@@ -50,8 +49,11 @@ Batch next_trials(Connection& connection, Bookmark& at, Batch room) {
   return room.first(filled);
 }
 
+}  // namespace
+
 // A reader's lock keeps every writer from committing, and `visit` may be as slow as a pager that nobody scrolls.
-void walk_trials(Connection& connection, const std::function<void(const Key&, const rows::SkimmedTrial&)>& visit) {
+void Database::for_each_trial(const std::function<void(const Key&, const Trial&)>& visit) const {
+  Connection& connection = *connection_;
   std::int64_t newest = 0;
   const std::vector<StoredKey> keys = reading(connection, [&] {
     Statement last(connection, "SELECT coalesce(max(trial_id), 0) FROM trials");
@@ -62,22 +64,8 @@ void walk_trials(Connection& connection, const std::function<void(const Key&, co
   });
   std::vector<Batch::value_type> room(500);
   for (Bookmark at{keys, 0, newest}; !at.keys.empty();) {
-    for (const auto& [key, skimmed] : next_trials(connection, at, room)) visit(*key, skimmed);
+    for (const auto& [key, trial] : next_trials(connection, at, room)) visit(*key, trial);
   }
-}
-
-}  // namespace
-
-void Database::for_each_trial(const std::function<void(const Key&, const Trial&)>& visit) const {
-  walk_trials(*connection_, [&](const Key& key, const rows::SkimmedTrial& skimmed) {
-    visit(key, blaming_the_file(*connection_, [&] { return skimmed.parsed(); }));
-  });
-}
-
-void Database::skim_trials(const std::function<void(const Key&, const Trial&, std::string_view)>& visit) const {
-  walk_trials(*connection_, [&](const Key& key, const rows::SkimmedTrial& skimmed) {
-    blaming_the_file(*connection_, [&] { visit(key, skimmed.trial, skimmed.settings); });
-  });
 }
 
 }  // namespace gemmtune

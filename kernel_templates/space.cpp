@@ -186,12 +186,13 @@ std::vector<Space> spaces_of(std::span<const Family* const> wanted, const Task& 
 }
 
 std::vector<Candidate> best_by_tiling(std::span<const Space> spaces,
-                                      const std::function<Tiling(const Candidate&)>& tiling_of, std::size_t count) {
+                                      const std::function<Tiling(const Candidate&)>& tiling_of, std::size_t count,
+                                      Space::Breadth breadth) {
   using Ranked = std::pair<double, Candidate>;
   std::vector<Ranked> ranking;
   for (const Space& space : spaces) {
     std::map<Tiling, Ranked> leaders;
-    space.enumerate(Space::Breadth::starts, [&](const Candidate& candidate) {
+    space.enumerate(breadth, [&](const Candidate& candidate) {
       const Ranked ranked{candidate.predicted_us(space.task()), candidate};
       Ranked& leader = leaders.try_emplace(tiling_of(candidate), ranked).first->second;
       if (ranked.first < leader.first) leader = ranked;

@@ -81,6 +81,7 @@ using Tiling = std::array<int, 6>;
 
 /// For each family and tiling, the config that the cost model likes best: the `count` best of those, best first.
 std::vector<Candidate> best_by_tiling(std::span<const Space> spaces,
-                                      const std::function<Tiling(const Candidate&)>& tiling_of, std::size_t count);
+                                      const std::function<Tiling(const Candidate&)>& tiling_of, std::size_t count,
+                                      Space::Breadth breadth = Space::Breadth::starts);
 
 }  // namespace gemmtune

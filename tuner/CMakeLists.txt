@@ -16,7 +16,7 @@ target_link_libraries(gemmtune_process PUBLIC gemmtune_compile Threads::Threads)
 
 gemmtune_library(gemmtune_measure
   measure/checks.cpp measure/cublas.cpp measure/cuda_service.cpp measure/cuda_device.cpp measure/guard_pages.cpp
-  measure/findings.cpp measure/fixture.cpp measure/remote.cpp measure/statistics.cpp measure/supervisor.cpp
+  measure/fixture.cpp measure/remote.cpp measure/statistics.cpp measure/supervisor.cpp
   measure/timer.cpp)
 gemmtune_embed(gemmtune_measure probe_files
   ${CMAKE_CURRENT_SOURCE_DIR}/measure/inputs.hpp ${CMAKE_CURRENT_SOURCE_DIR}/measure/probes.cu)
@@ -35,9 +35,9 @@ file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
 gemmtune_library(gemmtune_commands ${commands})
 target_link_libraries(gemmtune_commands
-  PUBLIC gemmtune_user_template
+  PUBLIC gemmtune_user_template fmt::fmt
   PRIVATE gemmtune_export gemmtune_inspect_config gemmtune_inspect_file gemmtune_report
-    fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
+    nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
 
 add_executable(gemmtune_cli cli/main.cpp)
 set_target_properties(gemmtune_cli PROPERTIES OUTPUT_NAME gemmtune EXPORT_NAME cli)

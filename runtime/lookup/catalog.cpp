@@ -5,7 +5,7 @@
 
 #include "kernel_templates/space.hpp"
 #include "runtime/lookup/defaults.hpp"
-#include "runtime/lookup/preference.hpp"
+#include "runtime/lookup/nearest.hpp"
 #include "support/text.hpp"
 
 namespace gemmtune {

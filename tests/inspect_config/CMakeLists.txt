@@ -4,5 +4,6 @@ gemmtune_test(inspect_config_gpu_test GPU SOURCES gpu_test.cpp)
 
 foreach(test inspect_config_test inspect_config_gpu_test)
   target_link_libraries(${test} PRIVATE gemmtune_db nlohmann_json::nlohmann_json)
-  target_compile_definitions(${test} PRIVATE GEMMTUNE_CUDA_ROOT="${GEMMTUNE_CUDA_ROOT}")
+  target_compile_definitions(${test} PRIVATE GEMMTUNE_CUDA_ROOT="${GEMMTUNE_CUDA_ROOT}"
+    GEMMTUNE_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 endforeach()

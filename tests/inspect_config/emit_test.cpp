@@ -67,12 +67,7 @@ TEST_P(EmitFamily, WritesPtxAsText) {
 
 TEST_P(EmitFamily, WritesCudaThatNvccBuildsWithTheCommandAndTheLaunchInItsHead) {
   if (!has_nvcc()) GTEST_SKIP() << "there is no nvcc";
-  const std::string source = emit("cuda");
-  write_file(folder_ / "kernel.cu", source);
-  const auto [command, launch] = instructions();
-  write_file(folder_ / "kernel.cu",
-             concat(source, "#include <cuda.h>\nvoid run(void* a, void* b, void* c) {", launch, "}\n"));
-  const Ran built = with_toolkit(command);
+  const Ran built = build_as_told(emit("cuda"));
   EXPECT_EQ(built.exit_code, 0);
   EXPECT_EQ(built.err, "");
 }

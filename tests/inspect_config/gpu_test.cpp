@@ -47,23 +47,8 @@ TEST_F(InspectOnGpu, TheEmittedCudaMultipliesWhenLaunchedAsItsHeadSays) {
   std::vector configs{kSimt, flags_for("mma SPLIT_K=2 UNALIGNED=repack")};
   if (arch_ == "sm_90") configs.push_back(kWgmma + " --set CLUSTER_M=2");
   for (const std::string& config : configs) {
-    const std::string source = inspect("--shape 200x200x1001:nt --emit cuda" + config).out;
-    write_file(folder_ / "kernel.cu", source);
-    const auto [command, launch] = instructions();
-    write_file(folder_ / "kernel.cu", concat(source, R"(
-      #include <cuda.h>
-      #include <cuda_fp16.h>
-      int main() {
-        half *a, *b, *c;
-        for (half** matrix : {&a, &b, &c}) cudaMallocManaged(matrix, 200 * 1001 * sizeof(half));
-        for (int i = 0; i < 200 * 1001; ++i) a[i] = i / 1001 % 3, b[i] = i / 1001 % 2, c[i] = -1;
-        {)",
-                                             launch, R"(}
-        int wrong = cudaDeviceSynchronize();
-        for (int i = 0; i < 200 * 200; ++i) wrong += float(c[i]) != i / 200 % 3 * (i % 2) * 1001;
-        return wrong != 0;
-      })"));
-    const Ran ran = with_toolkit(command + " && nvcc kernel.o -lcuda -o kernel && ./kernel");
+    ASSERT_EQ(build_as_told(inspect("--shape 200x200x1001:nt --emit cuda" + config).out).err, "");
+    const Ran ran = run_in(folder_, "./kernel");
     EXPECT_EQ(ran.exit_code, 0) << config << '\n' << ran.err;
   }
 }

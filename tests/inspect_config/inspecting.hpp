@@ -41,14 +41,31 @@ class Inspecting : public ::testing::Test {
 
   bool has_nvcc() { return with_toolkit("command -v nvcc").exit_code == 0; }
 
-  /// The indented lines of kernel.cu's opening comment: the command that builds it, then the code that launches it.
-  std::pair<std::string, std::string> instructions() {
-    const std::string source = read_file(folder_ / "kernel.cu");
-    std::string text;
+  /// Builds `source` as the indented lines of its opening comment say, and with the launch in them a program, `kernel`.
+  /// That multiplies 200x200x1001:nt, and exits with 0 if C is right.
+  Ran build_as_told(const std::string& source) {
+    std::string told;
     for (const std::string_view line : split(std::string_view(source).substr(0, source.find("\n\n")), '\n')) {
-      if (line.starts_with("//   ")) text += concat(line.substr(5), '\n');
+      if (line.starts_with("//   ")) told += concat(line.substr(5), '\n');
     }
-    return {text.substr(0, text.find('\n')), text.substr(text.find('\n'))};
+    write_file(folder_ / "kernel.cu", source);
+    write_file(folder_ / "main.cu", concat(R"(
+      #include <cuda_fp16.h>
+      #include <fstream>
+      #include "runtime/launch/launcher.hpp"
+      int main() {
+        half *a, *b, *c;
+        for (half** matrix : {&a, &b, &c}) cudaMallocManaged(matrix, 200 * 1001 * sizeof(half));
+        for (int i = 0; i < 200 * 1001; ++i) a[i] = i / 1001 % 3, b[i] = i / 1001 % 2, c[i] = -1;
+        const std::string bytes(std::istreambuf_iterator<char>(std::ifstream("kernel.cubin").rdbuf()), {});
+        const char* cubin = bytes.c_str();)",
+                                           told.substr(told.find('\n')), R"(
+        int wrong = cudaDeviceSynchronize();
+        for (int i = 0; i < 200 * 200; ++i) wrong += float(c[i]) != i / 200 % 3 * (i % 2) * 1001;
+        return wrong != 0;
+      })"));
+    return with_toolkit(told.substr(0, told.find('\n')) + " && nvcc -std=c++17 -I'" GEMMTUNE_SOURCE_ROOT
+                                                          "' main.cu -o kernel");
   }
 
   ScratchFolder folder_;

@@ -13,11 +13,10 @@ using Basis = ValueEffect::Basis;
 class ReportFigures : public WithResults {
  protected:
   ValueEffect effect_of(const Setting& setting) {
-    const Glossary& glossary = section().glossary;
     const Entry* winner = shape().has_winner ? &*shape().leader : nullptr;  // NOLINT(*-optional-access)
-    for (const FamilyEffects& family : parameter_effects(entries(), glossary, winner)) {
+    for (const FamilyEffects& family : parameter_effects(entries(), winner)) {
       for (const Effect& effect : family.effects) {
-        const auto found = std::ranges::find(effect.values, glossary.find(setting), &ValueEffect::setting);
+        const auto found = std::ranges::find(effect.values, setting, &ValueEffect::setting);
         if (found != effect.values.end()) return *found;
       }
     }
@@ -78,7 +77,7 @@ TEST_F(ReportFigures, PaddingIsComparedOnlyWithinPairsThatDifferInNothingElse) {
   add({timed("A=1 SMEM=pad", 12), timed("A=1 SMEM=swizzle", 10), timed("A=1 SMEM=plain", 30), timed("A=2 SMEM=pad", 1),
        timed("A=3 SMEM=swizzle", 99), timed("A=2 SMEM=swizzle", 5, "simt"), timed("A=4 SMEM=swizzle", 10),
        rejected("A=4 SMEM=pad", Status::local_memory)});
-  const PaddingPairs pairs = padding_pairs(entries(), section().glossary);
+  const PaddingPairs pairs = padding_pairs(entries());
   ASSERT_EQ(pairs.timed.size(), 1);
   EXPECT_DOUBLE_EQ(pairs.timed[0].ratio, 1.2);
   EXPECT_EQ(pairs.only_swizzled_passed, 1);

@@ -33,12 +33,12 @@ inline Key with_template(Key key, std::string_view name = "my.cu:kernel@0123abcd
 class WithResults : public testing::Test {
  protected:
   void add(const std::vector<Trial>& trials, const Key& key = measured_key()) {
-    for (const Trial& trial : trials) survey_.add(key, trial, settings_text(trial.config));
+    for (const Trial& trial : trials) survey_.add(key, trial);
   }
 
   void store_winner(const Trial& trial, std::optional<double> cublas_ratio, const Key& key = measured_key()) {
     survey_.add(Winner{key, trial, cublas_ratio});
-    survey_.add(key, trial, settings_text(trial.config));
+    survey_.add(key, trial);
   }
 
   /// Nothing can be added after this.

@@ -17,26 +17,10 @@ Timing timing_of(const Measurement& measurement, std::string_view blame = "") {
   return *measurement.timing;
 }
 
-/// The ratios to one yardstick over several shapes.
-class Ratios {
- public:
-  void add(std::optional<double> ratio) {
-    if (ratio) all_.push_back(*ratio);
-  }
-
-  [[nodiscard]] bool empty() const { return all_.empty(); }
-  [[nodiscard]] std::string worst() const { return empty() ? "" : fixed(std::ranges::min(all_), 3); }
-  [[nodiscard]] std::string best() const { return empty() ? "" : fixed(std::ranges::max(all_), 3); }
-
-  [[nodiscard]] std::string geometric_mean() const {
-    double logs = 0;
-    for (const double ratio : all_) logs += std::log(ratio);
-    return empty() ? "" : fixed(std::exp(logs / static_cast<double>(all_.size())), 3);
-  }
-
- private:
-  std::vector<double> all_;
-};
+/// One figure of the ratios to a yardstick; blank if there are none.
+std::string figure_of(const std::vector<double>& ratios, double Ratios::* figure) {
+  return ratios.empty() ? "" : fixed(ratios_of(ratios).*figure, 3);
+}
 
 std::string means_text(const std::vector<Comparison>& comparisons) {
   std::vector<std::string> groups;
@@ -49,18 +33,20 @@ std::string means_text(const std::vector<Comparison>& comparisons) {
       {"geometric mean", ">shapes", ">vs cuBLAS", ">worst", ">vs best of cuBLASLt", ">vs other", ">worst", ">best"});
   for (const std::string& group : groups) {
     int shapes = 0;
-    Ratios cublas;
-    Ratios best_lt;
-    Ratios rival;
+    std::vector<double> cublas;
+    std::vector<double> best_lt;
+    std::vector<double> rival;
     for (const Comparison& one : comparisons) {
       if (!group.empty() && one.entry.group != group) continue;
       ++shapes;
-      cublas.add(one.ratio_to(one.cublas_us));
-      best_lt.add(one.ratio_to(one.best_lt_us));
-      rival.add(one.ratio_to(one.rival_us()));
+      if (const auto ratio = one.ratio_to(one.cublas_us)) cublas.push_back(*ratio);
+      if (const auto ratio = one.ratio_to(one.best_lt_us)) best_lt.push_back(*ratio);
+      if (const auto ratio = one.ratio_to(one.rival_us())) rival.push_back(*ratio);
     }
-    table.add({group.empty() ? "all" : group, to_text(shapes), cublas.geometric_mean(), cublas.worst(),
-               best_lt.geometric_mean(), rival.geometric_mean(), rival.worst(), rival.best()});
+    constexpr auto kMean = &Ratios::geometric_mean;
+    table.add({group.empty() ? "all" : group, to_text(shapes), figure_of(cublas, kMean),
+               figure_of(cublas, &Ratios::least), figure_of(best_lt, kMean), figure_of(rival, kMean),
+               figure_of(rival, &Ratios::least), figure_of(rival, &Ratios::most)});
   }
   return table.text();
 }

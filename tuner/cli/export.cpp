@@ -194,7 +194,7 @@ int run_export(const CommandLine& line) {
   const std::string text =
       file ? template_text(line, *file, database, winners) : header_text(line, selection, database, winners);
   write_output(line.output, text);
-  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", with_commas(std::ssize(text)), " bytes)"));
+  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", grouped(std::ssize(text)), " bytes)"));
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "runtime/compile/screen.hpp"
+#include "runtime/launch/plan.hpp"
 #include "support/text.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/inspect_config.hpp"

@@ -73,8 +73,8 @@ std::string resources_text(const Inspection& inspection) {
   const auto profile = profile_of(subject, inspection.task);
   if (!profile) return "";
   return labelled("block", concat(profile->threads, " threads")) +
-         labelled("shared memory", concat(with_commas(profile->shared_bytes), " bytes a block, of at most ",
-                                          with_commas(inspection.task.shared_limit)));
+         labelled("shared memory", concat(grouped(profile->shared_bytes), " bytes a block, of at most ",
+                                          grouped(inspection.task.shared_limit)));
 }
 
 bool copies_async(const std::vector<SharedAccess>& accesses) {
@@ -85,7 +85,7 @@ std::string ways_text(int ways) { return ways == 1 ? "none" : concat(ways, "-way
 
 std::vector<std::string> traffic_row(std::vector<std::string> cells, const SharedTraffic& traffic, std::string note) {
   for (const std::int64_t count : {traffic.instructions, traffic.wavefronts, traffic.ideal, traffic.conflicts()})
-    cells.push_back(with_commas(count));
+    cells.push_back(grouped(count));
   cells.push_back(std::move(note));
   return cells;
 }
@@ -151,8 +151,8 @@ std::string variants_text(const Inspection& inspection) {
     std::string note = inspected.screening.status == Status::local_memory ? "local memory" : obstacle(inspected);
     if (inspected.config == inspection.subject.config) note = "this config";
     if (const std::optional<Footprint>& footprint = inspected.footprint) {
-      table.add({smem_of(variant), count(ways_text(variant.ways)), count(with_commas(variant.traffic.wavefronts)),
-                 count(with_commas(variant.traffic.conflicts())), with_commas(footprint->shared_bytes),
+      table.add({smem_of(variant), count(ways_text(variant.ways)), count(grouped(variant.traffic.wavefronts)),
+                 count(grouped(variant.traffic.conflicts())), grouped(footprint->shared_bytes),
                  to_text(footprint->registers), to_text(footprint->occupancy().blocks_per_sm), note});
     } else {
       table.add({smem_of(variant), "", "", "", "", "", "", note});

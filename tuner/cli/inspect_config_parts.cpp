@@ -84,8 +84,8 @@ std::string footprint_text(const Footprint& footprint) {
   return concat(labelled("block", concat(footprint.threads, " threads",
                                          footprint.cluster > 1 ? concat(", in clusters of ", footprint.cluster) : "")),
                 labelled("registers", concat(footprint.registers, " a thread")),
-                labelled("shared memory", concat(with_commas(footprint.shared_bytes), " bytes a block, of at most ",
-                                                 with_commas(arch_of(footprint.gpu.arch).shared_bytes_per_block()))),
+                labelled("shared memory", concat(grouped(footprint.shared_bytes), " bytes a block, of at most ",
+                                                 grouped(arch_of(footprint.gpu.arch).shared_bytes_per_block()))),
                 labelled("local memory", local_memory_text(footprint.local)),
                 labelled("occupancy", to_string(occupancy)), labelled("", "room for blocks: " + limits_text(occupancy)),
                 waves_text(footprint));

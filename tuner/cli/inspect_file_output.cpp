@@ -34,9 +34,9 @@ std::string block_text(const ExaminedKernel& kernel, const FileInspection& inspe
 }
 
 std::string shared_text(const ExaminedKernel& kernel, const FileInspection& inspection) {
-  const std::string text = with_commas(kernel.resources.shared_bytes) + " bytes static";
+  const std::string text = grouped(kernel.resources.shared_bytes) + " bytes static";
   if (!inspection.dynamic_shared_bytes) return text + "; give any dynamic with --smem";
-  return concat(text, " and ", with_commas(*inspection.dynamic_shared_bytes), " dynamic");
+  return concat(text, " and ", grouped(*inspection.dynamic_shared_bytes), " dynamic");
 }
 
 /// A line for each function that has any.

@@ -1,7 +1,7 @@
 #include "tuner/cli/machine.hpp"
 
 #include "support/text.hpp"
-#include "tuner/measure/cuda_service.hpp"
+#include "tuner/measure/service.hpp"
 
 namespace gemmtune {
 namespace {

@@ -27,9 +27,9 @@ std::string merge_text(const MergeSummary& summary, std::int64_t inputs, const s
   Table table({"table", ">added", ">replaced", ">now"});
   for (const Part& part : kParts) {
     const auto [added, replaced, total] = summary.*part.change;
-    table.add({part.label, with_commas(added), with_commas(replaced), with_commas(total)});
+    table.add({part.label, grouped(added), grouped(replaced), grouped(total)});
   }
-  return concat("Merged ", with_commas(inputs), inputs == 1 ? " file" : " files", " into ", output, '\n', table.text());
+  return concat("Merged ", grouped(inputs), inputs == 1 ? " file" : " files", " into ", output, '\n', table.text());
 }
 
 std::string merge_json(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {

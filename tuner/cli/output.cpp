@@ -85,10 +85,4 @@ std::string Table::text() const {
 
 void print(std::string_view text) { write_output("-", printable_lines(text)); }
 
-std::string with_commas(std::int64_t number) {
-  std::string digits = to_text(number);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
-  return digits;
-}
-
 }  // namespace gemmtune

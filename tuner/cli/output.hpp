@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "db/records.hpp"
+#include "tuner/figures.hpp"
 
 namespace gemmtune {
 
@@ -64,8 +65,5 @@ std::string printable_lines(std::string_view text);
 
 /// Nothing but its line ends reaches a terminal as a control. Throws an Error if standard output can't be written.
 void print(std::string_view text);
-
-/// `1,234,567`
-std::string with_commas(std::int64_t number);
 
 }  // namespace gemmtune

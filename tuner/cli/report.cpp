@@ -12,8 +12,8 @@ namespace {
 std::vector<report::Section> read_sections(const Database& database, const Selection& selection) {
   report::Survey survey;
   for (const Winner& winner : selection.winners(database)) survey.add(winner);
-  database.skim_trials([&](const Key& key, const Trial& trial, std::string_view settings) {
-    if (selection.includes(key, trial.config)) survey.add(key, trial, settings);
+  database.for_each_trial([&](const Key& key, const Trial& trial) {
+    if (selection.includes(key, trial.config)) survey.add(key, trial);
   });
   std::vector<report::Section> sections = std::move(survey).finish();
   for (report::Section& section : sections) {
@@ -34,7 +34,7 @@ int run_report(const CommandLine& line) {
     throw Error(concat("nothing to report: no result in ", path.string(), " matches; `gemmtune search` adds some"));
   const std::string page = report::page(sections, line.families);
   write_output(line.output, page);
-  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", with_commas(std::ssize(page)), " bytes)"));
+  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", grouped(std::ssize(page)), " bytes)"));
   return 0;
 }
 

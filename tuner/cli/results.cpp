@@ -14,12 +14,6 @@ std::string to_string(const Target& target) {
   return fmt::format("{} ({}, {} SMs)", printable(target.gpu), arch_name(target.arch), target.sm_count);
 }
 
-double teraflops(const Problem& problem, double microseconds) { return problem.flops() / microseconds / 1e6; }
-
-std::string fixed(std::optional<double> number, int digits) {
-  return number ? fmt::format("{:.{}f}", *number, digits) : "";
-}
-
 std::optional<double> microseconds_of(const std::optional<Timing>& timing) {
   return timing ? std::optional(timing->microseconds) : std::nullopt;
 }
@@ -73,7 +67,7 @@ std::string winners_text(const std::vector<NamedWinner>& winners) {
 std::string funnel_text(const Funnel& funnel, bool with_reasons) {
   std::string text;
   const auto line = [&text](std::int64_t count, std::string_view what) {
-    text += fmt::format("{:>15}  {}\n", with_commas(count), what);
+    text += fmt::format("{:>15}  {}\n", grouped(count), what);
   };
   const auto rejected = [&funnel](Status status) {
     return funnel.rejected.contains(status) ? funnel.rejected.at(status) : 0;

@@ -6,17 +6,12 @@
 #include <vector>
 
 #include "tuner/cli/output.hpp"
-#include "tuner/search/funnel.hpp"
+#include "tuner/search/context.hpp"
 
 namespace gemmtune {
 
 /// `NVIDIA H100 80GB HBM3 (sm_90, 132 SMs)`, or `sm_86`.
 std::string to_string(const Target& target);
-
-double teraflops(const Problem& problem, double microseconds);
-
-/// With `digits` after the point; blank if there is no number.
-std::string fixed(std::optional<double> number, int digits);
 
 std::optional<double> microseconds_of(const std::optional<Timing>& timing);
 

@@ -30,7 +30,7 @@ void print_json(const Workload& workload) {
 void print_table(const Workload& workload) {
   Table table({"name", "class", "shape", ">count"});
   for (const WorkloadEntry& entry : workload)
-    table.add({entry.name, entry.group, to_string(entry), with_commas(entry.count)});
+    table.add({entry.name, entry.group, to_string(entry), grouped(entry.count)});
   print(table.text());
 }
 

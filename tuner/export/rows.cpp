@@ -7,7 +7,7 @@
 
 #include "kernel_templates/family.hpp"
 #include "runtime/launch/plan.hpp"
-#include "runtime/lookup/preference.hpp"
+#include "runtime/lookup/nearest.hpp"
 #include "support/text.hpp"
 #include "tuner/export/cpp_text.hpp"
 

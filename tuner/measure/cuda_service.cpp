@@ -1,5 +1,4 @@
-#include "tuner/measure/cuda_service.hpp"
-
+// The real GPU, as a worker process serves it.
 #include <algorithm>
 #include <list>
 #include <optional>

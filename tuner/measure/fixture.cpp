@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include "tuner/measure/findings.hpp"
-
 namespace gemmtune {
 namespace {
 
@@ -22,6 +20,39 @@ std::int64_t extent(const MatrixShape& shape) {
 /// K = 50,000; the tensor cores' own rounding then takes that 0.4 to 1.4 at K = 500,000. Sums kept in fp16 miss it.
 float tolerance(const Check& check) {
   return check.inputs == Inputs::normal ? 0x1p-10F * (0.8F + static_cast<float>(check.problem.k) / 200'000) : 0;
+}
+
+std::string span_text(std::string_view unit, u64 first, u64 last) {
+  return first == last ? fmt::format("{} {}", unit, first) : fmt::format("{}s {} to {}", unit, first, last);
+}
+
+std::string describe_strays(const Findings& findings, const Problem& problem, const Guards& guards) {
+  const std::int64_t offset = static_cast<std::int64_t>(findings.first_stray) - guards.before;
+  const std::string place =
+      offset < 0 ? fmt::format("C[{}]", offset) : fmt::format("C[{}][{}]", offset / problem.ldc, offset % problem.ldc);
+  return fmt::format("it wrote to {} element{} outside C, the first at {}", findings.stray,
+                     findings.stray == 1 ? "" : "s", place);
+}
+
+std::string describe_errors(const Findings& findings, const Problem& problem) {
+  const auto n = static_cast<u64>(problem.n);
+  std::string text = fmt::format("{} of {} elements {} wrong, in {} and {}", findings.wrong, problem.m * problem.n,
+                                 findings.wrong == 1 ? "is" : "are",
+                                 span_text("row", findings.first_wrong / n, findings.last_wrong / n),
+                                 span_text("column", findings.first_column, findings.last_column));
+  if (findings.not_numbers < findings.wrong) text += fmt::format(", by up to {:.4g}", findings.largest_error);
+  text += fmt::format("; C[{}][{}] is {:g}, not {:g}", findings.first_wrong / n, findings.first_wrong % n, findings.got,
+                      findings.expected);
+  if (findings.not_numbers == 0) return text;
+  return fmt::format("{}; {} NaN, as C is before the call, and as is all that lies outside A and B", text,
+                     findings.not_numbers == 1 ? "1 is" : fmt::format("{} are", findings.not_numbers));
+}
+
+/// `findings` has a wrong element or a stray write.
+std::string describe(const Findings& findings, const Problem& problem, const Guards& guards) {
+  if (findings.stray == 0) return describe_errors(findings, problem);
+  const std::string strays = describe_strays(findings, problem, guards);
+  return findings.wrong == 0 ? strays : fmt::format("{}; {}", strays, describe_errors(findings, problem));
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <filesystem>
+#include <memory>
 #include "db/records.hpp"
 #include "support/error.hpp"
 #include "tuner/measure/inputs.hpp"
@@ -97,5 +99,8 @@ class GpuService {
   /// Whether another process is getting turns on the GPU just now.
   virtual bool is_shared() = 0;
 };
+
+/// The real GPU, as a worker process serves it. cuBLAS is looked for in `toolkit_libraries` first.
+std::unique_ptr<GpuService> make_cuda_service(const std::filesystem::path& toolkit_libraries);
 
 }  // namespace gemmtune

@@ -17,18 +17,18 @@ struct Tally {
   std::size_t timed = 0;
   std::size_t rejected = 0;
   double best_us = std::numeric_limits<double>::infinity();
-  Term reference = 0;
+  Setting reference;
   std::vector<double> over_twins;
 };
 
-using Tallies = std::unordered_map<Term, Tally>;
+using Tallies = std::map<Setting, Tally>;
 using Members = std::vector<const Entry*>;
 
 Tallies tally_settings(const Members& members) {
   Tallies tallies;
   for (const Entry* entry : members) {
     if (entry->status == Status::ok && !entry->is_timed()) continue;
-    for (const Term setting : entry->settings) {
+    for (const Setting& setting : entry->config.settings) {
       Tally& tally = tallies[setting];
       ++(entry->is_timed() ? tally.timed : tally.rejected);
       if (entry->is_timed()) tally.best_us = std::min(tally.best_us, entry->microseconds);
@@ -38,60 +38,55 @@ Tallies tally_settings(const Members& members) {
 }
 
 /// Each parameter's values, in the order in which they are shown.
-std::map<std::string_view, std::vector<Term>> values_by_name(const Tallies& tallies, const Glossary& glossary) {
-  std::vector<std::tuple<std::int64_t, std::string_view, Term>> sorted;
-  sorted.reserve(tallies.size());
-  for (const auto& [term, tally] : tallies) {
-    const std::string& value = glossary.setting(term).value;
-    sorted.emplace_back(parse_integer(value).value_or(std::numeric_limits<std::int64_t>::max()), value, term);
+std::map<std::string_view, std::vector<Setting>> values_by_name(const Tallies& tallies) {
+  std::map<std::string_view, std::vector<Setting>> parameters;
+  for (const auto& [setting, tally] : tallies) parameters[setting.name].push_back(setting);
+  for (auto& [name, values] : parameters) {
+    std::ranges::stable_sort(values, {}, [](const Setting& one) {
+      return parse_integer(one.value).value_or(std::numeric_limits<std::int64_t>::max());
+    });
   }
-  std::ranges::sort(sorted);
-  std::map<std::string_view, std::vector<Term>> parameters;
-  for (const auto& [number, value, term] : sorted) parameters[glossary.setting(term).name].push_back(term);
   return parameters;
 }
 
 /// A template that was searched twice may have parameters that its best config lacks.
-Term reference_among(const std::vector<Term>& values, const Entry& best, const Tallies& tallies) {
-  const auto own = std::ranges::find_first_of(values, best.settings);
-  return own != values.end() ? *own : std::ranges::min(values, {}, [&](Term one) { return tallies.at(one).best_us; });
+Setting reference_among(const std::vector<Setting>& values, const Entry& best, const Tallies& tallies) {
+  const auto own = std::ranges::find_first_of(values, best.config.settings);
+  return own != values.end()
+             ? *own
+             : std::ranges::min(values, {}, [&](const Setting& one) { return tallies.at(one).best_us; });
 }
 
 void compare_twins(const Members& members, const EntryIndex& index, Tallies& tallies) {
-  std::vector<std::pair<Tally*, std::uint64_t>> twins;
   for (const Entry* entry : members) {
     if (!entry->is_timed()) continue;
-    twins.clear();
-    for (const Term setting : entry->settings) {
+    for (const Setting& setting : entry->config.settings) {
       Tally& tally = tallies.at(setting);
-      if (setting != tally.reference)
-        index.expect(twins.emplace_back(&tally, entry->twin(setting, tally.reference)).second);
-    }
-    for (const auto& [tally, twin] : twins) {
-      if (const double time = index.microseconds_of(twin); time > 0)
-        tally->over_twins.push_back(time / entry->microseconds);
+      const auto twin = setting == tally.reference ? index.end() : index.find(entry->twin(setting, tally.reference));
+      if (twin != index.end() && twin->second->is_timed())
+        tally.over_twins.push_back(twin->second->microseconds / entry->microseconds);
     }
   }
 }
 
-ValueEffect value_effect(Term setting, const Tally& tally, const Tally& reference) {
+ValueEffect value_effect(const Setting& setting, const Tally& tally, const Tally& reference) {
   ValueEffect value{.setting = setting, .timed = tally.timed, .rejected = tally.rejected};
   if (tally.timed == 0) return value;
   if (setting == tally.reference) {
     value.basis = Basis::reference;
   } else if (tally.over_twins.empty()) {
     value.basis = Basis::best;
-    value.speed = summarise({reference.best_us / tally.best_us});
+    value.speed = ratios_of({reference.best_us / tally.best_us});
   } else {
     value.basis = Basis::twins;
-    value.speed = summarise(tally.over_twins);
+    value.speed = ratios_of(tally.over_twins);
   }
   return value;
 }
 
-Effect effect_of(const std::vector<Term>& values, const Tallies& tallies) {
+Effect effect_of(const std::vector<Setting>& values, const Tallies& tallies) {
   Effect effect{tallies.at(values.front()).reference};
-  for (const Term setting : values) {
+  for (const Setting& setting : values) {
     effect.values.push_back(value_effect(setting, tallies.at(setting), tallies.at(effect.reference)));
   }
   effect.has_twins = std::ranges::count(effect.values, Basis::twins, &ValueEffect::basis) > 0;
@@ -102,13 +97,12 @@ Effect effect_of(const std::vector<Term>& values, const Tallies& tallies) {
   return effect;
 }
 
-std::vector<Effect> effects_in(const Members& members, const Entry& best, const EntryIndex& index,
-                               const Glossary& glossary) {
+std::vector<Effect> effects_in(const Members& members, const Entry& best, const EntryIndex& index) {
   Tallies tallies = tally_settings(members);
-  const auto parameters = values_by_name(tallies, glossary);
+  const auto parameters = values_by_name(tallies);
   for (const auto& [name, values] : parameters) {
-    const Term reference = reference_among(values, best, tallies);
-    for (const Term value : values) tallies.at(value).reference = reference;
+    const Setting reference = reference_among(values, best, tallies);
+    for (const Setting& value : values) tallies.at(value).reference = reference;
   }
   compare_twins(members, index, tallies);
 
@@ -123,11 +117,10 @@ std::vector<Effect> effects_in(const Members& members, const Entry& best, const 
 
 }  // namespace
 
-std::vector<FamilyEffects> parameter_effects(std::span<const Entry> entries, const Glossary& glossary,
-                                             const Entry* winner) {
-  std::map<Term, Members> families;
-  for (const Entry& entry : entries) families[entry.family].push_back(&entry);
-  const EntryIndex index(entries);
+std::vector<FamilyEffects> parameter_effects(std::span<const Entry> entries, const Entry* winner) {
+  std::map<std::string_view, Members> families;
+  for (const Entry& entry : entries) families[entry.config.family].push_back(&entry);
+  const EntryIndex index = index_of(entries);
   const auto rank = [winner](const Entry* one) {
     return std::tuple(!one->is_timed(), !winner || one->fingerprint != winner->fingerprint, one->microseconds);
   };
@@ -135,7 +128,7 @@ std::vector<FamilyEffects> parameter_effects(std::span<const Entry> entries, con
   std::vector<FamilyEffects> found;
   for (const auto& [family, members] : families) {
     const Entry* best = std::ranges::min(members, {}, rank);
-    if (best->is_timed()) found.push_back({best, effects_in(members, *best, index, glossary)});
+    if (best->is_timed()) found.push_back({best, effects_in(members, *best, index)});
   }
   std::ranges::stable_sort(found, {}, [&rank](const FamilyEffects& one) { return rank(one.best); });
   return found;
@@ -144,20 +137,18 @@ std::vector<FamilyEffects> parameter_effects(std::span<const Entry> entries, con
 Ratios PaddingPairs::summary(double noise) const {
   std::vector<double> ratios(timed.size());
   std::ranges::transform(timed, ratios.begin(), &PaddingPair::ratio);
-  return summarise(std::move(ratios), noise);
+  return ratios_of(std::move(ratios), noise);
 }
 
-PaddingPairs padding_pairs(std::span<const Entry> entries, const Glossary& glossary) {
-  const EntryIndex index(entries);
-  const auto swizzled_twin = [&](const Entry& entry, Term own) -> const Entry* {
-    const auto& [name, value] = glossary.setting(own);
-    const auto swizzle = value == std::string_view("pad") ? glossary.find({name, "swizzle"}) : std::nullopt;
-    return swizzle ? index.find(entry.twin(own, *swizzle)) : nullptr;
+PaddingPairs padding_pairs(std::span<const Entry> entries) {
+  const EntryIndex index = index_of(entries);
+  const auto swizzled_twin = [&](const Entry& entry, const Setting& own) -> const Entry* {
+    const auto twin = own.value == "pad" ? index.find(entry.twin(own, {own.name, "swizzle"})) : index.end();
+    return twin == index.end() ? nullptr : twin->second;
   };
-
   PaddingPairs pairs;
   for (const Entry& entry : entries) {
-    for (const Term setting : entry.settings) {
+    for (const Setting& setting : entry.config.settings) {
       const Entry* twin = swizzled_twin(entry, setting);
       if (!twin) continue;
       if (entry.is_timed() && twin->is_timed())
@@ -175,12 +166,12 @@ PaddingByShape padding_by_shape(const Section& section) {
   for (const Shape& shape : section.shapes) {
     std::vector<double> own;
     for (const auto& [tools, entries] : shape.runs) {
-      for (const PaddingPair& pair : padding_pairs(entries, section.glossary).timed) own.push_back(pair.ratio);
+      for (const PaddingPair& pair : padding_pairs(entries).timed) own.push_back(pair.ratio);
     }
     all.insert(all.end(), own.begin(), own.end());
-    if (!own.empty()) padding.shapes[&shape] = summarise(std::move(own), shape.noise());
+    if (!own.empty()) padding.shapes[&shape] = ratios_of(std::move(own), shape.noise());
   }
-  padding.all = summarise(std::move(all));
+  padding.all = ratios_of(std::move(all));
   padding.all.faster = padding.all.slower = 0;
   for (const auto& [shape, own] : padding.shapes) {
     padding.all.faster += own.faster;

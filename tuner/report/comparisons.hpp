@@ -14,7 +14,7 @@ struct ValueEffect {
     untimed,
   };
 
-  Term setting = 0;
+  Setting setting;
   Basis basis = Basis::untimed;
   Ratios speed;
   std::size_t timed = 0;  ///< configs with this value
@@ -22,7 +22,7 @@ struct ValueEffect {
 };
 
 struct Effect {
-  Term reference = 0;
+  Setting reference;
   std::vector<ValueEffect> values;  ///< numbers in their order, then words
   bool has_twins = false;
   double size = 0;  ///< the largest |log speed| of a value; by twins alone, if there are any
@@ -35,8 +35,7 @@ struct FamilyEffects {
 
 /// For each family that has a time, from the fastest. The `winner` is its family's best even if a screening round's
 /// time is lower.
-std::vector<FamilyEffects> parameter_effects(std::span<const Entry> entries, const Glossary& glossary,
-                                             const Entry* winner);
+std::vector<FamilyEffects> parameter_effects(std::span<const Entry> entries, const Entry* winner);
 
 /// Twins of which one has the value `pad` where the other has `swizzle`.
 struct PaddingPair {
@@ -53,7 +52,7 @@ struct PaddingPairs {
   [[nodiscard]] Ratios summary(double noise) const;
 };
 
-PaddingPairs padding_pairs(std::span<const Entry> entries, const Glossary& glossary);
+PaddingPairs padding_pairs(std::span<const Entry> entries);
 
 struct PaddingByShape {
   Ratios all;                             ///< each pair is held to the noise of its own shape

@@ -17,19 +17,19 @@ constexpr std::size_t kMostSurvivors = 24;
 constexpr double kNearTheBest = 1.05;
 
 /// A built-in family has the same colour everywhere.
-std::string family_style(const Section& section, Term family) {
-  const auto known = std::ranges::find(families(), std::string_view(section.glossary.text(family)), &Family::name);
+std::string family_style(const Section& section, std::string_view family) {
+  const auto known = std::ranges::find(families(), family, &Family::name);
   return concat(known == families().end() ? "gain" : concat("family", known - families().begin()),
                 section.is_estimate() ? " predicted" : "");
 }
 
 /// What differs from the leader is shorter than a whole config, and says more.
-std::string describe(const Entry& entry, const Entry& leader, const Glossary& glossary) {
-  if (entry.family != leader.family || entry.fingerprint == leader.fingerprint)
-    return to_string(glossary.config(entry));
+std::string describe(const Entry& entry, const Entry& leader) {
+  if (entry.config.family != leader.config.family || entry.fingerprint == leader.fingerprint)
+    return to_string(entry.config);
   Config difference;
-  for (const Term setting : entry.settings) {
-    if (std::ranges::count(leader.settings, setting) == 0) difference.settings.push_back(glossary.setting(setting));
+  for (const Setting& setting : entry.config.settings) {
+    if (std::ranges::count(leader.config.settings, setting) == 0) difference.settings.push_back(setting);
   }
   return "unlike the ringed one: " + settings_text(difference);
 }
@@ -61,7 +61,7 @@ Html spread_caption(const Section& section, const Shape& shape, std::span<const 
 Html spread_card(const Section& section, const Shape& shape, std::span<const Entry> entries, const Entry* winner) {
   const std::vector<const Entry*> ranked = ranking(entries);
   if (ranked.empty()) return {};
-  const auto rate = [&shape](double microseconds) { return teraflops_of(shape.problem, microseconds); };
+  const auto rate = [&shape](double microseconds) { return teraflops(shape.problem, microseconds); };
   const double cublas = winner && shape.cublas_ratio ? rate(winner->microseconds * *shape.cublas_ratio) : 0;
   Plot plot(rank_scale(ranked.size()), linear_scale(std::max(rate(ranked.front()->microseconds), cublas)));
   if (cublas > 0) plot.line("rival", plot.across().low, cublas, plot.across().high, cublas);
@@ -79,11 +79,11 @@ Html spread_card(const Section& section, const Shape& shape, std::span<const Ent
   std::map<std::string, std::string> legend;
   for (const std::size_t place : places) {
     const Entry& entry = *ranked[place];
-    const std::string style = family_style(section, entry.family);
-    legend.try_emplace(style, clip(section.glossary.text(entry.family)));
+    const std::string style = family_style(section, entry.config.family);
+    legend.try_emplace(style, clip(entry.config.family));
     plot.dot(place == ringed ? style + " ringed" : style, static_cast<double>(place + 1), rate(entry.microseconds),
              concat(section.is_estimate() ? "predicted " : "", figure(entry.microseconds), " µs, ", entry.registers,
-                    " registers\n", describe(entry, *ranked[ringed], section.glossary)));
+                    " registers\n", describe(entry, *ranked[ringed])));
   }
   if (cublas > 0) plot.label(cublas, concat("cuBLAS: ", figure(cublas)));
 
@@ -102,8 +102,8 @@ Html survivors_card(const Section& section, std::span<const Entry> entries) {
   std::size_t survivors = 0;
   for (const Entry& entry : entries) {
     if (entry.status != Status::ok || ++survivors > kMostSurvivors) continue;
-    rows += Html(R"(<tr><th scope="row" class="config">{}</th><td>{}</td></tr>)",
-                 settings_text(section.glossary.config(entry)), entry.registers);
+    rows += Html(R"(<tr><th scope="row" class="config">{}</th><td>{}</td></tr>)", settings_text(entry.config),
+                 entry.registers);
   }
   if (survivors == 0) return {};
   Html caption("{} compiled without local memory. Only a GPU can tell which are right, and which is fastest.",
@@ -184,8 +184,7 @@ Html shape_details(const Section& section, const Row& row) {
   if (shape.leader) {
     const std::string_view role = section.is_estimate() ? "The model’s choice" : "Winner";
     leader = Html(R"(<p class="note">{}, with {}: <code>{}</code></p>)", shape.has_winner ? role : "Fastest trial",
-                  counted(std::int64_t{shape.leader->registers}, "register"),
-                  to_string(section.glossary.config(*shape.leader)));
+                  counted(std::int64_t{shape.leader->registers}, "register"), to_string(shape.leader->config));
   }
   return Html(
       "<details id=\"{}\"{}><summary><span>{}</span> <span class=\"muted\">{}</span></summary>{}{}{}</details>\n",

@@ -66,14 +66,13 @@ Html value_row(const Section& section, const ValueEffect& value, const Scale& sc
     if (speed.count > 1) tip += concat("\npairs from ", times(speed.least), " to ", times(speed.most));
   }
   return Html(R"(<tr{} data-tip="{}"><th scope="row">{}</th><td class="chart">{}</td><td>{}</td><td>{}</td></tr>)",
-              value.basis == Basis::best ? Html(R"( class="muted")") : Html(), tip,
-              clip(section.glossary.setting(value.setting).value, 40), strip(scale, marks),
-              speed.count > 0 ? concat(about, times(speed.median)) : "", basis);
+              value.basis == Basis::best ? Html(R"( class="muted")") : Html(), tip, clip(value.setting.value, 40),
+              strip(scale, marks), speed.count > 0 ? concat(about, times(speed.median)) : "", basis);
 }
 
 Html effect_table(const Section& section, std::string_view family, const Effect& effect, const Scale& scale,
                   double noise) {
-  const std::string& name = section.glossary.setting(effect.reference).name;
+  const std::string& name = effect.reference.name;
   Html rows;
   for (const ValueEffect* value : values_to_show(effect)) rows += value_row(section, *value, scale, noise);
   const std::string left_out =
@@ -84,7 +83,7 @@ Html effect_table(const Section& section, std::string_view family, const Effect&
 }
 
 Html family_card(const Section& section, const FamilyEffects& family, double noise) {
-  const std::string name = clip(section.glossary.text(family.best->family));
+  const std::string name = clip(family.best->config.family);
   const auto shown = std::span(family.effects).first(std::min(family.effects.size(), kMostParameters));
   const Scale scale = scale_for(shown);
   Html tables;
@@ -111,7 +110,7 @@ Html family_card(const Section& section, const FamilyEffects& family, double noi
 }  // namespace
 
 Html effect_cards(const Section& section, const Shape& shape, std::span<const Entry> entries, const Entry* winner) {
-  std::vector<FamilyEffects> found = parameter_effects(entries, section.glossary, winner);
+  std::vector<FamilyEffects> found = parameter_effects(entries, winner);
   std::erase_if(found, [](const FamilyEffects& family) { return family.effects.empty(); });
   Html cards;
   for (std::size_t i = 0; i < std::min(found.size(), kMostFamilies); ++i)

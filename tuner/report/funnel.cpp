@@ -24,17 +24,17 @@ Html stage(const Rejections& funnel, std::string_view name, std::int64_t left, s
               name, strip(scale, bars), grouped(left), fallen > 0 ? "−" + grouped(fallen) : "", scale.at(edge));
 }
 
-Html cause_rows(const std::map<Term, std::int64_t>& counts, const Glossary& glossary) {
-  std::vector<std::pair<Term, std::int64_t>> causes(counts.begin(), counts.end());
-  std::ranges::stable_sort(causes, std::greater{}, &std::pair<Term, std::int64_t>::second);
+Html cause_rows(const Causes& counts) {
+  std::vector<Cause> causes;
+  for (const auto& [words, cause] : counts) causes.push_back(cause);
+  std::ranges::stable_sort(causes, std::greater{}, &Cause::count);
   Html rows;
   const auto add = [&rows](std::int64_t count, std::string_view text) {
     rows += Html(R"(<tr class="cause"><td colspan="3"><bdi>{}</bdi></td><td>{}</td></tr>)", text, grouped(count));
   };
   std::int64_t others = 0;
   for (std::size_t i = 0; i < causes.size(); ++i) {
-    const auto& [cause, count] = causes[i];
-    const std::string& text = glossary.text(cause);
+    const auto& [text, count] = causes[i];
     const bool is_example = count > 1 && text.find_first_of("0123456789") != std::string::npos;
     if (i < kMostCauses) {
       add(count, concat(is_example ? "such as: " : "", text.empty() ? "no reason is stored" : clip(text, 240)));
@@ -53,7 +53,7 @@ Html funnel_table(const Section& section, const Tools& tools, const Rejections& 
     const auto hurdle = static_cast<Hurdle>(i);
     if (!measured && hurdle > Hurdle::screen && funnel.fell_at(hurdle) == 0) continue;
     rows += stage(funnel, kCleared.at(i), funnel.cleared(hurdle), funnel.fell_at(hurdle), measured);
-    rows += cause_rows(funnel.causes.at(i), section.glossary);
+    rows += cause_rows(funnel.causes.at(i));
   }
   rows += stage(funnel, "timed", funnel.timed, 0, measured);
   return Html(R"(<table class="funnel"><caption>{}</caption><tbody>{}</tbody></table>)", clip(to_string(tools)), rows);

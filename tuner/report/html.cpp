@@ -61,7 +61,5 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return concat(grouped(count), ' ', noun, count == 1 ? "" : "s");
 }
 
-std::string grouped(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
-
 }  // namespace report
 }  // namespace gemmtune

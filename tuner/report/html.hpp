@@ -1,12 +1,11 @@
 // Markup that can only be made from literals and escaped text, so that no name from a file ever becomes a tag.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include "tuner/figures.hpp"
 
 namespace gemmtune::report {
 
@@ -68,8 +67,5 @@ std::string counted(std::int64_t count, std::string_view noun);
 inline std::string counted(std::size_t count, std::string_view noun) {
   return counted(static_cast<std::int64_t>(count), noun);
 }
-
-std::string grouped(std::int64_t count);
-inline std::string grouped(std::size_t count) { return grouped(static_cast<std::int64_t>(count)); }
 
 }  // namespace gemmtune::report

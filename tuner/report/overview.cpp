@@ -8,7 +8,7 @@
 namespace gemmtune::report {
 namespace {
 
-double rate_of(const Row& row) { return row.microseconds ? teraflops_of(row.shape->problem, *row.microseconds) : 0; }
+double rate_of(const Row& row) { return row.microseconds ? teraflops(row.shape->problem, *row.microseconds) : 0; }
 
 Html time_cells(const Section& section, const Row& row) {
   if (!row.microseconds) return Html(R"(<td class="wide">–</td><td>–</td>)");
@@ -134,7 +134,7 @@ std::string shape_tip(const Section& section, const Row& row) {
                   figure(rate_of(row)), " TFLOP/s, ", figure(rate_of(row) / intensity(shape.problem)), " TB/s");
     if (shape.cublas_ratio) tip += concat("\ncuBLAS: ", figure(*row.microseconds * *shape.cublas_ratio), " µs");
   }
-  return shape.leader ? concat(tip, '\n', to_string(section.glossary.config(*shape.leader))) : tip;
+  return shape.leader ? concat(tip, '\n', to_string(shape.leader->config)) : tip;
 }
 
 Html speed_card(const Section& section, std::span<const Row> rows) {

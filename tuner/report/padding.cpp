@@ -16,14 +16,14 @@ constexpr std::size_t kMostShapeRows = 20;
 
 /// The shape's fastest `mma` config, or failing that one that runs anywhere. Its text is fit for a command, since
 /// every name and value in it is one that the family declares.
-Candidate base_for_pairs(const Section& section, std::span<const Entry> entries) {
+Candidate base_for_pairs(std::span<const Entry> entries) {
   const Entry* best = nullptr;
   for (const Entry& entry : entries) {
-    if (entry.is_timed() && section.glossary.text(entry.family) == mma_family().name() &&
+    if (entry.is_timed() && entry.config.family == mma_family().name() &&
         (!best || entry.microseconds < best->microseconds))
       best = &entry;
   }
-  return (best ? find_candidate(section.glossary.config(*best)) : std::nullopt).value_or(general_candidate());
+  return (best ? find_candidate(best->config) : std::nullopt).value_or(general_candidate());
 }
 
 /// Padding takes more shared memory, so fewer stages are tried too.
@@ -32,7 +32,7 @@ std::string command_for_pairs(const Section& section, const Problem& problem, st
       "gemmtune search --shape ", problem.m, 'x', problem.n, 'x', problem.k, ':', to_string(problem.layout),
       problem.accumulate == Accumulate::f16 ? " --accumulate f16" : "", " --arch ", arch_name(section.target.arch),
       " --family mma --strategy exhaustive --set SMEM=pad,swizzle --set STAGES=2,3,4");
-  for (const auto& [name, value] : base_for_pairs(section, entries).config().settings) {
+  for (const auto& [name, value] : base_for_pairs(entries).config().settings) {
     if (name != "SMEM" && name != "STAGES") command += concat(" --set ", name, '=', value);
   }
   return command;
@@ -83,14 +83,13 @@ Html pairs_table(std::string_view first, std::string_view second, const Scale& s
 }
 
 /// The settings in which this pair's configs differ from those of some other pair.
-std::string what_sets_apart(const PaddingPair& pair, std::span<const PaddingPair> shown, const Glossary& glossary) {
-  std::string text = glossary.text(pair.swizzled->family);
-  for (const Term setting : pair.swizzled->settings) {
-    const auto has_it = [setting](const PaddingPair& one) {
-      return std::ranges::count(one.swizzled->settings, setting) > 0;
+std::string what_sets_apart(const PaddingPair& pair, std::span<const PaddingPair> shown) {
+  std::string text = pair.swizzled->config.family;
+  for (const Setting& setting : pair.swizzled->config.settings) {
+    const auto has_it = [&setting](const PaddingPair& one) {
+      return std::ranges::count(one.swizzled->config.settings, setting) > 0;
     };
-    if (!std::ranges::all_of(shown, has_it))
-      text += concat(' ', glossary.setting(setting).name, '=', glossary.setting(setting).value);
+    if (!std::ranges::all_of(shown, has_it)) text += concat(' ', setting.name, '=', setting.value);
   }
   return clip(text);
 }
@@ -98,7 +97,7 @@ std::string what_sets_apart(const PaddingPair& pair, std::span<const PaddingPair
 }  // namespace
 
 Html padding_card(const Section& section, const Shape& shape, std::span<const Entry> entries) {
-  PaddingPairs pairs = padding_pairs(entries, section.glossary);
+  PaddingPairs pairs = padding_pairs(entries);
   if (pairs.timed.empty()) return no_pairs(section, shape.problem, entries, rejected_twins(pairs));
 
   std::ranges::stable_sort(pairs.timed, {}, &PaddingPair::ratio);
@@ -116,9 +115,9 @@ Html padding_card(const Section& section, const Shape& shape, std::span<const En
     rows += Html(R"(<tr data-tip="{}"><th scope="row" class="config">{}</th><td>{} / {}</td><td class="chart">{}</td>)"
                  "<td><b>{}</b></td></tr>",
                  concat("registers: ", pair.padded->registers, " padded, ", pair.swizzled->registers, " swizzled\n",
-                        to_string(section.glossary.config(*pair.swizzled))),
-                 what_sets_apart(pair, shown, section.glossary), figure(pair.padded->microseconds),
-                 figure(pair.swizzled->microseconds), strip(scale, marks), times(pair.ratio));
+                        to_string(pair.swizzled->config)),
+                 what_sets_apart(pair, shown), figure(pair.padded->microseconds), figure(pair.swizzled->microseconds),
+                 strip(scale, marks), times(pair.ratio));
   }
   Html caption = finding(ratios);
   caption += rejected_twins(pairs);

@@ -17,7 +17,7 @@ std::vector<Entry> with_predictions(std::span<const Entry> entries, const Sectio
   for (Entry& entry : predicted) {
     if (entry.status != Status::ok) continue;
     if (++asked > kMostPredictions) break;
-    const auto candidate = find_candidate(section.glossary.config(entry));
+    const auto candidate = find_candidate(entry.config);
     if (!candidate || candidate->family->refusal(*arch, problem.kind())) continue;
     // The model counts on a config's rules, and divides by zero without them.
     const Family* family = candidate->family;
@@ -35,9 +35,9 @@ std::optional<double> leader_microseconds(const Section& section, const Shape& s
 
 bool is_stale(const Entry& entry, const Section& section, const Problem& problem) {
   if (!section.is_built_in()) return false;  // a template's name holds its hash
-  const auto candidate = find_candidate(section.glossary.config(entry));
+  const auto candidate = find_candidate(entry.config);
   return !candidate || section.arch() == nullptr ||
-         source_mark(cubin_job(*candidate, problem.kind(), *section.arch()).hash()) != entry.source;
+         cubin_job(*candidate, problem.kind(), *section.arch()).hash() != entry.source_hash;
 }
 
 }  // namespace gemmtune::report

@@ -13,6 +13,11 @@ namespace {
 /// In one cycle of one SM. An architecture's own rates are those of `mma`, which reaches two thirds of this.
 constexpr int kWgmmaMultiplyAdds = 2048;
 
+std::string without_digits(std::string text) {
+  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return text;
+}
+
 Hurdle hurdle_of(const Entry& rejected) {
   switch (rejected.status) {
     case Status::local_memory:
@@ -30,30 +35,12 @@ Hurdle hurdle_of(const Entry& rejected) {
 
 }  // namespace
 
-Ratios summarise(std::vector<double> ratios, double margin) {
-  if (ratios.empty()) return {};
-  const std::size_t count = ratios.size();
-  const auto middle = ratios.begin() + std::ssize(ratios) / 2;
-  std::ranges::nth_element(ratios, middle);
-  // The middle two are averaged geometrically, so that swapping the sides gives the reciprocal.
-  const double median = count % 2 == 1 ? *middle : std::sqrt(*middle * *std::max_element(ratios.begin(), middle));
-  Ratios summary{count, std::ranges::min(ratios), median, std::ranges::max(ratios)};
-  double logs = 0;
-  for (const double ratio : ratios) {
-    logs += std::log(ratio);
-    summary.faster += ratio > 1 + margin ? 1 : 0;
-    summary.slower += ratio < 1 / (1 + margin) ? 1 : 0;
-  }
-  summary.geometric_mean = std::exp(logs / static_cast<double>(count));
-  return summary;
-}
-
 Ratios against_cublas(std::span<const Shape> shapes) {
   std::vector<double> ratios;
   for (const Shape& shape : shapes) {
     if (shape.cublas_ratio) ratios.push_back(*shape.cublas_ratio);
   }
-  return summarise(std::move(ratios), kLevelInARace);
+  return ratios_of(std::move(ratios), kLevelInARace);
 }
 
 double intensity(const Problem& problem) {
@@ -61,8 +48,6 @@ double intensity(const Problem& problem) {
   return problem.flops() / kHalfBytes /
          (elements(problem.m, problem.k) + elements(problem.k, problem.n) + elements(problem.m, problem.n));
 }
-
-double teraflops_of(const Problem& problem, double microseconds) { return 1e-6 * problem.flops() / microseconds; }
 
 void Rates::raise_to(const Rates& other) {
   teraflops = std::max(teraflops, other.teraflops);
@@ -75,7 +60,7 @@ Rates best_rates(std::span<const Shape> shapes, bool cublas_too) {
     const auto own = shape.microseconds();
     if (!own) continue;
     const double share = cublas_too ? std::min(1.0, shape.cublas_ratio.value_or(1)) : 1;
-    const double rate = teraflops_of(shape.problem, *own * share);
+    const double rate = teraflops(shape.problem, *own * share);
     best.raise_to({rate, rate / intensity(shape.problem)});
   }
   return best;
@@ -96,12 +81,14 @@ std::optional<Rates> nominal_rates(const Section& section) {
 void Rejections::count(const Entry& entry) {
   ++tried;
   if (entry.is_timed()) ++timed;
-  if (entry.status != Status::ok) ++causes.at(static_cast<std::size_t>(hurdle_of(entry)))[entry.cause];
+  if (entry.status == Status::ok) return;
+  Causes& at_hurdle = causes.at(static_cast<std::size_t>(hurdle_of(entry)));
+  ++at_hurdle.try_emplace(without_digits(entry.cause), Cause{entry.cause}).first->second.count;
 }
 
 std::int64_t Rejections::fell_at(Hurdle hurdle) const {
   std::int64_t fallen = 0;
-  for (const auto& [cause, number] : causes.at(static_cast<std::size_t>(hurdle))) fallen += number;
+  for (const auto& [words, cause] : causes.at(static_cast<std::size_t>(hurdle))) fallen += cause.count;
   return fallen;
 }
 
@@ -137,14 +124,11 @@ std::vector<std::size_t> spread_order(std::size_t count, std::size_t most) {
 }
 
 std::vector<const Entry*> ranking(std::span<const Entry> entries) {
-  // With the times beside them, so that sorting doesn't wander through memory.
-  std::vector<std::pair<double, const Entry*>> timed;
+  std::vector<const Entry*> ranked;
   for (const Entry& entry : entries) {
-    if (entry.is_timed()) timed.emplace_back(entry.microseconds, &entry);
+    if (entry.is_timed()) ranked.push_back(&entry);
   }
-  std::ranges::sort(timed);
-  std::vector<const Entry*> ranked(timed.size());
-  std::ranges::transform(timed, ranked.begin(), &std::pair<double, const Entry*>::second);
+  std::ranges::stable_sort(ranked, {}, &Entry::microseconds);
   return ranked;
 }
 

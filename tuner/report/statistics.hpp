@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "tuner/figures.hpp"
 #include "tuner/report/survey.hpp"
 
 namespace gemmtune::report {
@@ -10,28 +11,11 @@ namespace gemmtune::report {
 /// Within one race, cuBLAS differs from itself by nearly this much.
 constexpr double kLevelInARace = 0.01;
 
-/// Speeds relative to something else: above 1 is faster.
-struct Ratios {
-  std::size_t count = 0;
-  double least = 1;
-  double median = 1;
-  double most = 1;
-  double geometric_mean = 1;
-  std::size_t faster = 0;
-  std::size_t slower = 0;
-
-  [[nodiscard]] std::size_t level() const { return count - faster - slower; }
-};
-
-/// Those within `margin` of 1 are neither faster nor slower.
-Ratios summarise(std::vector<double> ratios, double margin = 0);
-
 /// Over the shapes whose winner raced cuBLAS.
 Ratios against_cublas(std::span<const Shape> shapes);
 
 /// FLOPs for each byte, if A and B are read once and C is written once.
 double intensity(const Problem& problem);
-double teraflops_of(const Problem& problem, double microseconds);
 
 struct Rates {
   double teraflops = 0;
@@ -51,10 +35,17 @@ std::optional<Rates> nominal_rates(const Section& section);
 enum class Hurdle : std::uint8_t { compile, screen, run, check };
 constexpr std::size_t kHurdles = 4;
 
+/// Reasons that differ only in their numbers are one cause, in the words of the first.
+struct Cause {
+  std::string text;
+  std::int64_t count = 0;
+};
+using Causes = std::map<std::string, Cause>;
+
 struct Rejections {
   std::int64_t tried = 0;
   std::int64_t timed = 0;
-  std::array<std::map<Term, std::int64_t>, kHurdles> causes;
+  std::array<Causes, kHurdles> causes;
 
   void count(const Entry& entry);
   [[nodiscard]] std::int64_t fell_at(Hurdle hurdle) const;

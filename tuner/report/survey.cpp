@@ -10,6 +10,31 @@
 namespace gemmtune::report {
 namespace {
 
+std::uint64_t hash_of(const Setting& setting) { return std::hash<std::string>{}(setting.name + '=' + setting.value); }
+
+std::string cause_of(const Trial& trial) {
+  if (trial.status != Status::local_memory || trial.local_bytes() == 0) return trial.reason;
+  if (trial.spill_bytes == 0) return "a stack frame without spills: an array indexed at run time, or a call";
+  if (trial.stack_bytes > trial.spill_bytes) return "spills, in a stack frame that is larger than they are";
+  return "spills: more live values than registers";
+}
+
+/// Leaves each config's last entry: a final overrules a screening round, and a wrong result overrules a time. Returns
+/// by what share each time that gave way to another of the same kernel differs from it.
+std::vector<double> keep_last_of_each(std::vector<Entry>& entries) {
+  const EntryIndex index = index_of(entries);
+  std::vector<double> changes;
+  // An entry's last trial lies after it, so it hasn't been moved yet.
+  std::erase_if(entries, [&](const Entry& entry) {
+    const Entry& last = *index.at(entry.fingerprint);
+    if (&last == &entry) return false;
+    const auto [low, high] = std::minmax(entry.microseconds, last.microseconds);
+    if (low > 0 && entry.source_hash == last.source_hash) changes.push_back(high / low - 1);
+    return true;
+  });
+  return changes;
+}
+
 /// A trial that never ran owes nothing to a driver, so it goes with the newest one that its compiler was used with.
 std::vector<Entry>& run_for(std::map<Tools, std::vector<Entry>>& runs, const Tools& tools) {
   const auto after = runs.upper_bound({tools.compiler, std::numeric_limits<int>::max()});
@@ -40,6 +65,36 @@ void settle(Shape& shape) {
 
 }  // namespace
 
+Entry::Entry(const Trial& trial)
+    : config(trial.config),
+      fingerprint(hash_of({"", config.family})),
+      source_hash(trial.source_hash),
+      status(trial.status),
+      ran(trial.driver != 0),
+      cause(cause_of(trial)),
+      registers(trial.registers),
+      microseconds(trial.status == Status::ok && trial.timing ? trial.timing->microseconds : 0) {
+  for (const Setting& setting : config.settings) fingerprint += hash_of(setting);
+}
+
+std::uint64_t Entry::twin(const Setting& own, const Setting& other) const {
+  return fingerprint - hash_of(own) + hash_of(other);
+}
+
+EntryIndex index_of(std::span<const Entry> entries) {
+  EntryIndex index;
+  for (const Entry& entry : entries) index[entry.fingerprint] = &entry;
+  return index;
+}
+
+const Entry* fastest(std::span<const Entry> entries) {
+  const Entry* best = nullptr;
+  for (const Entry& entry : entries) {
+    if (entry.is_timed() && (!best || entry.microseconds < best->microseconds)) best = &entry;
+  }
+  return best;
+}
+
 std::string to_string(const Tools& tools) {
   if (tools.driver == 0) return tools.compiler;
   return concat(tools.compiler, ", CUDA ", tools.driver / 1000, '.', tools.driver % 1000 / 10, " driver");
@@ -65,17 +120,17 @@ std::pair<Section&, Shape&> Survey::place_of(const Key& key) {
 }
 
 void Survey::add(const Winner& winner) {
-  const auto [section, shape] = place_of(winner.key);
-  shape.leader = section.glossary.enter(winner.trial, settings_text(winner.trial.config));
+  Shape& shape = place_of(winner.key).second;
+  shape.leader.emplace(winner.trial);
   shape.leader_tools = {winner.trial.compiler, winner.trial.driver};
   shape.has_winner = true;
   shape.cublas_ratio = winner.cublas_ratio;
 }
 
-void Survey::add(const Key& key, const Trial& trial, std::string_view settings) {
+void Survey::add(const Key& key, const Trial& trial) {
   const auto [section, shape] = place_of(key);
   ++section.trials;
-  run_for(shape.runs, {trial.compiler, trial.driver}).push_back(section.glossary.enter(trial, settings));
+  run_for(shape.runs, {trial.compiler, trial.driver}).emplace_back(trial);
 }
 
 std::vector<Section> Survey::finish() && {

@@ -5,12 +5,40 @@
 #include <map>
 #include <tuple>
 
-#include "tuner/report/entries.hpp"
+#include <span>
+#include <unordered_map>
+#include "db/records.hpp"
 
 namespace gemmtune::report {
 
 /// What is allowed for the drift between races, however little of it a shape's few finalists show.
 constexpr double kLeastNoise = 0.03;
+
+/// A config, and what became of it.
+struct Entry {
+  explicit Entry(const Trial& trial);
+
+  Config config;
+  std::uint64_t fingerprint;  ///< the sum of the hashes of its family and its settings, so their order doesn't matter
+  std::string source_hash;
+  Status status;
+  bool ran;           ///< it got as far as a GPU
+  std::string cause;  ///< of its rejection
+  int registers;
+  double microseconds;  ///< 0 if it has no time
+
+  [[nodiscard]] bool is_timed() const { return microseconds > 0; }
+
+  /// The fingerprint of the config that has `other` in place of `own`, and differs in nothing else.
+  [[nodiscard]] std::uint64_t twin(const Setting& own, const Setting& other) const;
+};
+
+/// By their fingerprints. Of several with one fingerprint, it has the last.
+using EntryIndex = std::unordered_map<std::uint64_t, const Entry*>;
+EntryIndex index_of(std::span<const Entry> entries);
+
+/// Null if none has a time.
+const Entry* fastest(std::span<const Entry> entries);
 
 struct Tools {
   std::string compiler;
@@ -49,7 +77,6 @@ struct Section {
   std::string source_template;
   std::vector<Shape> shapes;  ///< in the order in which they were first met
   std::int64_t trials = 0;
-  Glossary glossary;
 
   [[nodiscard]] bool is_estimate() const { return target.is_estimate(); }
   [[nodiscard]] bool is_built_in() const { return source_template.empty(); }
@@ -62,8 +89,8 @@ class Survey {
  public:
   void add(const Winner& winner);
 
-  /// A key's trials must come oldest first. The settings are given as text, in place of the trial's own.
-  void add(const Key& key, const Trial& trial, std::string_view settings);
+  /// A key's trials must come oldest first.
+  void add(const Key& key, const Trial& trial);
 
   /// Measured built-in kernels first, then their estimates, then users' templates. Each config is in a run once.
   [[nodiscard]] std::vector<Section> finish() &&;

@@ -3,7 +3,6 @@
 
 #include "tuner/measure/statistics.hpp"
 #include "tuner/search/context.hpp"
-#include "tuner/search/funnel.hpp"
 
 namespace gemmtune {
 

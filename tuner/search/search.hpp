@@ -8,7 +8,7 @@
 #include "tuner/measure/remote.hpp"
 #include "tuner/measure/supervisor.hpp"
 #include "tuner/search/candidate_source.hpp"
-#include "tuner/search/funnel.hpp"
+#include "tuner/search/context.hpp"
 #include "tuner/search/options.hpp"
 #include "tuner/workload/workload.hpp"
 

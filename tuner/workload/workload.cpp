@@ -5,7 +5,6 @@
 
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "tuner/workload/tally.hpp"
 
 namespace gemmtune {
 namespace {

@@ -6,6 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
+#include <limits>
+#include <map>
 #include "kernel_templates/problem.hpp"
 
 namespace gemmtune {
@@ -46,6 +49,30 @@ inline constexpr std::string_view kRangeMark = "..";
 
 /// Reads `MxNxK[:layout]`, where M may be a range `FIRST..LAST`. Throws an InputError that names the cause.
 WorkloadEntry parse_entry(std::string_view text, const TableDefaults& defaults = {});
+
+/// A workload under construction, in which repeats of a problem merge as they arrive.
+class Tally {
+ public:
+  static constexpr std::int64_t kLargestCount = std::numeric_limits<std::int64_t>::max();
+
+  void add(WorkloadEntry entry) {
+    const auto [place, is_new] = places_.try_emplace({entry.problem, entry.first_m}, entries_.size());
+    if (is_new) {
+      entries_.push_back(std::move(entry));
+    } else {
+      // A count is only a weight, so a sum that would overflow may stop at the largest.
+      std::int64_t& count = entries_[place->second].count;
+      count += std::min(entry.count, kLargestCount - count);
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  Workload take() && { return std::move(entries_); }
+
+ private:
+  Workload entries_;
+  std::map<std::pair<Problem, std::int64_t>, std::size_t> places_;
+};
 
 /// Entries for the same problem or range become one, in the place and with the name of the first, and their counts add
 /// up.

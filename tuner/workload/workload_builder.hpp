@@ -9,7 +9,7 @@
 
 #include "tuner/workload/line_reader.hpp"
 #include "tuner/workload/reading.hpp"
-#include "tuner/workload/tally.hpp"
+#include "tuner/workload/workload.hpp"
 
 namespace gemmtune {
 

@@ -73,29 +73,17 @@ class Probe {
   std::size_t most_passed_ = 0;
 };
 
-std::vector<Candidate> best_of_each_tile(const Space& space, Space::Breadth breadth, const Task& task) {
-  std::map<std::array<int, 4>, std::pair<double, Candidate>> by_tile;
-  space.enumerate(breadth, [&](const Candidate& candidate) {
-    const Values& v = candidate.values;
-    const std::pair rated(candidate.predicted_us(task), candidate);
-    auto& best = by_tile.try_emplace({v[BM], v[BN], v[TM], v[TN]}, rated).first->second;
-    if (rated.first < best.first) best = rated;
-    return true;
-  });
-  std::vector<Candidate> candidates;
-  candidates.reserve(by_tile.size());
-  for (const auto& [tile, best] : by_tile) candidates.push_back(best.second);
-  return candidates;
-}
-
 std::vector<Candidate> completions_in(const Family& family, const Task& task, const Narrowing& wanted) {
   const Narrowing narrowed = with_usual_pragmas(family, wanted);
   const Probe probe(family, task, narrowed);
   if (!probe.is_legal) return {probe.furthest};
+  const auto tile = [](const Candidate& one) {
+    return Tiling{one.values[BM], one.values[BN], one.values[TM], one.values[TN]};
+  };
   const Space advised(family, task, narrowed);
   for (const Space& space : {advised, advised.without_advice()}) {
     for (const Space::Breadth breadth : {Space::Breadth::starts, Space::Breadth::all}) {
-      if (auto best = best_of_each_tile(space, breadth, task); !best.empty()) return best;
+      if (auto best = best_by_tiling({&space, 1}, tile, SIZE_MAX, breadth); !best.empty()) return best;
     }
   }
   return {probe.furthest};

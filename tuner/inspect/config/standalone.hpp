@@ -4,7 +4,6 @@
 #include <string>
 
 #include "kernel_templates/family.hpp"
-#include "runtime/launch/plan.hpp"
 
 namespace gemmtune {
 
