@@ -46,6 +46,14 @@ static_assert(lists_every_member<Kind>() && lists_every_member<Problem>());
 
 }  // namespace
 
+std::vector<Kind> all_kinds() {
+  std::vector<Kind> kinds;
+  for (const Layout layout : kLayouts) {
+    for (const Accumulate accumulate : {Accumulate::f32, Accumulate::f16}) kinds.push_back({layout, accumulate});
+  }
+  return kinds;
+}
+
 void validate(const Problem& problem) {
   require_between("M", problem.m, 1, kLargestSize);
   require_between("N", problem.n, 1, kLargestSize);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include <vector>
 #include "kernel_templates/gemm.hpp"
 #include "kernel_templates/recipe.hpp"
 
@@ -20,6 +21,9 @@ constexpr std::strong_ordering operator<=>(const Problem& a, const Problem& b) {
 /// Throws an InputError unless the problem can be tuned: sizes from 1 to the limit, leading dimensions that hold a
 /// line.
 void validate(const Problem& problem);
+
+/// Every kind that has kernels.
+std::vector<Kind> all_kinds();
 
 // These throw an InputError that names the choices.
 

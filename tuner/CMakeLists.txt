@@ -4,11 +4,13 @@ find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 
 add_subdirectory(export)
-add_subdirectory(inspect/config)
 add_subdirectory(inspect/file)
 add_subdirectory(report)
 add_subdirectory(template)
 add_subdirectory(workload)
+
+gemmtune_library(gemmtune_occupancy inspect/config/occupancy.cpp)
+target_link_libraries(gemmtune_occupancy PUBLIC gemmtune_templates)
 
 gemmtune_library(gemmtune_process
   process/channel.cpp process/compile_pool.cpp process/interrupt.cpp process/worker.cpp)
@@ -31,13 +33,28 @@ gemmtune_library(gemmtune_search
 target_compile_definitions(gemmtune_search PUBLIC GEMMTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure gemmtune_workload PRIVATE fmt::fmt)
 
+gemmtune_library(gemmtune_results
+  results/console.cpp results/output.cpp results/output_file.cpp results/results.cpp results/selection.cpp)
+target_link_libraries(gemmtune_results
+  PUBLIC gemmtune_user_template fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
+
+gemmtune_library(gemmtune_bench bench/bench.cpp bench/chooser.cpp bench/comparison.cpp verify/verify.cpp)
+target_link_libraries(gemmtune_bench PUBLIC gemmtune_results)
+
+gemmtune_library(gemmtune_inspect
+  inspect/footprint.cpp inspect/template_inspection.cpp inspect/config/choice.cpp inspect/config/inspection.cpp
+  inspect/config/inspection_output.cpp inspect/config/standalone.cpp inspect/file/inspection.cpp
+  inspect/file/inspection_output.cpp)
+target_link_libraries(gemmtune_inspect
+  PUBLIC gemmtune_inspect_file gemmtune_occupancy gemmtune_results nlohmann_json::nlohmann_json)
+
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
 gemmtune_library(gemmtune_commands ${commands})
 target_link_libraries(gemmtune_commands
-  PUBLIC gemmtune_user_template fmt::fmt
-  PRIVATE gemmtune_export gemmtune_inspect_config gemmtune_inspect_file gemmtune_report
-    nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
+  PUBLIC gemmtune_results
+  PRIVATE gemmtune_bench gemmtune_export gemmtune_inspect gemmtune_report)
 
 add_executable(gemmtune_cli cli/main.cpp)
 set_target_properties(gemmtune_cli PROPERTIES OUTPUT_NAME gemmtune EXPORT_NAME cli)
@@ -46,6 +63,6 @@ add_executable(gemmtune::cli ALIAS gemmtune_cli)
 
 # Optimising these further would lengthen the first build by more than it could ever save.
 target_compile_options(gemmtune_cli PRIVATE -O0)
-foreach(part commands export inspect_config inspect_file user_template)
+foreach(part bench commands export inspect inspect_file results user_template)
   target_compile_options(gemmtune_${part} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

@@ -69,7 +69,7 @@ void check(const auto& read) {
 inline void check_file(std::string_view first_line, const Input& input) {
   check([&] {
     std::istringstream file(std::string(first_line) + input.text);
-    const TableDefaults defaults{layout_of(input.flag(0), input.flag(1))};
+    const Kind defaults{layout_of(input.flag(0), input.flag(1))};
     return read_shapes(file, "input", {defaults, input.flag(2), input.flag(3)});
   });
 }

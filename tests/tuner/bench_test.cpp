@@ -1,5 +1,5 @@
 // What `bench` races and reports, with worker processes that play the compiler and the GPU.
-#include "tuner/cli/bench.hpp"
+#include "tuner/bench/bench.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -20,7 +20,7 @@ class Benching : public ::testing::Test {
   Benching() {
     setenv("GEMMTUNE_CACHE", (folder_ / "cache").c_str(), 1);
     gpu_.name = "Scripted GPU";
-    line_.db = folder_ / "ours.db";
+    options_.database = folder_ / "ours.db";
   }
 
   void store(const char* file, const char* shape, const char* name) const {
@@ -36,7 +36,9 @@ class Benching : public ::testing::Test {
     RemoteGpu remote(
         {SCRIPTED_WORKER, "gpu", folder_.path(), "\xffquick", "20", "\xffslow", "40", "\xffwrong", "scribble"},
         Seconds(5));
-    Bench bench(line_);
+    Workload workload;
+    for (const std::string& shape : shapes_) workload.push_back(parse_entry(shape));
+    Bench bench(Selection({.workload = merge_repeats(workload), .families = families_}), options_);
     std::vector<Comparison> comparisons = bench.run({.gpu = gpu_, .worker = &remote, .driver = 99000}, builder);
     complete_ = bench.is_complete();
     total_ = total_text(comparisons, bench.shapes());
@@ -51,7 +53,9 @@ class Benching : public ::testing::Test {
 
   ScratchFolder folder_;
   Gpu gpu_ = arch_of(86).typical_gpu();
-  CommandLine line_;
+  std::vector<std::string> shapes_;
+  std::vector<std::string> families_;
+  Bench::Options options_;
   bool complete_ = false;
   std::string total_;
 };
@@ -63,13 +67,13 @@ TEST_F(Benching, TimesEveryStoredWinnerUnlessShapesAreNamed) {
   ASSERT_EQ(comparisons.size(), 2);
   EXPECT_EQ(comparisons[0].winner.cublas_ratio, 2.5);
   EXPECT_EQ(comparisons[1].winner.cublas_ratio, 1.25);
-  line_.shapes = {"100x64x64", "64x64x64"};
+  shapes_ = {"100x64x64", "64x64x64"};
   EXPECT_THAT(matches(), ElementsAre("100 nearest", "64 exact"));
   EXPECT_TRUE(complete_);
 }
 
 TEST_F(Benching, WithoutADatabaseTimesDefaultsThatThePoolCompiled) {
-  line_.shapes = {"512x512x512", "16x4096x4096:nt"};
+  shapes_ = {"512x512x512", "16x4096x4096:nt"};
   const std::vector<Comparison> comparisons = run();
   ASSERT_EQ(comparisons.size(), 2);
   const Json record = Json::parse(comparison_record(comparisons[1]).json());
@@ -77,14 +81,14 @@ TEST_F(Benching, WithoutADatabaseTimesDefaultsThatThePoolCompiled) {
   EXPECT_EQ(record.at("gpu"), "Scripted GPU");
   EXPECT_EQ(record.at("registers"), 32);  // which is what the scripted compiler says of everything
   EXPECT_FALSE(record.contains("vs_other"));
-  EXPECT_FALSE(std::filesystem::exists(*line_.db));
+  EXPECT_FALSE(std::filesystem::exists(options_.database));
 }
 
 TEST_F(Benching, ARangeStandsForItsStoredPoints) {
   for (const char* shape : {"128x64x64", "8x64x64", "64x64x64", "32x64x128"}) store("ours.db", shape, "quick");
-  line_.shapes = {"16..200x64x64", "64x64x64"};
+  shapes_ = {"16..200x64x64", "64x64x64"};
   EXPECT_THAT(matches(), ElementsAre("64 exact", "128 exact"));
-  line_.shapes = {"16..200x72x64", "8x64x64"};
+  shapes_ = {"16..200x72x64", "8x64x64"};
   EXPECT_THAT(matches(), ElementsAre("8 exact"));
   EXPECT_THAT(total_, HasSubstr("leaves out 1 of the 2 shapes"));
   EXPECT_FALSE(complete_);
@@ -93,7 +97,7 @@ TEST_F(Benching, ARangeStandsForItsStoredPoints) {
 TEST_F(Benching, TotalsEachShapeAsOftenAsItIsCalled) {
   store("ours.db", "64x64x64", "quick");
   store("ours.db", "128x64x64", "slow");
-  line_.shapes = {"64x64x64", "128x64x64", "64x64x64", "64x64x64"};
+  shapes_ = {"64x64x64", "128x64x64", "64x64x64", "64x64x64"};
   const std::vector<Comparison> comparisons = run();
   EXPECT_THAT(total_, HasSubstr("gemmtune 100.0 us, cuBLAS 200.0 us (ratio 2.000)"));
   EXPECT_THAT(total_, ::testing::Not(HasSubstr("leaves out")));
@@ -103,7 +107,7 @@ TEST_F(Benching, TotalsEachShapeAsOftenAsItIsCalled) {
 TEST_F(Benching, SpreadsARangesCallsOverItsPoints) {
   store("ours.db", "64x64x64", "quick");
   store("ours.db", "128x64x64", "slow");
-  line_.shapes = {"16..200x64x64", "64x64x64"};
+  shapes_ = {"16..200x64x64", "64x64x64"};
   const std::vector<Comparison> comparisons = run();
   EXPECT_EQ(Json::parse(comparison_record(comparisons.at(0)).json()).at("count"), 1.5);
   EXPECT_THAT(total_, HasSubstr("gemmtune 50.0 us, cuBLAS 100.0 us"));
@@ -124,7 +128,7 @@ TEST_F(Benching, RacesAnotherDatabasesChoiceEvenIfItIsTheSameKernel) {
   for (const char* shape : {"64x64x64", "128x64x64"}) store("ours.db", shape, "quick");
   store("theirs.db", "64x64x64", "slow");
   store("theirs.db", "128x64x64", "quick");
-  line_.against = folder_ / "theirs.db";
+  options_.against = folder_ / "theirs.db";
   const std::vector<Comparison> comparisons = run();
   EXPECT_THAT(read_file(folder_ / "journal"), HasSubstr("race 128x64x64:nn of 2"));
   EXPECT_THAT(comparisons_text(comparisons), ContainsRegex("all +2 +2.500 +2.500 +1.414 +1.000 +2.000\n"));
@@ -141,7 +145,7 @@ TEST_F(Benching, AWrongKernelInEitherDatabaseCostsOnlyItsShape) {
   store("theirs.db", "64x64x64", "quick");
   store("ours.db", "128x64x64", "quick");
   store("theirs.db", "128x64x64", "wrong");
-  line_.against = folder_ / "theirs.db";
+  options_.against = folder_ / "theirs.db";
   EXPECT_THAT(matches(), ElementsAre("256 exact"));
   EXPECT_THAT(total_, HasSubstr("the other database 20.0 us (ratio 1.000); it leaves out 2 of the 3 shapes"));
   EXPECT_FALSE(complete_);
@@ -149,16 +153,16 @@ TEST_F(Benching, AWrongKernelInEitherDatabaseCostsOnlyItsShape) {
 
 TEST_F(Benching, RefusesAMissingDatabaseWhereThatMustBeAMistake) {
   EXPECT_THROW(run(), InputError);
-  line_.shapes = {"64x64x64"};
-  line_.against = folder_ / "typo.db";
+  shapes_ = {"64x64x64"};
+  options_.against = folder_ / "typo.db";
   EXPECT_THROW(run(), InputError);
 }
 
 TEST_F(Benching, SaysSoWhenAFamilyLeavesNothing) {
   store("ours.db", "64x64x64", "quick");
-  line_.families = {"simt"};
+  families_ = {"simt"};
   EXPECT_THAT([&] { run(); }, ::testing::ThrowsMessage<Error>(HasSubstr("no matching winner")));
-  line_.shapes = {"64x64x64"};
+  shapes_ = {"64x64x64"};
   EXPECT_THAT([&] { run(); }, ::testing::ThrowsMessage<Error>(HasSubstr("--family")));
 }
 

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "tests/matchers.hpp"
-#include "tuner/cli/console.hpp"
+#include "tuner/results/console.hpp"
 #include "tuner/search/explorer.hpp"
 
 namespace gemmtune::test {

@@ -92,14 +92,14 @@ TEST(MergeRepeats, CountsDoNotOverflow) {
 }
 
 TEST(BuiltinWorkload, IsASquareAPrefillAndADecode) {
-  EXPECT_THAT(builtin_workload(Accumulate::f32),
+  EXPECT_THAT(builtin_workload({.accumulate = Accumulate::f32}),
               ElementsAre(FieldsAre(parse_shape("4096x4096x4096:nn"), "square", "", 1, 0),
                           FieldsAre(parse_shape("2048x6144x4096:nt"), "prefill", "", 1, 0),
                           FieldsAre(parse_shape("16x4096x4096:nt"), "decode", "", 1, 0)));
 }
 
 TEST(BuiltinWorkload, AccumulatesAsAsked) {
-  for (const WorkloadEntry& entry : builtin_workload(Accumulate::f16)) {
+  for (const WorkloadEntry& entry : builtin_workload({.accumulate = Accumulate::f16})) {
     EXPECT_EQ(entry.problem.accumulate, Accumulate::f16);
   }
 }

@@ -1,34 +1,26 @@
 // gemmtune bench
-#include "tuner/cli/bench.hpp"
+#include "tuner/bench/bench.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/cli/machine.hpp"
+#include "tuner/cli/subcommand.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 namespace {
 
-constexpr double kTurnMs = 4;
+struct BenchFlags : SelectionFlags {
+  std::optional<int> device;
+  std::optional<std::string> against;
+  int rounds = Bench::Options{}.rounds;
+  bool back_to_back = false;
+};
 
-RaceRules rules_for(const CommandLine& line) {
-  return {.rounds = line.rounds,
-          .turn_ms = kTurnMs,
-          .separated = !line.back_to_back,
-          .with_cublas = true,
-          .with_cublas_lt = !line.against};
-}
-
-const Chosen& winner_for(const Problem& problem, const std::vector<Chosen>& winners) {
-  const auto found = std::ranges::find(winners, problem, [](const Chosen& one) { return one.winner.key.problem; });
-  if (found == winners.end()) throw Error("the template has no winner for it on this GPU");
-  return *found;
-}
-
-void print_text(const CommandLine& line, const std::vector<Comparison>& comparisons, const Target& target) {
+void print_text(const BenchFlags& line, const std::vector<Comparison>& comparisons, const Target& target) {
   print(fmt::format("Measured on {}, {}; a ratio above 1 means that gemmtune is faster{}\n{}", to_string(target),
                     line.back_to_back ? "back to back" : "with an empty kernel before each call",
                     line.against ? ", or this database than " + *line.against : "", comparisons_text(comparisons)));
@@ -36,113 +28,12 @@ void print_text(const CommandLine& line, const std::vector<Comparison>& comparis
     log_warning("cuBLAS was not found, so there is no ratio to it");
 }
 
-}  // namespace
-
-Bench::Bench(const CommandLine& line)
-    : line_(line),
-      selection_(line),
-      ours_({.database = database_path(line), .nvrtc = line.nvrtc, .may_be_missing = !selection_.workload().empty()}) {
+int run_bench(const BenchFlags& line) {
   if (line.against && line.against->empty()) throw InputError("--against needs a file name");
-  if (line.against) theirs_.emplace(Sources::Options{.database = *line.against, .nvrtc = line.nvrtc});
-}
-
-void Bench::fail(const std::string& message) {
-  log_error(message);
-  complete_ = false;
-}
-
-std::vector<Chosen> Bench::template_winners(const Target& target) const {
-  if (!selection_.template_file()) return {};
-  const Database database = Database::open_to_read(database_path(line_));
-  std::vector<Chosen> winners;
-  for (const Winner& winner : selection_.winners_to_use(database)) {
-    if (winner.key.target != target) continue;
-    if (!winners.empty() && winners.front().winner.key.source_template != winner.key.source_template)
-      throw InputError("several of the template's kernels have winners; choose one with --kernel");
-    winners.push_back({winner, Match::exact, database.kernel(winner.kernel_hash)});
-  }
-  return winners;
-}
-
-Workload Bench::problems(const Target& target) {
-  std::vector<Problem> stored;
-  for (const Winner& winner : ours_.winners()) {
-    const bool is_asked_for = winner.key.source_template.empty() || selection_.template_file();
-    if (winner.key.target == target && is_asked_for && selection_.includes(winner.key, winner.trial.config))
-      stored.push_back(winner.key.problem);
-  }
-
-  Workload problems;
-  const auto add = [&](const WorkloadEntry& entry, double calls) {
-    problems.push_back(entry);
-    calls_[entry.problem] += calls;
-  };
-  if (selection_.workload().empty()) {
-    for (const Problem& problem : stored) add({problem, "", ""}, 1);
-    return problems;
-  }
-  std::ranges::sort(stored);
-  for (const WorkloadEntry& entry : selection_.workload()) {
-    const auto calls = static_cast<double>(entry.count);
-    if (!entry.is_range()) {
-      add(entry, calls);
-      continue;
-    }
-    std::vector<Problem> points;
-    std::ranges::copy_if(stored, std::back_inserter(points), [&](const Problem& one) { return entry.includes(one); });
-    for (const Problem& point : points)
-      add({point, entry.name, entry.group}, calls / static_cast<double>(points.size()));
-    if (points.empty()) {
-      ++empty_ranges_;
-      fail(fmt::format("{} has no winner on this GPU; run `gemmtune search` on it, or name values of M",
-                       to_string(entry)));
-    }
-  }
-  return merge_repeats(problems);
-}
-
-std::vector<Comparison> Bench::run(const Device& device, Builder& builder) {
-  const Target target = target_of(device.gpu);
-  const bool of_template = selection_.template_file().has_value();
-  const std::vector<Chosen> own = template_winners(target);
-  const Workload workload = problems(target);
-  if (workload.empty() && complete_)
-    throw Error(fmt::format("no matching winner is stored for {}; run `gemmtune search` first, or name a --shape",
-                            to_string(target)));
-  if (!ours_.has_database())
-    log_warning(
-        fmt::format("there is no database at {}, so these are the library's defaults", ours_.database_path().string()));
-
-  Chooser ours(ours_, device);
-  std::optional<Chooser> theirs;
-  if (!of_template) ours.compile_ahead(workload, builder);
-  if (theirs_) theirs.emplace(*theirs_, device).compile_ahead(workload, builder);
-  Supervisor supervisor = supervise(device, builder);
-
-  std::vector<Comparison> comparisons;
-  ProgressBar bar;
-  for (double done = 0; const WorkloadEntry& entry : workload) {
-    bar.update(done++ / static_cast<double>(workload.size()), to_string(entry));
-    try {
-      const Chosen chosen = of_template ? winner_for(entry.problem, own) : ours.choose(entry.problem);
-      if (!selection_.admits(chosen.winner.trial.config)) continue;
-      const auto rival = theirs ? std::optional(theirs->choose(entry.problem)) : std::nullopt;
-      comparisons.push_back(compare(supervisor, target, entry, chosen, rival, rules_for(line_)));
-      comparisons.back().calls = calls_.at(entry.problem);
-    } catch (const Error& error) {
-      fail(fmt::format("{} was not timed: {}", to_string(entry), error.what()));
-    }
-  }
-  if (comparisons.empty() && complete_)
-    throw Error("the library runs none of these shapes with a kernel of that --family");
-  return comparisons;
-}
-
-int run_bench(const CommandLine& line) {
-  Bench bench(line);
+  Bench bench(read_selection(line), {database_path(line), line.against, line.nvrtc, line.rounds, line.back_to_back});
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
-  const Device device = machine.require(line.device, read_arch(line));
+  const Device device = machine.require(line.device, read_arch(line.arch));
   const std::vector<Comparison> comparisons = bench.run(device, builder);
   const std::string total = total_text(comparisons, bench.shapes());
 
@@ -156,6 +47,23 @@ int run_bench(const CommandLine& line) {
     print(fmt::format("\n{}\n", total));
   }
   return bench.is_complete() ? 0 : 1;
+}
+
+}  // namespace
+
+Subcommand bench_command() {
+  Subcommand command{"bench", "Race the library's kernels, tuned or not, against cuBLAS or another database's",
+                     "  gemmtune bench\n  gemmtune bench --shapes benchmarks/suite.csv --back-to-back\n"
+                     "  gemmtune bench --shape 1000x6144x4096:nt --db range.db --against exact.db"};
+  BenchFlags& line = command.runs(run_bench);
+  command.takes_selection(line, "Use a GPU of this architecture");
+  command.takes_device(line.device);
+  command.takes_template(line);
+  command.option("--rounds", &line.rounds, "N", "Turns that each contender gets [24]").range = {2, 1000};
+  command.flag("--back-to-back", line.back_to_back, "Leave out the empty kernel that runs before each call");
+  command.option("--against", &line.against, "FILE",
+                 "Race this database's kernels too, in place of the best of cuBLASLt");
+  return command;
 }
 
 }  // namespace gemmtune

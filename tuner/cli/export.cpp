@@ -7,16 +7,25 @@
 
 #include "db/succession.hpp"
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/output_file.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/cli/subcommand.hpp"
 #include "tuner/export/cpp_text.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/output_file.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 namespace {
 
-void check_export_usage(const CommandLine& line, const Selection& selection) {
+struct ExportFlags : SelectionFlags {
+  std::string output = "-";
+  std::optional<std::string> gpu;
+  std::optional<std::string> name_space;
+  bool require_measured = false;
+  bool with_kernels = false;
+  bool defines = false;
+};
+
+void check_export_usage(const ExportFlags& line, const Selection& selection) {
   if (line.defines && line.with_kernels) throw InputError("choose one of --defines and --with-kernels");
   if (line.defines && line.name_space) throw InputError("--defines writes macros, which have no --namespace");
   if (line.source_template && (line.with_kernels || line.name_space))
@@ -24,7 +33,7 @@ void check_export_usage(const CommandLine& line, const Selection& selection) {
         "--template writes your own file, or macros with --defines, so it takes no --with-kernels or --namespace");
   if (line.defines && !line.source_template) only_problem(selection.workload(), "--defines");
   if (line.name_space) validate_namespace(*line.name_space);
-  check_output(line, !line.defines);
+  check_output(line, line.output, !line.defines);
 }
 
 /// Leaves out the winners or general kernels whose recipes this version's launcher can't follow.
@@ -54,7 +63,7 @@ void drop_superseded_estimates(std::vector<Winner>& winners) {
 }
 
 /// Warns of what a header will lack, or with --require-measured refuses it.
-void report_gaps(const CommandLine& line, const Selection& selection, const std::vector<Winner>& winners) {
+void report_gaps(const ExportFlags& line, const Selection& selection, const std::vector<Winner>& winners) {
   const auto report = [&line](const std::vector<std::string>& gaps, std::string_view what, std::string_view remedy) {
     if (gaps.empty()) return;
     const std::string text =
@@ -80,7 +89,7 @@ void report_gaps(const CommandLine& line, const Selection& selection, const std:
   report(estimated, "there is only an estimate for", "a search on such a GPU measures it");
 }
 
-std::vector<Winner> winners_to_export(const CommandLine& line, const Selection& selection, const Database& database) {
+std::vector<Winner> winners_to_export(const ExportFlags& line, const Selection& selection, const Database& database) {
   std::vector<Winner> winners = selection.winners_to_use(database);
   std::erase_if(winners, [&line](const Winner& winner) { return line.gpu && winner.key.target.gpu != *line.gpu; });
   drop_too_new(database, winners);
@@ -99,11 +108,11 @@ std::vector<Winner> winners_to_export(const CommandLine& line, const Selection& 
 }
 
 /// Those of the winners' architectures, whatever their family: they are what makes a header take any shape.
-std::vector<GeneralKernel> general_kernels_for(const CommandLine& line, const Database& database,
+std::vector<GeneralKernel> general_kernels_for(const Selection& selection, const Database& database,
                                                const std::vector<Winner>& winners) {
   std::vector<GeneralKernel> kernels = database.general_kernels();
   std::erase_if(kernels, [&](const GeneralKernel& general) {
-    return (line.accumulate && general.kind.accumulate != parse_accumulate(*line.accumulate)) ||
+    return !selection.admits(general.kind) ||
            std::ranges::none_of(winners, [&](const Winner& winner) { return winner.key.target.arch == general.arch; });
   });
   drop_too_new(database, kernels);
@@ -118,7 +127,7 @@ const Winner& only_winner(const std::vector<Winner>& winners) {
                           join(winners, ", ", [](const Winner& winner) { return to_string(winner.key.target); })));
 }
 
-std::string template_text(const CommandLine& line, const TemplateFile& file, const Database& database,
+std::string template_text(const ExportFlags& line, const TemplateFile& file, const Database& database,
                           const std::vector<Winner>& winners) {
   std::set<Problem> problems;
   std::set<std::string> kernels;
@@ -147,7 +156,7 @@ std::string template_text(const CommandLine& line, const TemplateFile& file, con
 }
 
 /// A config header's kernel is built from today's templates, and launched by the stored recipe.
-void require_fitting_recipes(const CommandLine& line, const Database& database, const std::vector<Winner>& winners) {
+void require_fitting_recipes(const ExportFlags& line, const Database& database, const std::vector<Winner>& winners) {
   for (const Winner& winner : winners) {
     if (fits_its_recipe(winner, database.kernel_without_image(winner.kernel_hash).recipe)) continue;
     throw InputError(concat("the winner for ", to_string(winner.key.problem), " in ", database_path(line).string(),
@@ -167,7 +176,7 @@ std::vector<Winner> winners_for_older_drivers(const Database& database, const Se
   return older;
 }
 
-std::string header_text(const CommandLine& line, const Selection& selection, const Database& database,
+std::string header_text(const ExportFlags& line, const Selection& selection, const Database& database,
                         std::vector<Winner> winners) {
   const std::string name_space = line.name_space.value_or("gemmtune_export");
   if (!line.with_kernels) {
@@ -180,13 +189,11 @@ std::string header_text(const CommandLine& line, const Selection& selection, con
     return !one.key.source_template.empty() || !selection.admits(one.trial.config);
   });
   drop_too_new(database, neighbours);
-  return kernel_header(database, winners, neighbours, general_kernels_for(line, database, winners), name_space);
+  return kernel_header(database, winners, neighbours, general_kernels_for(selection, database, winners), name_space);
 }
 
-}  // namespace
-
-int run_export(const CommandLine& line) {
-  const Selection selection(line);
+int run_export(const ExportFlags& line) {
+  const Selection selection = read_selection(line);
   check_export_usage(line, selection);
   const Database database = Database::open_to_read(database_path(line));
   const std::vector<Winner> winners = winners_to_export(line, selection, database);
@@ -196,6 +203,26 @@ int run_export(const CommandLine& line) {
   write_output(line.output, text);
   if (line.output != "-") log_info(concat("Wrote ", line.output, " (", grouped(std::ssize(text)), " bytes)"));
   return 0;
+}
+
+}  // namespace
+
+Subcommand export_command() {
+  Subcommand command{"export", "Write the winners as a header: constexpr configs, or the kernels themselves",
+                     "  gemmtune export -o configs.hpp\n"
+                     "  gemmtune export --with-kernels --require-measured -o kernels.hpp\n"
+                     "  gemmtune export --defines --shape 4096x4096x4096 --arch sm_86\n"
+                     "  gemmtune export --template my.cu -o tuned.cu"};
+  ExportFlags& line = command.runs(run_export, false);
+  command.takes_output(line.output);
+  command.takes_selection(line);
+  command.takes_template(line, "Write this template back with its winner's values");
+  command.option("--gpu", &line.gpu, "NAME", "Only results measured on the GPU of this name, as `show` prints it");
+  command.flag("--require-measured", line.require_measured, "Fail rather than export an estimate or leave out a shape");
+  command.option("--namespace", &line.name_space, "NAME", "The header's namespace [gemmtune_export]");
+  command.flag("--with-kernels", line.with_kernels, "Embed the cubins, and code that runs them with the driver alone");
+  command.flag("--defines", line.defines, "Write one shape's config as macros");
+  return command;
 }
 
 }  // namespace gemmtune

@@ -4,13 +4,20 @@
 #include "runtime/lookup/catalog.hpp"
 #include "support/environment.hpp"
 #include "support/text.hpp"
-#include "tuner/cli/chooser.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/bench/chooser.hpp"
+#include "tuner/cli/machine.hpp"
+#include "tuner/cli/subcommand.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 namespace {
+
+struct LookupFlags : WorkloadFlags {
+  std::optional<std::string> arch;
+  std::optional<int> device;
+  bool never_compile = false;
+};
 
 std::string explanation(const Pick& pick) {
   switch (pick.match) {
@@ -53,11 +60,9 @@ void add_evidence(Record& record, const std::optional<Evidence>& evidence) {
   record.add("range", evidence && evidence->bracket ? std::optional(tuned_range(*evidence->bracket)) : std::nullopt);
 }
 
-}  // namespace
-
-int run_lookup(const CommandLine& line) {
+int run_lookup(const LookupFlags& line) {
   const Problem problem = only_problem(read_workload(line), "lookup");
-  const std::optional<int> arch = read_arch(line);
+  const std::optional<int> arch = read_arch(line.arch);
   Sources sources({line.db ? std::optional(database_path(line)) : std::nullopt, line.never_compile, line.nvrtc});
   Machine machine;
   const Device device = machine.find_or_imagine(line.device, arch);
@@ -103,6 +108,20 @@ int run_lookup(const CommandLine& line) {
   if (evidence) add_evidence(table, *evidence);
   print(table.text());
   return 0;
+}
+
+}  // namespace
+
+Subcommand lookup_command() {
+  Subcommand command{
+      "lookup", "Say which kernel the library would run for a shape, and why",
+      "  gemmtune lookup --shape 16x4096x4096:nt\n  gemmtune lookup --shape 4096x4096x4096 --arch sm_86 --json"};
+  LookupFlags& line = command.runs(run_lookup);
+  command.takes_shapes(line);
+  command.option("--arch", &line.arch, "sm_XX", "For this architecture, even without such a GPU");
+  command.takes_device(line.device);
+  command.flag("--never-compile", line.never_compile, "As for a handle that uses stored kernels alone");
+  return command;
 }
 
 }  // namespace gemmtune

@@ -16,7 +16,7 @@ Command worker_command(const std::string& role, const std::filesystem::path& pat
 
 }  // namespace
 
-Builder make_builder(const CommandLine& line) {
+Builder make_builder(const CommonFlags& line) {
   const Nvrtc nvrtc(line.nvrtc);
   return {nvrtc, worker_command("compile", nvrtc.path())};
 }

@@ -5,12 +5,12 @@
 #include <list>
 #include <optional>
 
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/flags.hpp"
 #include "tuner/search/search.hpp"
 
 namespace gemmtune {
 
-Builder make_builder(const CommandLine& line);
+Builder make_builder(const CommonFlags& line);
 
 /// This machine's GPUs. A worker asks the driver, since this process must never start it.
 class Machine {

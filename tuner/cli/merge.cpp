@@ -2,13 +2,17 @@
 #include "db/merge.hpp"
 
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/output.hpp"
+#include "tuner/cli/subcommand.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/output.hpp"
 #include "tuner/search/context.hpp"
 
 namespace gemmtune {
 namespace {
+
+struct MergeFlags : CommonFlags {
+  std::vector<std::string> inputs;
+};
 
 struct Part {
   const char* field;
@@ -43,9 +47,7 @@ std::string merge_json(const MergeSummary& summary, std::int64_t inputs, const s
   return record.json() + '\n';
 }
 
-}  // namespace
-
-int run_merge(const CommandLine& line) {
+int run_merge(const MergeFlags& line) {
   const std::vector<std::filesystem::path> inputs(line.inputs.begin(), line.inputs.end());
   const std::filesystem::path output = database_path(line);
   const MergeSummary summary = merge_databases(inputs, output);
@@ -55,6 +57,16 @@ int run_merge(const CommandLine& line) {
   for (const Key& key : summary.withdrawn) log_warning(withdrawal_notice(key));
   print((line.json ? merge_json : merge_text)(summary, std::ssize(inputs), output.string()));
   return 0;
+}
+
+}  // namespace
+
+Subcommand merge_command() {
+  Subcommand command{"merge", "Add the results of other databases to one", "  gemmtune merge --db all.db shard-*.db"};
+  MergeFlags& line = command.runs(run_merge);
+  command.option("files", &line.inputs, "FILE...", "The databases to read; they aren't changed").form =
+      Flag::Form::required;
+  return command;
 }
 
 }  // namespace gemmtune

@@ -1,13 +1,17 @@
 // gemmtune report
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/output.hpp"
-#include "tuner/cli/output_file.hpp"
+#include "tuner/cli/subcommand.hpp"
 #include "tuner/report/page.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/output.hpp"
+#include "tuner/results/output_file.hpp"
 
 namespace gemmtune {
 namespace {
+
+struct ReportFlags : SelectionFlags {
+  std::string output = "-";
+};
 
 std::vector<report::Section> read_sections(const Database& database, const Selection& selection) {
   report::Survey survey;
@@ -22,12 +26,10 @@ std::vector<report::Section> read_sections(const Database& database, const Selec
   return sections;
 }
 
-}  // namespace
-
-int run_report(const CommandLine& line) {
-  const Selection selection(line);
+int run_report(const ReportFlags& line) {
+  const Selection selection = read_selection(line);
   const std::filesystem::path path = database_path(line);
-  check_output(line, false);
+  check_output(line, line.output);
 
   const std::vector<report::Section> sections = read_sections(Database::open_to_read(path), selection);
   if (sections.empty())
@@ -36,6 +38,18 @@ int run_report(const CommandLine& line) {
   write_output(line.output, page);
   if (line.output != "-") log_info(concat("Wrote ", line.output, " (", grouped(std::ssize(page)), " bytes)"));
   return 0;
+}
+
+}  // namespace
+
+Subcommand report_command() {
+  Subcommand command{"report", "Chart the stored results on one self-contained web page",
+                     "  gemmtune report -o report.html\n  gemmtune report --arch sm_90 --family mma -o mma.html"};
+  ReportFlags& line = command.runs(run_report, false);
+  command.takes_output(line.output);
+  command.takes_selection(line);
+  command.takes_template(line);
+  return command;
 }
 
 }  // namespace gemmtune

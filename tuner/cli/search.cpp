@@ -6,10 +6,10 @@
 #include <set>
 
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/results.hpp"
 #include "tuner/cli/searching.hpp"
+#include "tuner/cli/subcommand.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/results.hpp"
 #include "tuner/search/fleet.hpp"
 #include "tuner/search/precompile.hpp"
 #include "tuner/search/shard.hpp"
@@ -17,7 +17,19 @@
 namespace gemmtune {
 namespace {
 
-SearchOptions read_options(const CommandLine& line, const Arch& arch, Accumulate accumulate) {
+std::string parameters_help() {
+  std::string text = "Parameters for --set:";
+  for (const Family* family : families()) {
+    text += concat("\n\n  ", family->name(), ", where ", family->tile_owner(), " computes TM x TN");
+    for (const Parameter& parameter : family->parameters()) {
+      text += concat("\n    ", parameter.name, std::string(11 - parameter.name.size(), ' '), parameter.meaning, ": ",
+                     join(parameter.values, " ", [&](int value) { return parameter.spell(value); }));
+    }
+  }
+  return text;
+}
+
+SearchOptions read_options(const SearchFlags& line, const Arch& arch, Accumulate accumulate) {
   SearchOptions options = read_search_limits(line);
   options.families = parse_families(line.families, arch, {.accumulate = accumulate});
   options.narrowing = parse_narrowing(line.sets, options.families);
@@ -77,19 +89,17 @@ void compile_only(const Workload& workload, std::span<const Post> posts, Builder
   log_info(fmt::format("{} kernels are in the cache, of which {} are new", total, builder.cache_misses()));
 }
 
-}  // namespace
-
-int run_search(const CommandLine& line) {
+int run_search(const SearchFlags& line) {
   if (line.source_template) return run_template_search(line);
   const Clock::time_point started = Clock::now();
   const auto shard = line.shard ? std::optional(parse_shard(*line.shard)) : std::nullopt;
   Workload workload = read_workload(line);
-  if (workload.empty()) workload = builtin_workload(parse_accumulate(line.accumulate.value_or("f32")));
+  if (workload.empty()) workload = builtin_workload(read_kind(line));
   const Accumulate accumulate = std::ranges::min(workload, {}, [](const WorkloadEntry& entry) {
                                   return entry.problem.accumulate;
                                 }).problem.accumulate;
   if (shard) workload = share_of(workload, *shard);
-  const auto arch = read_arch(line);
+  const auto arch = read_arch(line.arch);
   if (arch) read_options(line, arch_of(*arch), accumulate);  // a typing error shouldn't wait for the driver
 
   Builder builder = make_builder(line);
@@ -134,6 +144,39 @@ int run_search(const CommandLine& line) {
   warn_of_outsiders(outcomes, posts);
   print_summary(outcomes, line.json);
   return std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.winner.has_value(); }) ? 0 : 1;
+}
+
+}  // namespace
+
+Subcommand search_command() {
+  Subcommand command{"search", "Find and store the fastest kernel for each shape",
+                     "  gemmtune search --shape 4096x4096x4096 --shape 16x4096x4096:nt\n"
+                     "  gemmtune search --shape 1..4096x6144x4096:nt\n"
+                     "  gemmtune search --arch sm_86 --shapes shapes.csv\n"
+                     "  gemmtune search --family mma --set BM=64,128 --set SMEM=pad,swizzle\n"
+                     "  gemmtune search --template my.cu --set BM=64,128 --set TM=4,8\n\n" +
+                         parameters_help()};
+  SearchFlags& line = command.runs(run_search);
+  command.takes_selection(line, "Tune for this architecture; without such a GPU, store estimates");
+  command.option("--device", &line.device, "N|all", "The GPU to use, or all of them [the first]");
+  command.takes_narrowing(line);
+  command.takes_template(line, "Tune the kernel in this CUDA file, over every combination of --set");
+  command.option("--block", &line.own.block, "X,Y,Z", "The template's block, in C++ [BN/TN, BM/TM]").needs =
+      "--template";
+  command.option("--grid", &line.own.grid, "X,Y,Z", "Its grid, in C++ that may use M, N and K [N/BN, M/BM, rounded up]")
+      .needs = "--template";
+  command.option("--smem", &line.own.smem, "BYTES", "Its dynamic shared memory, in C++ [0]").needs = "--template";
+  command.option("--strategy", &line.strategy, "guided|exhaustive",
+                 "The model's favourites and their neighbours, or all [guided]");
+  command.option("--budget", &line.budget, "TIME",
+                 "Finish within this time, as in 30s; every shape still gets a winner");
+  command.option("--shard", &line.shard, "I/N",
+                 "Only the Ith of N shares of the shapes, counted from 1; `merge` joins them");
+  command.flag("--compile-only", line.compile_only,
+               "Fill the cache with what a search is likely to try, and store nothing");
+  command.flag("--require-gpu", line.require_gpu, "Fail rather than store estimates");
+  command.flag("--retune", line.retune, "Search anew, even where the same search has finished");
+  return command;
 }
 
 }  // namespace gemmtune

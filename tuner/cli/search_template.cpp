@@ -5,10 +5,10 @@
 #include <set>
 
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/cli/flags.hpp"
 #include "tuner/cli/searching.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/results.hpp"
 #include "tuner/search/shard.hpp"
 #include "tuner/template/diagnosis.hpp"
 #include "tuner/template/template_search.hpp"
@@ -34,7 +34,7 @@ std::string account_of(const std::vector<Outcome>& results) {
   return text;
 }
 
-void advise(const CommandLine& line, const std::vector<Outcome>& results) {
+void advise(const SearchFlags& line, const std::vector<Outcome>& results) {
   std::ptrdiff_t half_sums = 0;
   std::optional<Config> with_local_memory;
   for (const Outcome& outcome : results) {
@@ -96,15 +96,15 @@ bool print_measured(const std::vector<Outcome>& outcomes, bool json) {
 
 }  // namespace
 
-int run_template_search(const CommandLine& line) {
-  if (line.all_devices)
+int run_template_search(const SearchFlags& line) {
+  if (line.device == "all")
     throw InputError("a template is tuned on one GPU at a time; give --device a number, and each its --shard");
   if (line.compile_only)
     throw InputError("--compile-only doesn't go with --template; a search without a GPU fills the cache too");
   Workload workload = read_template_workload(line);
   if (line.shard) workload = share_of(workload, parse_shard(*line.shard));
   const SearchOptions options = read_search_limits(line);
-  const auto arch = read_arch(line);
+  const auto arch = read_arch(line.arch);
   Builder builder = make_builder(line);
   const UserTemplate source = read_template(line, builder.nvrtc());
 

@@ -4,25 +4,33 @@
 
 #include <algorithm>
 
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/results.hpp"
+#include <utility>
+#include "support/text.hpp"
 #include "tuner/process/interrupt.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 
-SearchOptions read_search_limits(const CommandLine& line) {
+SearchOptions read_search_limits(const SearchFlags& line) {
   SearchOptions options;
-  if (line.max_smem) options.shared_limit = parse_shared_limit(*line.max_smem);
+  options.shared_limit = read_shared_limit(line);
   options.strategy = parse_strategy(line.strategy);
   if (line.budget) options.budget = parse_budget(*line.budget);
   options.retune = line.retune;
   return options;
 }
 
-std::vector<Device> find_devices(const CommandLine& line, Machine& machine, std::optional<int> arch) {
-  std::vector<Device> devices = line.all_devices ? machine.find_all(arch) : std::vector<Device>{};
+std::vector<Device> find_devices(const SearchFlags& line, Machine& machine, std::optional<int> arch) {
+  std::optional<int> index;
+  if (line.device && line.device != "all") {
+    const auto number = parse_integer(*line.device);
+    if (!number || !std::in_range<int>(*number)) throw InputError("--device: give a number, or all");
+    index = static_cast<int>(*number);
+  }
+  std::vector<Device> devices = line.device == "all" ? machine.find_all(arch) : std::vector<Device>{};
   if (devices.empty())
-    devices = {line.require_gpu ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch)};
+    devices = {line.require_gpu ? machine.require(index, arch) : machine.find_or_imagine(index, arch)};
   return devices;
 }
 

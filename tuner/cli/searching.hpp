@@ -5,11 +5,21 @@
 
 namespace gemmtune {
 
+struct SearchFlags : BuildFlags {
+  std::optional<std::string> device;  ///< a number, or `all`
+  std::string strategy = "guided";
+  std::optional<std::string> budget;
+  std::optional<std::string> shard;
+  bool compile_only = false;
+  bool require_gpu = false;
+  bool retune = false;
+};
+
 /// All but the families and their narrowing.
-SearchOptions read_search_limits(const CommandLine& line);
+SearchOptions read_search_limits(const SearchFlags& line);
 
 /// Without a GPU of the architecture, a typical one stands in.
-std::vector<Device> find_devices(const CommandLine& line, Machine& machine, std::optional<int> arch);
+std::vector<Device> find_devices(const SearchFlags& line, Machine& machine, std::optional<int> arch);
 
 /// `3 shapes`
 std::string shapes_text(const Workload& workload);
@@ -23,6 +33,6 @@ void log_shortcuts(const std::vector<Outcome>& outcomes);
 /// `account` goes above the winners, or with JSON to the log.
 void print_winners(const std::vector<Outcome>& outcomes, const std::string& account, bool json);
 
-int run_template_search(const CommandLine& line);
+int run_template_search(const SearchFlags& line);
 
 }  // namespace gemmtune

@@ -3,11 +3,15 @@
 #include <string>
 
 #include "support/error.hpp"
-#include "tuner/cli/output.hpp"
-#include "tuner/cli/workload_flags.hpp"
+#include "tuner/cli/subcommand.hpp"
+#include "tuner/results/output.hpp"
 
 namespace gemmtune {
 namespace {
+
+struct ShapesFlags : WorkloadFlags {
+  std::vector<std::string> inputs;
+};
 
 std::optional<std::string> unless_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
@@ -34,15 +38,24 @@ void print_table(const Workload& workload) {
   print(table.text());
 }
 
-}  // namespace
-
-int run_shapes(const CommandLine& line) {
-  CommandLine with_files = line;
+int run_shapes(const ShapesFlags& line) {
+  WorkloadFlags with_files = line;
   with_files.shape_files.insert(with_files.shape_files.begin(), line.inputs.begin(), line.inputs.end());
   const Workload workload = read_workload(with_files);
   if (workload.empty()) throw InputError("name a file, - for standard input, a --shape or a --model");
   line.json ? print_json(workload) : print_table(workload);
   return 0;
+}
+
+}  // namespace
+
+Subcommand shapes_command() {
+  Subcommand command{"shapes", "Print a workload as it is read",
+                     "  gemmtune shapes cublaslt.log\n  gemmtune shapes --model config.json --tokens 1,16,2048 --tp 8"};
+  ShapesFlags& line = command.runs(run_shapes);
+  command.takes_shapes(line);
+  command.option("files", &line.inputs, "FILE...", "As for --shapes");
+  return command;
 }
 
 }  // namespace gemmtune

@@ -2,17 +2,21 @@
 #include <utility>
 
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/cli/subcommand.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 namespace {
 
+struct ShowFlags : SelectionFlags {
+  bool trials = false;
+};
+
 /// Tells results of today's templates and compiler from older ones.
 class Freshness {
  public:
-  explicit Freshness(const CommandLine& line) {
+  explicit Freshness(const ShowFlags& line) {
     try {
       compiler_ = Nvrtc(line.nvrtc).name();
     } catch (const Error&) {
@@ -83,10 +87,8 @@ std::size_t show_trials(const Database& database, const Selection& selection, co
   return count;
 }
 
-}  // namespace
-
-int run_show(const CommandLine& line) {
-  const Selection selection(line);
+int run_show(const ShowFlags& line) {
+  const Selection selection = read_selection(line);
   const Database database = Database::open_to_read(database_path(line));
   const Freshness freshness(line);
   if ((line.trials ? show_trials : show_winners)(database, selection, freshness, line.json) == 0) {
@@ -95,6 +97,18 @@ int run_show(const CommandLine& line) {
                     file ? what_is_stored_for(*file, database) : "`gemmtune search` adds results"));
   }
   return 0;
+}
+
+}  // namespace
+
+Subcommand show_command() {
+  Subcommand command{"show", "List the stored winners",
+                     "  gemmtune show\n  gemmtune show --trials --shape 4096x4096x4096 --json"};
+  ShowFlags& line = command.runs(run_show);
+  command.takes_selection(line);
+  command.takes_template(line);
+  command.flag("--trials", line.trials, "List every candidate, and what became of it");
+  return command;
 }
 
 }  // namespace gemmtune

@@ -13,7 +13,7 @@ namespace gemmtune {
 inline constexpr std::size_t kMostShapes = 100'000;
 
 struct ReadOptions {
-  TableDefaults defaults;
+  Kind defaults;              ///< for rows that don't say
   bool column_major = false;  ///< tables hold BLAS arguments; the other kinds of file know their own order
   bool any_type = false;      ///< calls on other types count as fp16 ones
 };

@@ -14,14 +14,14 @@ std::int64_t parse_end(std::string_view digits) {
   throw InputError(concat(quote(digits), " is not a whole number; write a range as in 1..4096x6144x4096:nt"));
 }
 
-WorkloadEntry parse_range(std::string_view text, Layout default_layout) try {
+WorkloadEntry parse_range(std::string_view text, const Kind& defaults) try {
   const std::string_view rows = text.substr(0, text.find_first_of("xX"));
   if (text.find(kRangeMark, rows.size()) != std::string_view::npos)
     throw InputError("only M can be a range, as in 1..4096x6144x4096:nt");
   const std::size_t mark = rows.find(kRangeMark);
   const std::int64_t first = parse_end(rows.substr(0, mark));
   const std::int64_t last = parse_end(rows.substr(mark + kRangeMark.size()));
-  WorkloadEntry entry{parse_shape(concat(last, text.substr(rows.size())), {default_layout}), "", ""};
+  WorkloadEntry entry{parse_shape(concat(last, text.substr(rows.size())), defaults), "", ""};
   entry.start_at(first);
   return entry;
 } catch (const InputError& error) {
@@ -51,12 +51,9 @@ std::string to_string(const WorkloadEntry& entry) {
   return concat(entry.is_range() ? concat(entry.first_m, kRangeMark) : "", to_string(entry.problem));
 }
 
-WorkloadEntry parse_entry(std::string_view text, const TableDefaults& defaults) {
-  WorkloadEntry entry = text.find(kRangeMark) == std::string_view::npos
-                            ? WorkloadEntry{parse_shape(text, {defaults.layout}), "", ""}
-                            : parse_range(text, defaults.layout);
-  entry.problem.accumulate = defaults.accumulate;
-  return entry;
+WorkloadEntry parse_entry(std::string_view text, const Kind& defaults) {
+  if (text.find(kRangeMark) != std::string_view::npos) return parse_range(text, defaults);
+  return {parse_shape(text, defaults), "", ""};
 }
 
 Workload merge_repeats(const Workload& workload) {
@@ -65,14 +62,12 @@ Workload merge_repeats(const Workload& workload) {
   return std::move(tally).take();
 }
 
-Workload builtin_workload(Accumulate accumulate) {
-  Workload workload = {
-      {parse_shape("4096x4096x4096:nn"), "square", ""},
-      {parse_shape("2048x6144x4096:nt"), "prefill", ""},
-      {parse_shape("16x4096x4096:nt"), "decode", ""},
+Workload builtin_workload(const Kind& kind) {
+  return {
+      {parse_shape("4096x4096x4096:nn", kind), "square", ""},
+      {parse_shape("2048x6144x4096:nt", kind), "prefill", ""},
+      {parse_shape("16x4096x4096:nt", kind), "decode", ""},
   };
-  for (WorkloadEntry& entry : workload) entry.problem.accumulate = accumulate;
-  return workload;
 }
 
 }  // namespace gemmtune

@@ -38,17 +38,11 @@ std::string to_string(const WorkloadEntry& entry);
 
 using Workload = std::vector<WorkloadEntry>;
 
-/// What a table's rows mean where they don't say.
-struct TableDefaults {
-  Layout layout = Layout::nn;
-  Accumulate accumulate = Accumulate::f32;
-};
-
 /// What stands between the ends of a range.
 inline constexpr std::string_view kRangeMark = "..";
 
 /// Reads `MxNxK[:layout]`, where M may be a range `FIRST..LAST`. Throws an InputError that names the cause.
-WorkloadEntry parse_entry(std::string_view text, const TableDefaults& defaults = {});
+WorkloadEntry parse_entry(std::string_view text, const Kind& defaults = {});
 
 /// A workload under construction, in which repeats of a problem merge as they arrive.
 class Tally {
@@ -79,6 +73,6 @@ class Tally {
 Workload merge_repeats(const Workload& workload);
 
 /// What `search` tunes when it is given no shape: a large square, and a language model's prefill and decode.
-Workload builtin_workload(Accumulate accumulate);
+Workload builtin_workload(const Kind& kind);
 
 }  // namespace gemmtune

@@ -1,36 +1,37 @@
-// What several commands make of the same flags: the database, the shapes and the results that they select.
+// The stored results that a command is asked about.
 #pragma once
 
-#include <filesystem>
+#include <map>
 #include <optional>
 
-#include "tuner/cli/commands.hpp"
-#include "tuner/cli/machine.hpp"
-#include "tuner/cli/template_flags.hpp"
-#include "tuner/cli/workload_flags.hpp"
+#include "db/database.hpp"
+#include "tuner/template/template_file.hpp"
+#include "tuner/workload/workload.hpp"
 
 namespace gemmtune {
-
-std::filesystem::path database_path(const CommandLine& line);
-
-Database database_to_write(const CommandLine& line);
-std::optional<Database> database_if_present(const CommandLine& line);
-
-/// Throws an InputError if -o is empty, any database, or a file that the command reads. The template may get its own
-/// text back with other values.
-void check_output(const CommandLine& line, bool writes_the_template);
-
-std::optional<int> read_arch(const CommandLine& line);
 
 /// Which stored results `--arch`, `--family`, `--template`, `--accumulate` and the shapes let through. A range lets
 /// through every problem inside it.
 class Selection {
  public:
-  explicit Selection(const CommandLine& line);
+  struct Criteria {
+    Workload workload;
+    std::optional<int> arch;
+    std::optional<Accumulate> accumulate;
+    std::vector<std::string> families;
+    std::optional<TemplateFile> template_file;
+    std::optional<std::string> kernel;  ///< of the template
+  };
 
-  [[nodiscard]] const Workload& workload() const { return workload_; }
-  [[nodiscard]] const std::optional<TemplateFile>& template_file() const { return template_file_; }
+  /// Throws an InputError for an unknown family.
+  explicit Selection(Criteria criteria);
+
+  [[nodiscard]] const Workload& workload() const { return criteria_.workload; }
+  [[nodiscard]] const std::optional<TemplateFile>& template_file() const { return criteria_.template_file; }
   [[nodiscard]] bool includes(const Key& key, const Config& config) const;
+
+  /// Whether `--accumulate` lets it through.
+  [[nodiscard]] bool admits(const Kind& kind) const;
 
   /// Whether `--family` lets it through.
   [[nodiscard]] bool admits(const Config& config) const;
@@ -49,14 +50,12 @@ class Selection {
   /// Where the workload names the problem, else where the first range that includes it is.
   [[nodiscard]] std::optional<std::size_t> position_of(const Problem& problem) const;
 
-  Workload workload_;
+  Criteria criteria_;
   std::map<Problem, std::size_t> singles_;
   std::vector<std::size_t> ranges_;
-  std::optional<int> arch_;
-  std::optional<Accumulate> accumulate_;
-  std::vector<std::string> families_;
-  std::optional<TemplateFile> template_file_;
-  std::optional<std::string> kernel_;
 };
+
+/// For when no winner of the file matched: what the database has instead.
+std::string what_is_stored_for(const TemplateFile& file, const Database& database);
 
 }  // namespace gemmtune

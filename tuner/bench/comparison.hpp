@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "tuner/cli/chooser.hpp"
-#include "tuner/cli/output.hpp"
+#include "tuner/bench/chooser.hpp"
 #include "tuner/measure/supervisor.hpp"
+#include "tuner/results/output.hpp"
 
 namespace gemmtune {
 

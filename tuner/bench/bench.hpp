@@ -3,16 +3,23 @@
 
 #include <map>
 
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/comparison.hpp"
+#include "tuner/bench/comparison.hpp"
+#include "tuner/results/selection.hpp"
 
 namespace gemmtune {
 
 class Bench {
  public:
-  /// Reads the shapes and opens the databases, so that a typing error needn't wait for the driver. `line` must outlive
-  /// it.
-  explicit Bench(const CommandLine& line);
+  struct Options {
+    std::filesystem::path database;
+    std::optional<std::filesystem::path> against;  ///< another database, whose kernels race too
+    std::optional<std::string> nvrtc;
+    int rounds = 24;
+    bool back_to_back = false;
+  };
+
+  /// Opens the databases, so that a typing error needn't wait for the driver.
+  Bench(Selection selection, Options options);
 
   /// Times what the library would run for each shape, or a template's winners. One that fails is logged, and the others
   /// are still timed.
@@ -31,8 +38,8 @@ class Bench {
   [[nodiscard]] std::vector<Chosen> template_winners(const Target& target) const;
   void fail(const std::string& message);
 
-  const CommandLine& line_;
   Selection selection_;
+  Options options_;
   Sources ours_;
   std::optional<Sources> theirs_;
   std::map<Problem, double> calls_;

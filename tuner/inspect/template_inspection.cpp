@@ -1,41 +1,16 @@
-// gemmtune inspect --template
+#include "tuner/inspect/template_inspection.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/inspect_config_parts.hpp"
-#include "tuner/cli/output_file.hpp"
-#include "tuner/cli/results.hpp"
 #include "tuner/inspect/file/explain.hpp"
-
+#include "tuner/results/results.hpp"
 #include "tuner/template/diagnosis.hpp"
-#include "tuner/template/launch_check.hpp"
 
 namespace gemmtune {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-/// One config of a template, as a search would judge it.
-struct Examined {
-  Key key;
-  CompiledCandidate built;
-  bool pruned = false;                 ///< then the trial has only a config and a reason
-  std::optional<Footprint> footprint;  ///< these two, if it compiled and can be launched
-  Step launch;
-  std::string causes;  ///< of its local memory
-  std::optional<TimeTrial> race;
-
-  [[nodiscard]] std::string status() const { return pruned ? "pruned" : to_string(built.trial.status); }
-};
-
-void check_template_usage(const CommandLine& line) {
-  if (line.source_file) throw InputError("name a file either alone or with --template, not both");
-  if (!line.macros.empty()) throw InputError("a template's values are given with --set NAME=V, not -D");
-  if (line.nvcc) throw InputError("a template is compiled with NVRTC, as in a search; for nvcc, leave out --template");
-  check_emitting(line);
-}
 
 std::vector<Setting> only_config(const UserTemplate& source) {
   for (const auto& [name, values] : source.knobs()) {
@@ -46,10 +21,12 @@ std::vector<Setting> only_config(const UserTemplate& source) {
   return combinations(source.knobs()).front();
 }
 
-Examined examine(const UserTemplate& source, const Task& task, Builder& builder) {
+}  // namespace
+
+TemplateInspection inspect_template(const UserTemplate& source, const Task& task, Builder& builder) {
   const std::vector<Setting> settings = only_config(source);
   const TemplateBuild build(source, settings, task.gpu.arch, {&task.problem, 1}, builder);
-  Examined result{{target_of(task.gpu), task.problem, source.name()}};
+  TemplateInspection result{{target_of(task.gpu), task.problem, source.name()}};
   auto checked = build.check_launch(0, task.shared_limit);
   if (const auto* pruned = std::get_if<Pruned>(&checked)) {
     result.pruned = true;
@@ -73,8 +50,7 @@ Examined examine(const UserTemplate& source, const Task& task, Builder& builder)
   return result;
 }
 
-/// Takes the verdict of a search that saw it fail on this GPU.
-void recall_failure(Examined& examined, const Database& database) {
+void recall_failure(TemplateInspection& examined, const Database& database) {
   Trial& trial = examined.built.trial;
   if (examined.pruned || trial.status != Status::ok) return;
   const std::vector<Trial> trials = database.trials(examined.key);
@@ -84,8 +60,8 @@ void recall_failure(Examined& examined, const Database& database) {
   trial.reason = "in a search, " + last->reason;
 }
 
-void time(Examined& examined, const UserTemplate& source, const std::optional<Database>& database,
-          Supervisor supervisor) {
+void time_template(TemplateInspection& examined, const UserTemplate& source, const std::optional<Database>& database,
+                   Supervisor supervisor) {
   Trial& trial = examined.built.trial;
   const Kernel& kernel = examined.built.kernel;
   std::vector<Runner> runners{{"this config", kernel}};
@@ -101,7 +77,8 @@ void time(Examined& examined, const UserTemplate& source, const std::optional<Da
       diagnose(measurement.verdict, source, trial.config, kernel, examined.key.problem, supervisor);
 }
 
-std::string emitted(std::string_view form, const Examined& examined, const UserTemplate& source, Builder& builder) {
+std::string emitted(std::string_view form, const TemplateInspection& examined, const UserTemplate& source,
+                    Builder& builder) {
   const Trial& trial = examined.built.trial;
   if (form == "cuda") return tuned_source(source.file(), source.kernel(), trial.config.settings);
   if (!examined.footprint) throw Error(concat("there is no ", form, " to write: ", trial.reason));
@@ -113,7 +90,7 @@ std::string emitted(std::string_view form, const Examined& examined, const UserT
   return ptx;
 }
 
-std::string as_text(const Examined& examined, const Gpu& gpu) {
+std::string inspection_text(const TemplateInspection& examined, const Gpu& gpu) {
   const auto& [target, problem, name] = examined.key;
   const Trial& trial = examined.built.trial;
   std::string status = examined.pruned ? "pruned: " : concat("rejected (", examined.status(), "): ");
@@ -134,7 +111,7 @@ std::string as_text(const Examined& examined, const Gpu& gpu) {
   return text;
 }
 
-std::string as_json(const Examined& examined) {
+std::string inspection_json(const TemplateInspection& examined) {
   const Trial& trial = examined.built.trial;
   Json json = Json::parse(trial_record(examined.key, trial).json());
   json.update({{"status", examined.status()},
@@ -147,32 +124,6 @@ std::string as_json(const Examined& examined) {
     json.update(footprint_json(*examined.footprint));
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-}  // namespace
-
-int run_inspect_template(const CommandLine& line) {
-  check_template_usage(line);
-  const Problem problem = only_problem(read_template_workload(line), "inspect");
-  Builder builder = make_builder(line);
-  const UserTemplate source = read_template(line, builder.nvrtc());
-  Machine machine(builder.nvrtc().path().parent_path());
-  const std::optional<int> arch = read_arch(line);
-  const Device device = line.time ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
-  builder.nvrtc().require(arch_of(device.gpu.arch));
-  const auto shared_limit = line.max_smem ? std::optional(parse_shared_limit(*line.max_smem)) : std::nullopt;
-  const std::optional<Database> database = database_if_present(line);
-
-  Examined examined = examine(source, make_task(problem, device.gpu, shared_limit), builder);
-  if (line.time && examined.footprint) {
-    time(examined, source, database, supervise(device, builder));
-  } else if (database) {
-    recall_failure(examined, *database);
-  }
-  if (line.emit) write_output(line.output, emitted(*line.emit, examined, source, builder));
-  if (!emits_to_stdout(line)) print(line.json ? as_json(examined) : as_text(examined, device.gpu));
-  if (examined.built.trial.status == Status::compile_error) log_info(kHostCodeAdvice);
-  return examined.status() == "ok" ? 0 : 1;
 }
 
 }  // namespace gemmtune

@@ -1,14 +1,12 @@
-#include "tuner/cli/inspect_config_parts.hpp"
+#include "tuner/inspect/footprint.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "support/text.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/results/console.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 namespace {
@@ -58,22 +56,6 @@ std::optional<double> speed_against(const Timing& own, const std::optional<Timin
 }
 
 }  // namespace
-
-bool emits_to_stdout(const CommandLine& line) { return line.emit && line.output == "-"; }
-
-void check_emitting(const CommandLine& line) {
-  if (!line.emit) {
-    if (line.output != "-") throw InputError("-o is for --emit; the rest goes to standard output");
-    return;
-  }
-  if (*line.emit != "cuda" && *line.emit != "ptx" && *line.emit != "cubin")
-    throw InputError(concat("unknown --emit ", quote(*line.emit), "; choose cuda, ptx or cubin"));
-  check_output(line, false);
-  if (emits_to_stdout(line) && (line.json || line.time))
-    throw InputError(concat(line.json ? "--json" : "--time", " needs standard output, so give --emit a file with -o"));
-  if (emits_to_stdout(line) && *line.emit == "cubin" && isatty(STDOUT_FILENO) != 0)
-    throw InputError("a cubin isn't text; name a file for it with -o");
-}
 
 std::string labelled(std::string_view label, std::string_view text) {
   return fmt::format("{:<15}{}\n", label, printable(to_text(text)));

@@ -1,4 +1,4 @@
-#include "tuner/cli/console.hpp"
+#include "tuner/results/console.hpp"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/ansicolor_sink.h>
@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <mutex>
 
-#include "tuner/cli/output.hpp"
+#include "tuner/results/output.hpp"
 
 namespace gemmtune {
 namespace {

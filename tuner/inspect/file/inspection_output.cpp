@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "support/text.hpp"
-#include "tuner/cli/inspect_config_parts.hpp"
-#include "tuner/cli/inspect_file.hpp"
-#include "tuner/cli/output.hpp"
+#include "tuner/inspect/file/inspection.hpp"
 #include "tuner/inspect/file/names.hpp"
+#include "tuner/inspect/footprint.hpp"
+#include "tuner/results/output.hpp"
 
 namespace gemmtune {
 namespace {

@@ -1,4 +1,4 @@
-#include "tuner/cli/results.hpp"
+#include "tuner/results/results.hpp"
 
 #include <fmt/core.h>
 
@@ -89,6 +89,14 @@ std::string funnel_text(const Funnel& funnel, bool with_reasons) {
   if (rejected(Status::timeout) > 0) line(rejected(Status::timeout), "took too long");
   line(funnel.timed, "timed");
   return text;
+}
+
+std::string launch_text(const Step& step) {
+  const auto sides = [](const Extent& extent) {
+    return concat('(', extent.x, ", ", extent.y, extent.z == 1 ? "" : concat(", ", extent.z), ')');
+  };
+  return concat("block ", sides(step.block), ", grid ", sides(step.grid),
+                step.shared_bytes == 0 ? "" : concat(", ", step.shared_bytes, " bytes of dynamic shared memory"));
 }
 
 }  // namespace gemmtune

@@ -1,4 +1,4 @@
-#include "tuner/cli/output_file.hpp"
+#include "tuner/results/output_file.hpp"
 
 #include <unistd.h>
 

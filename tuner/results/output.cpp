@@ -1,4 +1,4 @@
-#include "tuner/cli/output.hpp"
+#include "tuner/results/output.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/text.hpp"
-#include "tuner/cli/output_file.hpp"
+#include "tuner/results/output_file.hpp"
 
 namespace gemmtune {
 namespace {

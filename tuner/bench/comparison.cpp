@@ -1,11 +1,11 @@
-#include "tuner/cli/comparison.hpp"
+#include "tuner/bench/comparison.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 
 #include "support/text.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 namespace {

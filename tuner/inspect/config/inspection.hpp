@@ -2,9 +2,9 @@
 #pragma once
 
 #include "kernel_templates/shared_access.hpp"
-#include "tuner/cli/common.hpp"
-#include "tuner/cli/inspect_config_parts.hpp"
 #include "tuner/inspect/config/choice.hpp"
+#include "tuner/inspect/footprint.hpp"
+#include "tuner/search/search.hpp"
 
 namespace gemmtune {
 
@@ -56,8 +56,21 @@ struct Inspection {
 
 class Inspector {
  public:
-  /// Reads the shape and the database, so that a typing error needn't wait for the driver. `line` must outlive it.
-  explicit Inspector(const CommandLine& line);
+  struct Request {
+    Problem problem;
+    bool shape_was_named;
+    std::vector<std::string> families;
+    std::vector<std::string> sets;
+    std::optional<int> shared_limit;
+  };
+
+  /// Reads the database, so that a damaged one needn't wait for the driver.
+  Inspector(Request request, std::optional<Database> database);
+
+  /// Whether it has asked for a stored winner, if there is one.
+  [[nodiscard]] bool wants_stored() const {
+    return request_.shape_was_named && request_.sets.empty() && !request_.shared_limit;
+  }
 
   /// The architecture of the shape's stored winners, if there is just one.
   [[nodiscard]] std::optional<int> stored_arch() const;
@@ -69,15 +82,13 @@ class Inspector {
   void time(Inspection& inspection, const Device& device, Builder& builder) const;
 
  private:
-  /// This GPU's, else another's of its architecture, else the estimate.
+  /// The one that the library would run.
   [[nodiscard]] std::optional<Winner> winner_for(const Gpu& gpu) const;
   [[nodiscard]] Inspection examine_stored(const Winner& winner, Gpu gpu) const;
   [[nodiscard]] Inspection examine_named(const Gpu& gpu, Builder& builder) const;
   [[nodiscard]] std::vector<PastTrial> past_trials(const Config& config, const Gpu& gpu) const;
 
-  const CommandLine& line_;
-  Selection selection_;
-  Problem problem_;
+  Request request_;
   std::optional<Database> database_;
   std::vector<Winner> winners_;  ///< of the problem
 };
@@ -85,6 +96,9 @@ class Inspector {
 /// Adds what takes more compiles: the conflicts under each value of SMEM, and for local memory its causes and a
 /// twin that has none.
 void compare_with_kin(Inspection& inspection, Builder& builder);
+
+/// The kernel as `cuda`, `ptx` or `cubin`. Throws an Error if there is none.
+std::string emitted(std::string_view form, const Inspection& inspection, Builder& builder);
 
 std::string inspection_text(const Inspection& inspection);
 std::string inspection_json(const Inspection& inspection);

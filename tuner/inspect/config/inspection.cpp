@@ -4,24 +4,14 @@
 
 #include "runtime/compile/screen.hpp"
 #include "runtime/launch/plan.hpp"
+#include "runtime/lookup/nearest.hpp"
 #include "support/text.hpp"
-#include "tuner/cli/console.hpp"
-#include "tuner/cli/inspect_config.hpp"
-#include "tuner/inspect/config/standalone.hpp"
+#include "tuner/inspect/config/inspection.hpp"
 #include "tuner/inspect/file/explain.hpp"
+#include "tuner/results/console.hpp"
 
 namespace gemmtune {
 namespace {
-
-Problem problem_of(const CommandLine& line, const Workload& workload) {
-  constexpr std::int64_t kUsualSide = 4096;
-  constexpr double kMostFlops = 1e17;  // which keeps every count within 64 bits
-  Problem problem = dense_problem(kUsualSide, kUsualSide, kUsualSide, {parse_layout(line.layout)});
-  problem.accumulate = parse_accumulate(line.accumulate.value_or("f32"));
-  if (!workload.empty()) problem = only_problem(workload, "inspect");
-  if (problem.flops() > kMostFlops) throw InputError(concat(to_string(problem), " is too large for any GPU"));
-  return problem;
-}
 
 Footprint launch_footprint(const Recipe& recipe, const Task& task) {
   const Step& step = recipe.multiply_step();
@@ -106,13 +96,13 @@ std::pair<std::string, std::string> Inspection::verdict() const {
   return {"ok", ""};
 }
 
-Inspector::Inspector(const CommandLine& line)
-    : line_(line), selection_(line), problem_(problem_of(line, selection_.workload())) {
-  database_ = database_if_present(line);
+Inspector::Inspector(Request request, std::optional<Database> database)
+    : request_(std::move(request)), database_(std::move(database)) {
+  for (std::string& name : request_.families) name = family_named(name).name();
   if (!database_) return;
   winners_ = database_->winners();
   std::erase_if(winners_, [&](const Winner& winner) {
-    return winner.key.problem != problem_ || !winner.key.source_template.empty();
+    return winner.key.problem != request_.problem || !winner.key.source_template.empty();
   });
 }
 
@@ -124,8 +114,7 @@ std::optional<int> Inspector::stored_arch() const {
 
 std::optional<Winner> Inspector::winner_for(const Gpu& gpu) const {
   const auto distance = [&](const Winner& winner) {
-    const Target& target = winner.key.target;
-    return std::tuple(target.arch != gpu.arch, target.is_estimate(), target != target_of(gpu));
+    return std::pair(winner.key.target.arch != gpu.arch, preference(winner.key.target, gpu));
   };
   const auto nearest = std::ranges::min_element(winners_, {}, distance);
   if (nearest == winners_.end() || nearest->key.target.arch != gpu.arch) return std::nullopt;
@@ -134,12 +123,9 @@ std::optional<Winner> Inspector::winner_for(const Gpu& gpu) const {
 
 Inspection Inspector::examine(const Gpu& gpu, Builder& builder) const {
   const std::optional<Winner> winner = winner_for(gpu);
-  if (selection_.workload().empty() || !line_.sets.empty() || line_.max_smem) return examine_named(gpu, builder);
-  if (winner && selection_.admits(winner->trial.config)) return examine_stored(*winner, gpu);
-  if (line_.families.empty()) {
-    log_warning(concat(database_path(line_).string(), " has no winner for ", to_string(problem_), " on ",
-                       arch_name(gpu.arch), ", so this is the cost model's choice"));
-  }
+  const std::vector<std::string>& families = request_.families;
+  if (wants_stored() && winner && (families.empty() || std::ranges::count(families, winner->trial.config.family) > 0))
+    return examine_stored(*winner, gpu);
   return examine_named(gpu, builder);
 }
 
@@ -149,7 +135,7 @@ Inspection Inspector::examine_stored(const Winner& winner, Gpu gpu) const {
     gpu.sm_count = target.sm_count;
   }
   const Trial& trial = winner.trial;
-  Inspection inspection{.task = make_task(problem_, gpu),
+  Inspection inspection{.task = make_task(request_.problem, gpu),
                         .subject = {.config = trial.config, .candidate = find_candidate(trial.config)},
                         .stored = winner,
                         .stale = !has_current_source(winner.key, trial)};
@@ -164,15 +150,15 @@ Inspection Inspector::examine_stored(const Winner& winner, Gpu gpu) const {
 }
 
 Inspection Inspector::examine_named(const Gpu& gpu, Builder& builder) const {
-  const std::vector<const Family*> families = parse_families(line_.families, arch_of(gpu.arch), problem_.kind());
-  const Narrowing wanted = parse_narrowing(line_.sets, families);
+  const std::vector<const Family*> families =
+      parse_families(request_.families, arch_of(gpu.arch), request_.problem.kind());
+  const Narrowing wanted = parse_narrowing(request_.sets, families);
   for (const auto& [name, values] : wanted) {
     if (values.size() > 1)
       throw InputError(
           concat("inspect takes one value of ", name, ", not ", join(values, ","), "; search takes several"));
   }
-  const Task task =
-      make_task(problem_, gpu, line_.max_smem ? std::optional(parse_shared_limit(*line_.max_smem)) : std::nullopt);
+  const Task task = make_task(request_.problem, gpu, request_.shared_limit);
 
   Inspection inspection{task, first_without_spills(completions(families, task, wanted), task, builder)};
   InspectedKernel& subject = inspection.subject;
@@ -198,7 +184,7 @@ std::vector<PastTrial> Inspector::past_trials(const Config& config, const Gpu& g
   }
   std::vector<PastTrial> past;
   for (const Target& target : targets) {
-    const Key key{target, problem_, ""};
+    const Key key{target, request_.problem, ""};
     const std::vector<Trial> trials = database_->trials(key);
     const auto last = std::ranges::find(trials.rbegin(), trials.rend(), config, &Trial::config);
     if (last != trials.rend()) past.push_back({target, *last, !has_current_source(key, *last)});
@@ -222,7 +208,7 @@ void Inspector::time(Inspection& inspection, const Device& device, Builder& buil
   if (const std::optional<Winner> winner = winner_for(device.gpu); winner && database_ && !inspection.stored)
     runners.push_back({"the stored winner", database_->kernel(winner->kernel_hash)});
   Supervisor supervisor = supervise(device, builder);
-  inspection.race = time_trial(supervisor, problem_, runners);
+  inspection.race = time_trial(supervisor, request_.problem, runners);
 }
 
 void compare_with_kin(Inspection& inspection, Builder& builder) {

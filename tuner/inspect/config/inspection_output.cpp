@@ -1,10 +1,11 @@
-// A config's inspection as text and as JSON.
+// A config's inspection as text and as JSON, and its kernel written out.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "support/text.hpp"
-#include "tuner/cli/inspect_config.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/inspect/config/inspection.hpp"
+#include "tuner/inspect/config/standalone.hpp"
+#include "tuner/results/results.hpp"
 
 namespace gemmtune {
 namespace {
@@ -290,6 +291,22 @@ std::string inspection_json(const Inspection& inspection) {
        {"smem_variants", array_of(inspection.variants, variant_json)},
        {"race", inspection.race ? time_trial_json(*inspection.race) : Json()}});
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string emitted(std::string_view form, const Inspection& inspection, Builder& builder) {
+  const InspectedKernel& subject = inspection.subject;
+  const auto refusal = [&](std::string_view why) { return Error(concat("there is no ", form, " to write: ", why)); };
+  if (subject.breaks_a_limit() || (form == "cubin" && subject.kernel.image.empty()))
+    throw refusal(inspection.verdict().second);
+  if (form == "cubin") return subject.kernel.image;
+  if (!subject.candidate) throw refusal("today's templates don't have the stored config; --emit cubin still works");
+  const Task& task = inspection.task;
+  if (form == "cuda") return standalone_source(*subject.candidate, task);
+
+  Compiled ptx = builder.compile(ptx_job(*subject.candidate, task.problem.kind(), task.arch())).get().compiled;
+  if (ptx.image.empty()) throw refusal(quote(trim(ptx.log)));
+  std::erase(ptx.image, '\0');
+  return ptx.image;
 }
 
 }  // namespace gemmtune

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/cli/output.hpp"
+#include "tuner/results/output.hpp"
 #include "tuner/search/context.hpp"
 
 namespace gemmtune {
@@ -29,5 +29,8 @@ std::string winners_text(const std::vector<NamedWinner>& winners);
 
 /// The reasons for pruning are given if few configs were left, or if they are asked for.
 std::string funnel_text(const Funnel& funnel, bool with_reasons = false);
+
+/// `block (16, 16), grid (32, 32)`, and any dynamic shared memory.
+std::string launch_text(const Step& step);
 
 }  // namespace gemmtune

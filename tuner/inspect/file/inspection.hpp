@@ -19,6 +19,13 @@ struct FileInspection {
   [[nodiscard]] std::size_t count_with_local_memory() const;
 };
 
+using Compilers = std::vector<std::unique_ptr<FileCompiler>>;
+
+/// Fills in the kernels: all of the file's, or the one named. Throws an InputError if no compiler takes the file, or it
+/// has no such kernel.
+void inspect_file(FileInspection& inspection, const UserFile& file, const std::optional<std::string>& kernel,
+                  const Compilers& compilers, const SourceBook& sources);
+
 std::string file_inspection_text(const FileInspection& inspection, const SourceBook& sources);
 std::string file_inspection_json(const FileInspection& inspection, const SourceBook& sources);
 

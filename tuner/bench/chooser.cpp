@@ -1,4 +1,4 @@
-#include "tuner/cli/chooser.hpp"
+#include "tuner/bench/chooser.hpp"
 
 #include <tuple>
 

@@ -7,17 +7,10 @@
 #include <vector>
 
 #include "runtime/compile/resources.hpp"
-#include "tuner/cli/commands.hpp"
 #include "tuner/inspect/config/occupancy.hpp"
 #include "tuner/measure/supervisor.hpp"
 
 namespace gemmtune {
-
-/// Throws an InputError if `--emit` and `-o` make no sense, alone or beside `--json` and `--time`.
-void check_emitting(const CommandLine& line);
-
-/// Whether the kernel takes the place of the findings.
-bool emits_to_stdout(const CommandLine& line);
 
 /// A line of a two-column summary.
 std::string labelled(std::string_view label, std::string_view text);

@@ -1,5 +1,0 @@
-gemmtune_library(gemmtune_occupancy occupancy.cpp)
-target_link_libraries(gemmtune_occupancy PUBLIC gemmtune_templates)
-
-gemmtune_library(gemmtune_inspect_config choice.cpp standalone.cpp)
-target_link_libraries(gemmtune_inspect_config PUBLIC gemmtune_occupancy PRIVATE fmt::fmt)
