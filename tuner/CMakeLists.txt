@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
+link_libraries(fmt::fmt)  # everything here formats with it
 
 add_subdirectory(export)
 add_subdirectory(inspect/file)
@@ -24,19 +25,19 @@ gemmtune_embed(gemmtune_measure probe_files
   ${CMAKE_CURRENT_SOURCE_DIR}/measure/inputs.hpp ${CMAKE_CURRENT_SOURCE_DIR}/measure/probes.cu)
 target_link_libraries(gemmtune_measure
   PUBLIC gemmtune_process
-  PRIVATE gemmtune_cuda_headers fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE gemmtune_cuda_headers nlohmann_json::nlohmann_json)
 
 gemmtune_library(gemmtune_search
   search/work_queue.cpp search/surrogate.cpp search/budget.cpp search/builder.cpp search/family_candidates.cpp search/problem_search.cpp
   search/explorer.cpp search/final.cpp search/fleet.cpp search/precompile.cpp search/general_kernels.cpp search/options.cpp search/range.cpp
   search/search.cpp search/shard.cpp search/ranking.cpp search/context.cpp)
 target_compile_definitions(gemmtune_search PUBLIC GEMMTUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure gemmtune_workload PRIVATE fmt::fmt)
+target_link_libraries(gemmtune_search PUBLIC gemmtune_lookup gemmtune_measure gemmtune_workload)
 
 gemmtune_library(gemmtune_results
   results/console.cpp results/output.cpp results/output_file.cpp results/results.cpp results/selection.cpp)
 target_link_libraries(gemmtune_results
-  PUBLIC gemmtune_user_template fmt::fmt
+  PUBLIC gemmtune_user_template
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
 
 gemmtune_library(gemmtune_bench bench/bench.cpp bench/chooser.cpp bench/comparison.cpp verify/verify.cpp)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 
+#include <fmt/format.h>
 #include "support/text.hpp"
 #include "tuner/results/results.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 constexpr std::string_view kRivalsFault = "the other database's kernel failed: ";
 
 Timing timing_of(const Measurement& measurement, std::string_view blame = "") {
-  if (!measurement.timing) throw Error(concat(blame, measurement.verdict.reason));
+  if (!measurement.timing) throw Error(fmt::format("{}{}", blame, measurement.verdict.reason));
   return *measurement.timing;
 }
 
@@ -44,7 +45,7 @@ std::string means_text(const std::vector<Comparison>& comparisons) {
       if (const auto ratio = one.ratio_to(one.rival_us())) rival.push_back(*ratio);
     }
     constexpr auto kMean = &Ratios::geometric_mean;
-    table.add({group.empty() ? "all" : group, to_text(shapes), figure_of(cublas, kMean),
+    table.add({group.empty() ? "all" : group, fmt::to_string(shapes), figure_of(cublas, kMean),
                figure_of(cublas, &Ratios::least), figure_of(best_lt, kMean), figure_of(rival, kMean),
                figure_of(rival, &Ratios::least), figure_of(rival, &Ratios::most)});
   }
@@ -138,13 +139,13 @@ std::string total_text(const std::vector<Comparison>& comparisons, std::size_t s
   };
 
   const double ours = total_us([](const Comparison& one) { return microseconds_of(one.winner.trial.timing); });
-  std::string text = concat("Total of count x time: gemmtune ", fixed(ours, 1), " us");
+  std::string text = fmt::format("Total of count x time: gemmtune {} us", fixed(ours, 1));
   for (const Yardstick& yardstick : yardsticks) {
     const double theirs = total_us(yardstick.time_us);
-    text += concat(", ", yardstick.name, ' ', fixed(theirs, 1), " us (ratio ", fixed(theirs / ours, 3), ')');
+    text += fmt::format(", {} {} us (ratio {})", yardstick.name, fixed(theirs, 1), fixed(theirs / ours, 3));
   }
   if (summed.size() < shapes)
-    text += concat("; it leaves out ", shapes - summed.size(), " of the ", shapes, " shapes, for want of a time");
+    text += fmt::format("; it leaves out {} of the {} shapes, for want of a time", shapes - summed.size(), shapes);
   return text;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
 #include "db/succession.hpp"
 #include "support/text.hpp"
 #include "tuner/cli/subcommand.hpp"
@@ -48,7 +49,7 @@ void drop_too_new(const Database& database, std::vector<Result>& results) {
     }
     return known->second;
   });
-  if (dropped > 0) log_warning(concat("left out for needing a newer gemmtune: ", dropped, " of the stored kernels"));
+  if (dropped > 0) log_warning(fmt::format("left out for needing a newer gemmtune: {} of the stored kernels", dropped));
 }
 
 /// No lookup reaches an estimate once the problem has been measured on a GPU of the architecture.
@@ -66,8 +67,8 @@ void drop_superseded_estimates(std::vector<Winner>& winners) {
 void report_gaps(const ExportFlags& line, const Selection& selection, const std::vector<Winner>& winners) {
   const auto report = [&line](const std::vector<std::string>& gaps, std::string_view what, std::string_view remedy) {
     if (gaps.empty()) return;
-    const std::string text =
-        concat(what, ' ', gaps.front(), gaps.size() > 1 ? concat(" and ", gaps.size() - 1, " more") : "", "; ", remedy);
+    const std::string text = fmt::format("{} {}{}; {}", what, gaps.front(),
+                                         gaps.size() > 1 ? fmt::format(" and {} more", gaps.size() - 1) : "", remedy);
     if (line.require_measured) throw Error("--require-measured: " + text);
     log_warning(text);
   };
@@ -76,7 +77,7 @@ void report_gaps(const ExportFlags& line, const Selection& selection, const std:
   for (const Winner& winner : winners) {
     covered.insert(winner.key.problem);
     if (winner.key.target.is_estimate())
-      estimated.push_back(concat(to_string(winner.key.problem), " on ", arch_name(winner.key.target.arch)));
+      estimated.push_back(fmt::format("{} on {}", to_string(winner.key.problem), arch_name(winner.key.target.arch)));
   }
   std::vector<std::string> missing;
   for (const WorkloadEntry& entry : selection.workload()) {
@@ -97,11 +98,12 @@ std::vector<Winner> winners_to_export(const ExportFlags& line, const Selection& 
   if (winners.empty()) {
     for (const Winner& other : selection.winners(database)) {
       if (line.source_template || other.key.source_template.empty()) continue;
-      throw Error(concat("nothing to export but the winner of ", other.key.source_template,
-                         "; for that, name its file with --template"));
+      throw Error(fmt::format("nothing to export but the winner of {}; for that, name its file with --template",
+                              other.key.source_template));
     }
-    throw Error(concat("nothing to export: no winner in ", database_path(line).string(),
-                       " matches; `gemmtune show` lists them, and `gemmtune search` adds more"));
+    throw Error(fmt::format(
+        "nothing to export: no winner in {} matches; `gemmtune show` lists them, and `gemmtune search` adds more",
+        database_path(line).string()));
   }
   report_gaps(line, selection, winners);
   return winners;
@@ -123,8 +125,8 @@ std::vector<GeneralKernel> general_kernels_for(const Selection& selection, const
 const Winner& only_winner(const std::vector<Winner>& winners) {
   const Target& last = winners.back().key.target;
   if (winners.front().key.target.arch == last.arch && winners.front().key.target.gpu == last.gpu) return winners.back();
-  throw InputError(concat("one config is for one GPU; choose with --arch or --gpu from ",
-                          join(winners, ", ", [](const Winner& winner) { return to_string(winner.key.target); })));
+  throw InputError(fmt::format("one config is for one GPU; choose with --arch or --gpu from {}",
+                               join(winners, ", ", [](const Winner& winner) { return to_string(winner.key.target); })));
 }
 
 std::string template_text(const ExportFlags& line, const TemplateFile& file, const Database& database,
@@ -136,10 +138,10 @@ std::string template_text(const ExportFlags& line, const TemplateFile& file, con
     kernels.insert(TemplateName::read(winner.key.source_template).kernel);
   }
   if (kernels.size() > 1)
-    throw InputError(concat("several kernels have winners; choose with --kernel from ", join(kernels, ", ")));
+    throw InputError(fmt::format("several kernels have winners; choose with --kernel from {}", join(kernels, ", ")));
   if (problems.size() > 1) {
-    throw InputError(concat("several shapes have winners; choose with --shape and --accumulate from ",
-                            join(problems, ", ", [](const Problem& problem) { return to_string(problem); })));
+    throw InputError(fmt::format("several shapes have winners; choose with --shape and --accumulate from {}",
+                                 join(problems, ", ", [](const Problem& problem) { return to_string(problem); })));
   }
   const Winner& winner = only_winner(winners);
   const Recipe recipe = read_recipe(database.kernel_without_image(winner.kernel_hash).recipe).value_or(Recipe{});
@@ -147,9 +149,9 @@ std::string template_text(const ExportFlags& line, const TemplateFile& file, con
     return is_knob_name(setting.name) && is_knob_value(setting.value);
   };
   if (!recipe.is_direct() || !std::ranges::all_of(winner.trial.config.settings, is_typable))
-    throw InputError(concat("the winner of ", file.name(), " in ", database_path(line).string(), " is damaged"));
-  log_info(concat(to_string(winner.key.problem), " on ", to_string(winner.key.target), " was fastest with ",
-                  to_string(winner.trial.config), ": ", launch_text(recipe.steps[0])));
+    throw InputError(fmt::format("the winner of {} in {} is damaged", file.name(), database_path(line).string()));
+  log_info(fmt::format("{} on {} was fastest with {}: {}", to_string(winner.key.problem), to_string(winner.key.target),
+                       to_string(winner.trial.config), launch_text(recipe.steps[0])));
   return line.defines
              ? template_defines_header(winner, recipe.steps[0])
              : tuned_source(file, TemplateName::read(winner.key.source_template).kernel, winner.trial.config.settings);
@@ -159,9 +161,10 @@ std::string template_text(const ExportFlags& line, const TemplateFile& file, con
 void require_fitting_recipes(const ExportFlags& line, const Database& database, const std::vector<Winner>& winners) {
   for (const Winner& winner : winners) {
     if (fits_its_recipe(winner, database.kernel_without_image(winner.kernel_hash).recipe)) continue;
-    throw InputError(concat("the winner for ", to_string(winner.key.problem), " in ", database_path(line).string(),
-                            " is damaged, or from other templates: its config doesn't describe its kernel; "
-                            "`search --retune` replaces it"));
+    throw InputError(
+        fmt::format("the winner for {} in {} is damaged, or from other templates: its config doesn't describe its "
+                    "kernel; `search --retune` replaces it",
+                    to_string(winner.key.problem), database_path(line).string()));
   }
 }
 
@@ -201,7 +204,7 @@ int run_export(const ExportFlags& line) {
   const std::string text =
       file ? template_text(line, *file, database, winners) : header_text(line, selection, database, winners);
   write_output(line.output, text);
-  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", grouped(std::ssize(text)), " bytes)"));
+  if (line.output != "-") log_info(fmt::format("Wrote {} ({} bytes)", line.output, grouped(std::ssize(text))));
   return 0;
 }
 

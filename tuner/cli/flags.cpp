@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include <fmt/core.h>
 #include "support/environment.hpp"
-#include "support/text.hpp"
 #include "tuner/results/console.hpp"
 #include "tuner/results/output_file.hpp"
 #include "tuner/template/template_search.hpp"
@@ -66,10 +66,11 @@ Workload read_workload(const WorkloadFlags& line) {
 }
 
 Problem only_problem(const Workload& workload, std::string_view taker) {
-  if (workload.size() != 1) throw InputError(concat(taker, " takes one shape, as in --shape 16x4096x4096:nt"));
+  if (workload.size() != 1) throw InputError(fmt::format("{} takes one shape, as in --shape 16x4096x4096:nt", taker));
   const WorkloadEntry& entry = workload.front();
   if (entry.is_range())
-    throw InputError(concat(taker, " takes one value of M, not a range; try --shape ", to_string(entry.problem)));
+    throw InputError(
+        fmt::format("{} takes one value of M, not a range; try --shape {}", taker, to_string(entry.problem)));
   return entry.problem;
 }
 

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/cli/machine.hpp"
 #include "tuner/cli/subcommand.hpp"
@@ -25,10 +26,11 @@ void check_emitting(const InspectFlags& line) {
     return;
   }
   if (*line.emit != "cuda" && *line.emit != "ptx" && *line.emit != "cubin")
-    throw InputError(concat("unknown --emit ", quote(*line.emit), "; choose cuda, ptx or cubin"));
+    throw InputError(fmt::format("unknown --emit {}; choose cuda, ptx or cubin", quote(*line.emit)));
   check_output(line, line.output);
   if (emits_to_stdout(line) && (line.json || line.time))
-    throw InputError(concat(line.json ? "--json" : "--time", " needs standard output, so give --emit a file with -o"));
+    throw InputError(
+        fmt::format("{} needs standard output, so give --emit a file with -o", line.json ? "--json" : "--time"));
   if (emits_to_stdout(line) && *line.emit == "cubin" && isatty(STDOUT_FILENO) != 0)
     throw InputError("a cubin isn't text; name a file for it with -o");
 }
@@ -42,7 +44,7 @@ void check_config_usage(const InspectFlags& line) {
                                                     {"--smem", line.own.smem.has_value()},
                                                     {"--nvcc", line.nvcc.has_value()}};
   for (const auto& [flag, given] : for_files) {
-    if (given) throw InputError(concat(flag, " is for a CUDA file of your own, and none is named"));
+    if (given) throw InputError(fmt::format("{} is for a CUDA file of your own, and none is named", flag));
   }
   if (line.shapes.empty() && line.shape_files.empty() && !line.model && line.families.empty() && line.sets.empty())
     throw InputError(
@@ -62,7 +64,7 @@ Inspector::Request read_request(const InspectFlags& line) {
   const Workload workload = read_workload(line);
   const Problem problem =
       workload.empty() ? parse_shape("4096x4096x4096", read_kind(line)) : only_problem(workload, "inspect");
-  if (problem.flops() > kMostFlops) throw InputError(concat(to_string(problem), " is too large for any GPU"));
+  if (problem.flops() > kMostFlops) throw InputError(fmt::format("{} is too large for any GPU", to_string(problem)));
   return {problem, !workload.empty(), line.families, line.sets, read_shared_limit(line)};
 }
 
@@ -75,8 +77,8 @@ int run_inspect_config(const InspectFlags& line) {
   const Device device = device_for(line, machine, inspector);
   Inspection inspection = inspector.examine(device.gpu, builder);
   if (inspector.wants_stored() && !inspection.stored && line.families.empty()) {
-    log_warning(concat(database_path(line).string(), " has no winner for ", to_string(request.problem), " on ",
-                       arch_name(device.gpu.arch), ", so this is the cost model's choice"));
+    log_warning(fmt::format("{} has no winner for {} on {}, so this is the cost model's choice",
+                            database_path(line).string(), to_string(request.problem), arch_name(device.gpu.arch)));
   }
   if (inspection.stale)
     log_warning("the templates have changed since this winner was stored; its conflicts, CUDA and PTX are today's");
@@ -85,7 +87,7 @@ int run_inspect_config(const InspectFlags& line) {
   if (emits_to_stdout(line)) {
     log_info("Wrote " + to_string(inspection.subject.config));
     if (const auto [status, reason] = inspection.verdict(); status != "ok")
-      log_warning(concat("a search would turn it away (", status, "): ", reason));
+      log_warning(fmt::format("a search would turn it away ({}): {}", status, reason));
   } else {
     if (line.emit) log_info("Wrote " + line.output);
     compare_with_kin(inspection, builder);

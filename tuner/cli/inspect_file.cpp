@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/cli/inspect.hpp"
 #include "tuner/cli/machine.hpp"
@@ -27,7 +28,7 @@ void check_file_usage(const InspectFlags& line) {
       {"--grid", line.own.grid.has_value()},     {"--accumulate", line.accumulate.has_value()},
       {"--max-smem", line.max_smem.has_value()}, {"--template", line.source_template.has_value()}};
   for (const auto& [flag, given] : for_configs) {
-    if (given) throw InputError(concat(flag, " doesn't go with a file to inspect; leave out one or the other"));
+    if (given) throw InputError(fmt::format("{} doesn't go with a file to inspect; leave out one or the other", flag));
   }
   if (!line.sets.empty()) throw InputError("--set is for a config or a --template; give a file -D NAME=VALUE");
 }
@@ -41,14 +42,15 @@ int parse_block(const std::string& text) {
   for (const std::string_view side : split(sides, ','))
     threads *= std::clamp<std::int64_t>(parse_integer(trim(side)).value_or(0), 0, kMostThreads + 1);
   if (threads < 1 || threads > kMostThreads)
-    throw InputError(concat("bad --block ", quote(text), ": give 1 to ", kMostThreads, " threads, as in 256 or 16,16"));
+    throw InputError(
+        fmt::format("bad --block {}: give 1 to {} threads, as in 256 or 16,16", quote(text), kMostThreads));
   return static_cast<int>(threads);
 }
 
 int parse_dynamic_shared(const std::string& text) {
   const auto bytes = parse_integer(trim(text));
   if (!bytes || *bytes < 0 || *bytes > 1 << 30)
-    throw InputError(concat("bad --smem ", quote(text), ": give a number of bytes, as in 49152"));
+    throw InputError(fmt::format("bad --smem {}: give a number of bytes, as in 49152", quote(text)));
   return static_cast<int>(*bytes);
 }
 
@@ -60,7 +62,7 @@ void choose_target(const InspectFlags& line, FileInspection& inspection) {
   name.resize(name.size() - letter.size());
   const std::optional<int> arch = line.arch ? std::optional(parse_arch(name).version) : std::nullopt;
   if (has_letter && arch < 90)
-    throw InputError(concat("there is no --arch ", quote(name + letter), "; drop its last letter"));
+    throw InputError(fmt::format("there is no --arch {}; drop its last letter", quote(name + letter)));
   inspection.gpu =
       arch && !line.device ? arch_of(*arch).typical_gpu() : Machine().find_or_imagine(line.device, arch).gpu;
   inspection.target = arch_name(arch_of(inspection.gpu.arch).version) + letter;

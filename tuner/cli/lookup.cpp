@@ -3,7 +3,6 @@
 
 #include "runtime/lookup/catalog.hpp"
 #include "support/environment.hpp"
-#include "support/text.hpp"
 #include "tuner/bench/chooser.hpp"
 #include "tuner/cli/machine.hpp"
 #include "tuner/cli/subcommand.hpp"
@@ -36,12 +35,12 @@ std::string explanation(const Pick& pick) {
 }
 
 std::string tuned_range(const Bracket& bracket) {
-  return concat(bracket.below->problem().m, kRangeMark, bracket.above->problem().m);
+  return fmt::format("{}{}{}", bracket.below->problem().m, kRangeMark, bracket.above->problem().m);
 }
 
 void add_evidence(Table& table, const Evidence& evidence) {
   if (evidence.bracket)
-    table.add({"range", concat("M is inside ", tuned_range(*evidence.bracket), ", so nothing is compiled")});
+    table.add({"range", fmt::format("M is inside {}, so nothing is compiled", tuned_range(*evidence.bracket))});
   for (const Neighbourhood::Neighbour& near : evidence.neighbourhood.neighbours()) {
     const Winner& winner = *near.point->winner;
     table.add({"going by", fmt::format("{:.0f}% {} on {}, won by {}", 100 * near.share, to_string(winner.key.problem),
@@ -92,18 +91,18 @@ int run_lookup(const LookupFlags& line) {
     return 0;
   }
 
-  Table table({"problem", concat(to_string(problem), " on ", to_string(target_of(device.gpu)))});
-  table.add({"match", concat(to_string(pick.match), ": ", explanation(pick))});
+  Table table({"problem", fmt::format("{} on {}", to_string(problem), to_string(target_of(device.gpu)))});
+  table.add({"match", fmt::format("{}: {}", to_string(pick.match), explanation(pick))});
   table.add({"config", to_string(winner.trial.config)});
   table.add(
       {"launch", fmt::format("{}{} blocks of {} threads in clusters of {}, {} bytes of shared memory, {} of scratch",
                              multiply.persistent != 0 ? "persistent, at most " : "", blocks, multiply.threads,
                              multiply.cluster, multiply.shared_bytes, plan.scratch_bytes())});
   if (const auto time = microseconds_of(winner.trial.timing)) {
-    table.add({"time",
-               fmt::format("{:.2f} us, {:.1f} TFLOP/s{}", *time, teraflops(problem, *time),
-                           winner.cublas_ratio ? concat(", ", fixed(winner.cublas_ratio, 3), " times as fast as cuBLAS")
-                                               : "")});
+    table.add({"time", fmt::format("{:.2f} us, {:.1f} TFLOP/s{}", *time, teraflops(problem, *time),
+                                   winner.cublas_ratio
+                                       ? fmt::format(", {} times as fast as cuBLAS", fixed(winner.cublas_ratio, 3))
+                                       : "")});
   }
   if (evidence) add_evidence(table, *evidence);
   print(table.text());

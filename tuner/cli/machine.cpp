@@ -1,5 +1,6 @@
 #include "tuner/cli/machine.hpp"
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/measure/service.hpp"
 
@@ -33,13 +34,14 @@ std::optional<Device> Machine::find(std::optional<int> index, std::optional<int>
     ++each;
   }
   if (index)
-    throw InputError(concat("there is no ", arch ? arch_name(*arch) + ' ' : "", "GPU ", *index, ": ", what_is_here()));
+    throw InputError(
+        fmt::format("there is no {}GPU {}: {}", arch ? arch_name(*arch) + ' ' : "", *index, what_is_here()));
   return std::nullopt;
 }
 
 Device Machine::require(std::optional<int> index, std::optional<int> arch) {
   if (auto device = find(index, arch)) return *device;
-  throw Error(concat("this needs ", arch ? "an " + arch_name(*arch) : "a", " GPU, but ", what_is_here()));
+  throw Error(fmt::format("this needs {} GPU, but {}", arch ? "an " + arch_name(*arch) : "a", what_is_here()));
 }
 
 Device Machine::find_or_imagine(std::optional<int> index, std::optional<int> arch) {
@@ -63,9 +65,8 @@ std::vector<Device> Machine::find_all(std::optional<int> arch) {
 std::string Machine::what_is_here() const {
   if (inventory_.gpus.empty()) return inventory_.why_none.empty() ? "the driver finds no GPU" : inventory_.why_none;
   int index = 0;
-  return join(inventory_.gpus, ", ", [&](const Gpu& gpu) {
-    return concat("GPU ", index++, " is ", gpu.name, " (", arch_name(gpu.arch), ')');
-  });
+  return join(inventory_.gpus, ", ",
+              [&](const Gpu& gpu) { return fmt::format("GPU {} is {} ({})", index++, gpu.name, arch_name(gpu.arch)); });
 }
 
 int run_worker(std::string_view role, const std::string& path) {

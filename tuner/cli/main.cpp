@@ -1,6 +1,7 @@
 // The command line: its parser, and the one place where errors become exit codes.
 #include <CLI/CLI.hpp>
 
+#include <fmt/core.h>
 #include "db/sqlite.hpp"
 #include "support/text.hpp"
 #include "tuner/cli/machine.hpp"
@@ -44,7 +45,7 @@ int run(int argc, char** argv) {
   if (argc == 4 && std::string_view(argv[1]) == "--worker") return run_worker(argv[2], argv[3]);
 
   sqlite::outwait_all_locks([](const std::filesystem::path& path, bool is_news) {
-    if (is_news) log_warning(concat("waiting for another process, which has locked ", path.string()));
+    if (is_news) log_warning(fmt::format("waiting for another process, which has locked {}", path.string()));
     InterruptsHeld::give_way();  // nothing is written to the file until the lock is had
   });
   CLI::App app("gemmtune finds the fastest fp16 GEMM kernel for your shapes on your NVIDIA GPU.", "gemmtune");
@@ -63,10 +64,13 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& success) {
     return app.exit(success);
   } catch (const CLI::ParseError& error) {
-    if (app.get_subcommands().empty()) throw InputError(concat(error.what(), "; start with a command: ", commands));
-    throw InputError(concat(error.what(), "; see `gemmtune ", app.get_subcommands().front()->get_name(), " --help`"));
+    if (app.get_subcommands().empty())
+      throw InputError(fmt::format("{}; start with a command: {}", error.what(), commands));
+    throw InputError(
+        fmt::format("{}; see `gemmtune {} --help`", error.what(), app.get_subcommands().front()->get_name()));
   }
-  if (app.get_subcommands().empty()) throw InputError(concat("name a command: ", commands, "; --help describes them"));
+  if (app.get_subcommands().empty())
+    throw InputError(fmt::format("name a command: {}; --help describes them", commands));
   return exit_code;
 }
 

@@ -1,6 +1,7 @@
 // gemmtune merge
 #include "db/merge.hpp"
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/cli/subcommand.hpp"
 #include "tuner/results/console.hpp"
@@ -33,7 +34,8 @@ std::string merge_text(const MergeSummary& summary, std::int64_t inputs, const s
     const auto [added, replaced, total] = summary.*part.change;
     table.add({part.label, grouped(added), grouped(replaced), grouped(total)});
   }
-  return concat("Merged ", grouped(inputs), inputs == 1 ? " file" : " files", " into ", output, '\n', table.text());
+  return fmt::format("Merged {}{} into {}\n{}", grouped(inputs), inputs == 1 ? " file" : " files", output,
+                     table.text());
 }
 
 std::string merge_json(const MergeSummary& summary, std::int64_t inputs, const std::string& output) {
@@ -42,7 +44,7 @@ std::string merge_json(const MergeSummary& summary, std::int64_t inputs, const s
   for (const Part& part : kParts) {
     const auto [added, replaced, total] = summary.*part.change;
     record.add(part.field, total);
-    record.add(concat(part.field, "_added"), added).add(concat(part.field, "_replaced"), replaced);
+    record.add(fmt::format("{}_added", part.field), added).add(fmt::format("{}_replaced", part.field), replaced);
   }
   return record.json() + '\n';
 }

@@ -1,5 +1,5 @@
 // gemmtune report
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/cli/subcommand.hpp"
 #include "tuner/report/page.hpp"
 #include "tuner/results/console.hpp"
@@ -33,10 +33,10 @@ int run_report(const ReportFlags& line) {
 
   const std::vector<report::Section> sections = read_sections(Database::open_to_read(path), selection);
   if (sections.empty())
-    throw Error(concat("nothing to report: no result in ", path.string(), " matches; `gemmtune search` adds some"));
+    throw Error(fmt::format("nothing to report: no result in {} matches; `gemmtune search` adds some", path.string()));
   const std::string page = report::page(sections, line.families);
   write_output(line.output, page);
-  if (line.output != "-") log_info(concat("Wrote ", line.output, " (", grouped(std::ssize(page)), " bytes)"));
+  if (line.output != "-") log_info(fmt::format("Wrote {} ({} bytes)", line.output, grouped(std::ssize(page))));
   return 0;
 }
 

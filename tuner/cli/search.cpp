@@ -20,10 +20,11 @@ namespace {
 std::string parameters_help() {
   std::string text = "Parameters for --set:";
   for (const Family* family : families()) {
-    text += concat("\n\n  ", family->name(), ", where ", family->tile_owner(), " computes TM x TN");
+    text += fmt::format("\n\n  {}, where {} computes TM x TN", family->name(), family->tile_owner());
     for (const Parameter& parameter : family->parameters()) {
-      text += concat("\n    ", parameter.name, std::string(11 - parameter.name.size(), ' '), parameter.meaning, ": ",
-                     join(parameter.values, " ", [&](int value) { return parameter.spell(value); }));
+      text += fmt::format("\n    {}{}{}: {}", parameter.name, std::string(11 - parameter.name.size(), ' '),
+                          parameter.meaning,
+                          join(parameter.values, " ", [&](int value) { return parameter.spell(value); }));
     }
   }
   return text;
@@ -71,7 +72,7 @@ std::string targets_text(std::span<const Post> posts) {
   std::map<Target, int> kinds;
   for (const Post& post : posts) ++kinds[target_of(post.device.gpu)];
   return join(kinds, " and ", [](const auto& kind) {
-    return (kind.second > 1 ? concat(kind.second, " x ") : "") + to_string(kind.first);
+    return (kind.second > 1 ? fmt::format("{} x ", kind.second) : "") + to_string(kind.first);
   });
 }
 

@@ -1,9 +1,9 @@
 // gemmtune search --template
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
 #include "support/text.hpp"
 #include "tuner/cli/flags.hpp"
 #include "tuner/cli/searching.hpp"
@@ -29,7 +29,7 @@ std::string account_of(const std::vector<Outcome>& results) {
   std::string text = funnel_text(funnel, true);
   if (!examples.empty()) text += "\nThe first of each kind of failure; `show --trials` has them all\n";
   for (const auto& [status, trial] : examples)
-    text += printable(concat("  ", to_string(status), ": ", to_string(trial.config))) + "\n    " +
+    text += printable(fmt::format("  {}: {}", to_string(status), to_string(trial.config))) + "\n    " +
             printable(trial.reason) + '\n';
   return text;
 }
@@ -53,8 +53,9 @@ void advise(const SearchFlags& line, const std::vector<Outcome>& results) {
                             half_sums, half_sums == 1 ? "result is" : "results are", kHalfSumsAdvice));
   }
   if (!with_local_memory) return;
-  log_info(concat("To see where the local memory comes from, put `inspect` for `search`, with one value for each --set",
-                  line.sets.empty() ? "" : ", such as " + settings_text(*with_local_memory)));
+  log_info(fmt::format(
+      "To see where the local memory comes from, put `inspect` for `search`, with one value for each --set{}",
+      line.sets.empty() ? "" : ", such as " + settings_text(*with_local_memory)));
 }
 
 /// Returns whether every shape has one.
@@ -68,10 +69,10 @@ bool print_survivors(const std::vector<Outcome>& results, const UserTemplate& so
     std::erase_if(survivors, [](const Trial& trial) { return trial.status != Status::ok; });
     std::ranges::stable_sort(survivors, {}, &Trial::registers);
     const Problem& problem = outcome.entry.problem;
-    if (survivors.empty()) log_error(concat(to_string(problem), " has no survivor: ", outcome.remark));
+    if (survivors.empty()) log_error(fmt::format("{} has no survivor: {}", to_string(problem), outcome.remark));
     for (const Trial& trial : survivors) {
       served.insert(problem);
-      table.add({to_string(problem), to_text(trial.registers), to_string(trial.config)});
+      table.add({to_string(problem), fmt::to_string(trial.registers), to_string(trial.config)});
       if (json) array.print(trial_record({target, problem, source.name()}, trial).add("name", outcome.entry.name));
     }
   }
@@ -81,8 +82,8 @@ bool print_survivors(const std::vector<Outcome>& results, const UserTemplate& so
   } else {
     print(account);
     if (!served.empty())
-      print(concat("\nUnchecked, for ", to_string(target),
-                   ": free of local memory, but never run, so none is a winner\n", table.text()));
+      print(fmt::format("\nUnchecked, for {}: free of local memory, but never run, so none is a winner\n{}",
+                        to_string(target), table.text()));
   }
   return served.size() == results.size();
 }

@@ -1,6 +1,7 @@
 // gemmtune show
 #include <utility>
 
+#include <fmt/format.h>
 #include "support/text.hpp"
 #include "tuner/cli/subcommand.hpp"
 #include "tuner/results/console.hpp"
@@ -45,9 +46,9 @@ std::size_t show_winners(const Database& database, const Selection& selection, c
   }
   json ? array.close() : print(winners_text(winners));
   if (stale_count > 0) {
-    log_info(
-        concat(stale_count,
-               " of these came from other templates or another NVRTC. They still run, and `search` races them anew"));
+    log_info(fmt::format(
+        "{} of these came from other templates or another NVRTC. They still run, and `search` races them anew",
+        stale_count));
   }
   return winners.size();
 }
@@ -59,9 +60,9 @@ std::size_t show_trials(const Database& database, const Selection& selection, co
   std::optional<Key> shown;
   const auto finish_table = [&] {
     if (!shown) return;
-    print(concat(printable(shown->source_template), shown->source_template.empty() ? "" : ", ",
-                 to_string(shown->problem), shown->target.is_estimate() ? ", compiled but not run, for " : " on ",
-                 to_string(shown->target), '\n', std::exchange(table, blank).text(), '\n'));
+    print(fmt::format("{}{}{}{}{}\n{}\n", printable(shown->source_template), shown->source_template.empty() ? "" : ", ",
+                      to_string(shown->problem), shown->target.is_estimate() ? ", compiled but not run, for " : " on ",
+                      to_string(shown->target), std::exchange(table, blank).text()));
   };
 
   JsonArray array;
@@ -79,9 +80,9 @@ std::size_t show_trials(const Database& database, const Selection& selection, co
     }
     if (key != shown) finish_table();
     shown = key;
-    table.add({to_string(trial.status), fixed(microseconds_of(trial.timing), 2), to_text(trial.registers),
-               to_text(trial.local_bytes()), to_string(trial.config),
-               concat(stale ? "(stale) " : "", method.value_or(trial.reason))});
+    table.add({to_string(trial.status), fixed(microseconds_of(trial.timing), 2), fmt::to_string(trial.registers),
+               fmt::to_string(trial.local_bytes()), to_string(trial.config),
+               fmt::format("{}{}", stale ? "(stale) " : "", method.value_or(trial.reason))});
   });
   json ? array.close() : finish_table();
   return count;
@@ -93,8 +94,8 @@ int run_show(const ShowFlags& line) {
   const Freshness freshness(line);
   if ((line.trials ? show_trials : show_winners)(database, selection, freshness, line.json) == 0) {
     const std::optional<TemplateFile>& file = selection.template_file();
-    log_info(concat("Nothing in ", database_path(line).string(), " matches; ",
-                    file ? what_is_stored_for(*file, database) : "`gemmtune search` adds results"));
+    log_info(fmt::format("Nothing in {} matches; {}", database_path(line).string(),
+                         file ? what_is_stored_for(*file, database) : "`gemmtune search` adds results"));
   }
   return 0;
 }

@@ -1,9 +1,9 @@
 // gemmtune verify
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
 #include "support/text.hpp"
 #include "tuner/cli/machine.hpp"
 #include "tuner/cli/subcommand.hpp"
@@ -45,7 +45,7 @@ void withdraw_if_wrong(const VerifyFlags& line, const Subject& subject, const De
   for (const Key& key : database_to_write(line).add_trials(subject.key, {&trial, 1}))
     log_warning(withdrawal_notice(key));
 } catch (const InputError& error) {
-  log_error(concat("it can't be withdrawn: ", error.what()));
+  log_error(fmt::format("it can't be withdrawn: {}", error.what()));
 }
 
 void print_json(const std::vector<Subject>& subjects) {
@@ -71,10 +71,10 @@ void print_text(const std::vector<Subject>& subjects, const Gpu& gpu) {
   }
   Table table({"arch", "family", ">right", ">failed", "run"});
   for (const auto& [group, count] : counts) {
-    table.add({arch_name(group.first), group.second, to_text(count.first), to_text(count.second),
+    table.add({arch_name(group.first), group.second, fmt::to_string(count.first), fmt::to_string(count.second),
                group.first == gpu.arch ? "" : "through PTX"});
   }
-  print(concat("Verified on ", to_string(target_of(gpu)), '\n', table.text()));
+  print(fmt::format("Verified on {}\n{}", to_string(target_of(gpu)), table.text()));
 }
 
 int run_verify(const VerifyFlags& line) {

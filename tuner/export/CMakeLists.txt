@@ -5,4 +5,4 @@ gemmtune_library(gemmtune_export
 gemmtune_embed(gemmtune_export exported_files ${embedded}
   ${PROJECT_SOURCE_DIR}/kernel_templates/gemm.hpp ${PROJECT_SOURCE_DIR}/kernel_templates/recipe.hpp)
 target_compile_definitions(gemmtune_export PRIVATE GEMMTUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gemmtune_export PUBLIC gemmtune_db PRIVATE gemmtune_lookup fmt::fmt)
+target_link_libraries(gemmtune_export PUBLIC gemmtune_db PRIVATE gemmtune_lookup)

@@ -48,7 +48,7 @@ std::string settings_array(std::size_t number, const Config& config) {
   };
   // An array can't be empty.
   const std::string rows = config.settings.empty() ? "{}" : join(config.settings, "", initialiser);
-  return concat("inline constexpr Setting kSettings", number, "[] = {", rows, "\n};\n");
+  return fmt::format("inline constexpr Setting kSettings{}[] = {{{}\n}};\n", number, rows);
 }
 
 std::string config_row(const Winner& winner, const std::string& recipe, std::size_t number) {
@@ -65,19 +65,19 @@ std::string config_row(const Winner& winner, const std::string& recipe, std::siz
 
 /// Declares what `render` does, so that a program needn't list a family's parameters. Only a macro can declare names.
 std::string constants_macro(const Family& family) {
-  std::string name = concat("GEMMTUNE_", family.name(), "_CONSTANTS");
+  std::string name = fmt::format("GEMMTUNE_{}_CONSTANTS", family.name());
   for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
   std::string text = fmt::format(
       "// The constants that kernel_templates/{0}/kernel.cuh expects before it. There {1} computes TM x TN.\n"
       "#undef {2}\n#define {2}(config) \\\n",
       family.name(), family.tile_owner(), name);
   const auto declare = [&text](std::string_view type, std::string_view constant, std::string_view value) {
-    text += concat("  [[maybe_unused]] constexpr ", type, ' ', constant, " = (config)", value, "; \\\n");
+    text += fmt::format("  [[maybe_unused]] constexpr {} {} = (config){}; \\\n", type, constant, value);
   };
   for (const Parameter& parameter : family.parameters())
-    declare("int", parameter.name, concat("[\"", parameter.name, "\"]"));
+    declare("int", parameter.name, fmt::format("[\"{}\"]", parameter.name));
   for (const KindConstant& constant : kind_constants({}))
-    declare("bool", constant.name, concat(".problem.", constant.from_problem));
+    declare("bool", constant.name, fmt::format(".problem.{}", constant.from_problem));
   return text +
          fmt::format("  static_assert((config).is(\"{0}\"), \"the config is not one of {0}\")\n\n", family.name());
 }
@@ -99,11 +99,12 @@ std::string config_header(const Database& database, std::vector<Winner> winners,
     if (is_new) {
       kernel = {kernels.size() - 1, database.kernel_without_image(winner.kernel_hash).recipe};
       tables += settings_array(kernel.number, winner.trial.config);
-      tables += concat("inline constexpr char kRecipe", kernel.number, "[] = ", string_literal(kernel.recipe), ";\n\n");
+      tables +=
+          fmt::format("inline constexpr char kRecipe{}[] = {};\n\n", kernel.number, string_literal(kernel.recipe));
     }
     rows += config_row(winner, kernel.recipe, kernel.number);
   }
-  tables += concat("inline constexpr Config kConfigs[] = {\n", rows, "};\n");
+  tables += fmt::format("inline constexpr Config kConfigs[] = {{\n{}}};\n", rows);
   const std::string macros = join(families(), "", [](const Family* family) { return constants_macro(*family); });
   return assemble_header(
       {kConfigsComment, "tuner/export/embedded/config.hpp", std::move(tables), kConfigsInterface, macros}, name_space);

@@ -43,13 +43,14 @@ std::string string_literal(std::string_view text) {
 
 bool is_free_identifier(std::string_view name) {
   constexpr auto kNowhere = std::string_view::npos;
-  return name.find_first_of(kLetters) == 0 && name.find_first_not_of(concat(kLetters, "0123456789_")) == kNowhere &&
-         name.find("__") == kNowhere && kTakenWords.find(concat(' ', name, ' ')) == kNowhere;
+  return name.find_first_of(kLetters) == 0 &&
+         name.find_first_not_of(fmt::format("{}0123456789_", kLetters)) == kNowhere && name.find("__") == kNowhere &&
+         kTakenWords.find(fmt::format(" {} ", name)) == kNowhere;
 }
 
 void validate_namespace(std::string_view name) {
   const auto refuse = [name](std::string_view why) {
-    throw InputError(concat("bad namespace ", quote(name), ": ", why));
+    throw InputError(fmt::format("bad namespace {}: {}", quote(name), why));
   };
   if (name == "gemmtune") refuse("libgemmtune and the kernel templates use it; choose another");
   if (name == "main" || name.starts_with("main::")) refuse("a program's entry point has that name; choose another");

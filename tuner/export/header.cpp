@@ -17,7 +17,7 @@ std::string_view text_of(std::string_view path) {
     const auto found = std::ranges::find(files, path, &SourceFile::path);
     if (found != files.end()) return found->text;
   }
-  throw Error(concat("gemmtune was built without ", path, ", which exported headers embed"));
+  throw Error(fmt::format("gemmtune was built without {}, which exported headers embed", path));
 }
 
 /// A file and all of the project's that it includes, each once, as one text that can stand inside a namespace.
@@ -32,7 +32,7 @@ class Amalgam {
  private:
   void add(std::string_view path) {
     if (!added_.insert(path).second) return;
-    std::string own = concat("// ---- ", path, " ----\n");
+    std::string own = fmt::format("// ---- {} ----\n", path);
     for (const std::string_view line : split(text_of(path), '\n')) {
       if (line.starts_with("#include \"")) {
         add(split(line, '"')[1]);
@@ -89,8 +89,8 @@ std::string assemble_header(const HeaderParts& parts, std::string_view name_spac
   std::string hide_macros;
   std::string restore_macros;
   for (const std::string_view macro : amalgam.macros) {
-    hide_macros += concat("#pragma push_macro(\"", macro, "\")\n#undef ", macro, "\n\n");
-    restore_macros += concat("#undef ", macro, "\n#pragma pop_macro(\"", macro, "\")\n\n");
+    hide_macros += fmt::format("#pragma push_macro(\"{}\")\n#undef {}\n\n", macro, macro);
+    restore_macros += fmt::format("#undef {}\n#pragma pop_macro(\"{}\")\n\n", macro, macro);
   }
   const std::string id = content_hash({name_space, amalgam.code, parts.tables}).substr(0, 12);
   return fmt::format(fmt::runtime(kFrame), fmt::arg("notice", generated_notice()), fmt::arg("comment", parts.comment),

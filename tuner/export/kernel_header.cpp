@@ -6,7 +6,6 @@
 #include <map>
 
 #include "runtime/lookup/nearest.hpp"
-#include "support/text.hpp"
 #include "tuner/export/cpp_text.hpp"
 #include "tuner/export/export.hpp"
 #include "tuner/export/header.hpp"
@@ -45,7 +44,7 @@ std::string image_array(std::size_t number, std::string image) {
   constexpr std::size_t kWordsInLine = 6;
   const std::size_t words = image.size() / sizeof(std::uint64_t) + 1;
   image.resize(words * sizeof(std::uint64_t));
-  std::string text = concat("inline constexpr std::uint64_t kImage", number, "[] = {");
+  std::string text = fmt::format("inline constexpr std::uint64_t kImage{}[] = {{", number);
   for (std::size_t i = 0; i < words; ++i) {
     std::uint64_t word = 0;
     std::memcpy(&word, &image[i * sizeof word], sizeof word);
@@ -123,13 +122,14 @@ std::string kernel_header(const Database& database, const std::vector<Winner>& w
       const Kernel kernel = database.kernel(route.kernel_hash);
       tables += image_array(number, kernel.image);
       cubin_rows +=
-          concat("    {kImage", number, ", ", string_literal(kernel.recipe), ", ", kernel.oldest_driver, "},\n");
+          fmt::format("    {{kImage{}, {}, {}}},\n", number, string_literal(kernel.recipe), kernel.oldest_driver);
     }
-    route_rows += concat("    {", key_initialisers(route.key), ", ", number, "},  // ", route.note, '\n');
+    route_rows += fmt::format("    {{{}, {}}},  // {}\n", key_initialisers(route.key), number, route.note);
   }
-  tables += concat("inline constexpr Cubin kCubins[] = {\n", cubin_rows, "};\n\n");
-  tables += concat("inline constexpr Route kRoutes[] = {\n", route_rows, "};\n\n");
-  tables += concat("inline constexpr Tables kTables{kRoutes, ", routes.size(), ", kCubins, ", numbers.size(), "};\n");
+  tables += fmt::format("inline constexpr Cubin kCubins[] = {{\n{}}};\n\n", cubin_rows);
+  tables += fmt::format("inline constexpr Route kRoutes[] = {{\n{}}};\n\n", route_rows);
+  tables +=
+      fmt::format("inline constexpr Tables kTables{{kRoutes, {}, kCubins, {}}};\n", routes.size(), numbers.size());
   return assemble_header(
       {kKernelsComment, "tuner/export/embedded/blas_calls.hpp", std::move(tables), kKernelsInterface, ""}, name_space);
 }

@@ -34,7 +34,7 @@ std::string key_initialisers(const Key& key) {
   Problem::fields(
       [&members]<class Value>(const char* /*name*/, const Value& value) {
         if constexpr (std::is_enum_v<Value>) {
-          members[&value] = concat(type_name(value), "::", name_of(value));
+          members[&value] = fmt::format("{}::{}", type_name(value), name_of(value));
         } else {
           members[&value] = fmt::format("{}", value);
         }
@@ -47,7 +47,7 @@ std::string key_initialisers(const Key& key) {
 std::string origin_note(const Winner& winner) {
   const Target& target = winner.key.target;
   const std::optional<Timing>& timing = winner.trial.timing;
-  if (!timing) return concat("ESTIMATED for ", arch_name(target.arch), ": ranked by the cost model, never run");
+  if (!timing) return fmt::format("ESTIMATED for {}: ranked by the cost model, never run", arch_name(target.arch));
   return fmt::format("measured on {} ({}): {:.2f} us", string_literal(target.gpu), arch_name(target.arch),
                      timing->microseconds);
 }

@@ -30,16 +30,16 @@ RaceResult race_within_seconds(Supervisor& supervisor, Race race) {
 
 std::string local_memory_text(const FunctionResources& local) {
   if (!local.uses_local_memory()) return "none: no stack frame, no spills";
-  return concat(local.stack_bytes, " bytes of stack frame, ", local.spill_store_bytes, " of spill stores, ",
-                local.spill_load_bytes, " of spill loads");
+  return fmt::format("{} bytes of stack frame, {} of spill stores, {} of spill loads", local.stack_bytes,
+                     local.spill_store_bytes, local.spill_load_bytes);
 }
 
 std::string waves_text(const Footprint& footprint) {
   const auto waves = footprint.waves();
   if (!waves) return "";
   const Gpu& gpu = footprint.gpu;
-  return labelled("waves", concat(to_string(*waves), ", on ", gpu.name.empty() ? "a typical " : "", gpu.sm_count,
-                                  " SMs", footprint.persistent ? "; persistent" : ""));
+  return labelled("waves", fmt::format("{}, on {}{} SMs{}", to_string(*waves), gpu.name.empty() ? "a typical " : "",
+                                       gpu.sm_count, footprint.persistent ? "; persistent" : ""));
 }
 
 /// The kernels, then cuBLAS.
@@ -58,19 +58,19 @@ std::optional<double> speed_against(const Timing& own, const std::optional<Timin
 }  // namespace
 
 std::string labelled(std::string_view label, std::string_view text) {
-  return fmt::format("{:<15}{}\n", label, printable(to_text(text)));
+  return fmt::format("{:<15}{}\n", label, printable(std::string(text)));
 }
 
 std::string footprint_text(const Footprint& footprint) {
   const Occupancy occupancy = footprint.occupancy();
-  return concat(labelled("block", concat(footprint.threads, " threads",
-                                         footprint.cluster > 1 ? concat(", in clusters of ", footprint.cluster) : "")),
-                labelled("registers", concat(footprint.registers, " a thread")),
-                labelled("shared memory", concat(grouped(footprint.shared_bytes), " bytes a block, of at most ",
-                                                 grouped(arch_of(footprint.gpu.arch).shared_bytes_per_block()))),
-                labelled("local memory", local_memory_text(footprint.local)),
-                labelled("occupancy", to_string(occupancy)), labelled("", "room for blocks: " + limits_text(occupancy)),
-                waves_text(footprint));
+  return labelled("block",
+                  fmt::format("{} threads{}", footprint.threads,
+                              footprint.cluster > 1 ? fmt::format(", in clusters of {}", footprint.cluster) : "")) +
+         labelled("registers", fmt::format("{} a thread", footprint.registers)) +
+         labelled("shared memory", fmt::format("{} bytes a block, of at most {}", grouped(footprint.shared_bytes),
+                                               grouped(arch_of(footprint.gpu.arch).shared_bytes_per_block()))) +
+         labelled("local memory", local_memory_text(footprint.local)) + labelled("occupancy", to_string(occupancy)) +
+         labelled("", "room for blocks: " + limits_text(occupancy)) + waves_text(footprint);
 }
 
 Json footprint_json(const Footprint& footprint) {
@@ -91,7 +91,7 @@ Json footprint_json(const Footprint& footprint) {
               {"limited_by", occupancy.limited_by()}}},
             {"waves", nullptr}};
   for (const Occupancy::Limit& limit : occupancy.limits)
-    json["occupancy"]["limits"][to_text(limit.resource)] = limit.blocks ? Json(*limit.blocks) : Json();
+    json["occupancy"]["limits"][std::string(limit.resource)] = limit.blocks ? Json(*limit.blocks) : Json();
   if (const auto waves = footprint.waves()) {
     json["waves"] = {{"count", waves->count},
                      {"blocks", waves->blocks},
@@ -104,7 +104,7 @@ Json footprint_json(const Footprint& footprint) {
 }
 
 TimeTrial time_trial(Supervisor& supervisor, const Problem& problem, const std::vector<Runner>& runners) {
-  log_info(concat("Checking and timing ", runners.size(), runners.size() == 1 ? " kernel" : " kernels"));
+  log_info(fmt::format("Checking and timing {}{}", runners.size(), runners.size() == 1 ? " kernel" : " kernels"));
   Race race{.problem = problem};
   std::vector<std::string> labels;
   for (const Runner& runner : runners) {
@@ -124,12 +124,12 @@ std::string time_trial_text(const TimeTrial& trial, const Gpu& gpu) {
                  fixed(speed_against(*timing, trial.measurements.front().timing), 3),
                  fixed(speed_against(*timing, trial.cublas), 3), ""});
     } else {
-      table.add(
-          {label, "", "", "", "", "", concat(to_string(measurement.verdict.status), ": ", measurement.verdict.reason)});
+      table.add({label, "", "", "", "", "",
+                 fmt::format("{}: {}", to_string(measurement.verdict.status), measurement.verdict.reason)});
     }
   }
-  return concat("Measured on ", to_string(target_of(gpu)), " in one race, and not stored; above 1 is faster\n",
-                table.text());
+  return fmt::format("Measured on {} in one race, and not stored; above 1 is faster\n{}", to_string(target_of(gpu)),
+                     table.text());
 }
 
 Json time_trial_json(const TimeTrial& trial) {

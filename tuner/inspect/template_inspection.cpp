@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/inspect/file/explain.hpp"
 #include "tuner/results/results.hpp"
@@ -16,7 +17,7 @@ std::vector<Setting> only_config(const UserTemplate& source) {
   for (const auto& [name, values] : source.knobs()) {
     if (values.size() > 1)
       throw InputError(
-          concat("inspect takes one value of ", name, ", not ", join(values, ","), "; search takes several"));
+          fmt::format("inspect takes one value of {}, not {}; search takes several", name, join(values, ",")));
   }
   return combinations(source.knobs()).front();
 }
@@ -81,7 +82,7 @@ std::string emitted(std::string_view form, const TemplateInspection& examined, c
                     Builder& builder) {
   const Trial& trial = examined.built.trial;
   if (form == "cuda") return tuned_source(source.file(), source.kernel(), trial.config.settings);
-  if (!examined.footprint) throw Error(concat("there is no ", form, " to write: ", trial.reason));
+  if (!examined.footprint) throw Error(fmt::format("there is no {} to write: {}", form, trial.reason));
   if (form == "cubin") return examined.built.kernel.image;
   CompileJob job = source.job(trial.config.settings, examined.key.target.arch, {});
   job.target.replace(0, job.target.find('_'), "compute");
@@ -93,17 +94,17 @@ std::string emitted(std::string_view form, const TemplateInspection& examined, c
 std::string inspection_text(const TemplateInspection& examined, const Gpu& gpu) {
   const auto& [target, problem, name] = examined.key;
   const Trial& trial = examined.built.trial;
-  std::string status = examined.pruned ? "pruned: " : concat("rejected (", examined.status(), "): ");
+  std::string status = examined.pruned ? "pruned: " : fmt::format("rejected ({}): ", examined.status());
   if (examined.status() == "ok") status = examined.race ? "ok" : "ok as far as the compiler can tell; --time checks it";
 
   std::string text =
-      concat(labelled("template", printable(name)),
-             labelled("config", trial.config.settings.empty() ? "the file's own values" : settings_text(trial.config)),
-             labelled("shape", concat(to_string(problem), " on ", to_string(target))),
-             labelled("status", status + printable(trial.reason)));
+      labelled("template", printable(name)) +
+      labelled("config", trial.config.settings.empty() ? "the file's own values" : settings_text(trial.config)) +
+      labelled("shape", fmt::format("{} on {}", to_string(problem), to_string(target))) +
+      labelled("status", status + printable(trial.reason));
   if (examined.footprint) {
-    text += concat(labelled("compiler", trial.compiler), labelled("launch", launch_text(examined.launch)),
-                   footprint_text(*examined.footprint));
+    text += labelled("compiler", trial.compiler) + labelled("launch", launch_text(examined.launch)) +
+            footprint_text(*examined.footprint);
   }
   if (!examined.causes.empty()) text += "\nWhere the local memory comes from\n" + examined.causes;
   if (examined.race && (examined.race->measurements.size() > 1 || trial.timing))

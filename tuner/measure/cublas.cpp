@@ -2,10 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
-
-#include "support/text.hpp"
 
 namespace gemmtune {
 namespace {
@@ -49,18 +48,19 @@ int operation(bool transposed) { return transposed ? 1 : 0; }
 template <class... Arguments>
 int Cublas::attempt(const char* name, Arguments... arguments) const {
   void* function = dlsym(library_, name);
-  if (function == nullptr) throw Error(concat("cuBLAS has no ", name));
+  if (function == nullptr) throw Error(fmt::format("cuBLAS has no {}", name));
   return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
 }
 
 template <class... Arguments>
 void Cublas::call(const char* name, Arguments... arguments) const {
-  if (const int status = attempt(name, arguments...)) throw Error(concat(name, " failed with status ", status));
+  if (const int status = attempt(name, arguments...))
+    throw Error(fmt::format("{} failed with status {}", name, status));
 }
 
 std::unique_ptr<Cublas> Cublas::load(const std::filesystem::path& folder, const CudaDevice& device) {
   for (int major = cuda::Library::get().version() / 1000; major >= cuda::kOldestDriver / 1000; --major) {
-    const std::filesystem::path name = concat("libcublas.so.", major);
+    const std::filesystem::path name = fmt::format("libcublas.so.{}", major);
     for (const auto& path : {folder / name, name}) {
       if (void* library = dlopen(path.c_str(), RTLD_NOW)) return std::make_unique<Cublas>(library, device);
     }
@@ -86,7 +86,7 @@ Contender Cublas::standard(const Timer& timer) const {
   };
   if (multiply(timer.call(0)) != 0) return {};
   return [multiply](const Call& c) {
-    if (const int status = multiply(c)) throw Error(concat("cublasGemmEx failed with status ", status));
+    if (const int status = multiply(c)) throw Error(fmt::format("cublasGemmEx failed with status {}", status));
   };
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/core.h>
 #include "runtime/gpu.hpp"
-#include "support/text.hpp"
 #include "tuner/measure/service.hpp"
 
 namespace gemmtune {
@@ -32,7 +32,8 @@ void claim_memory(double bytes, const std::function<cuda::Result(std::size_t)>& 
   const cuda::Result result =
       bytes > kBeyondAnyGpu ? cuda::kOutOfMemory : attempt(static_cast<std::size_t>(std::max(bytes, 1.0)));
   if (result == cuda::kOutOfMemory) {
-    throw OutOfGpuMemory(concat("the GPU has no room for another ", std::llround(std::ceil(bytes / 0x1p20)), " MiB"));
+    throw OutOfGpuMemory(
+        fmt::format("the GPU has no room for another {} MiB", std::llround(std::ceil(bytes / 0x1p20))));
   }
   cuda::Library::get().check(result, "allocating memory");
 }

@@ -3,8 +3,8 @@
 #include <list>
 #include <optional>
 
+#include <fmt/core.h>
 #include "runtime/gpu.hpp"
-#include "support/text.hpp"
 #include "tuner/measure/cublas.hpp"
 #include "tuner/measure/fixture.hpp"
 #include "tuner/measure/timer.hpp"
@@ -46,7 +46,7 @@ class CudaService final : public GpuService {
     // The driver has the last word on a cubin. What it makes of PTX was never screened, and is never timed.
     const bool allowed = std::ranges::any_of(checks, &Check::allow_local_memory);
     if (!allowed && kernel.image.starts_with("\177ELF") && launcher.local_bytes() > 0) {
-      return {Status::local_memory, concat("the driver reports ", launcher.local_bytes(), " bytes of local memory")};
+      return {Status::local_memory, fmt::format("the driver reports {} bytes of local memory", launcher.local_bytes())};
     }
     for (const Check& one : checks) {
       Verdict verdict = fixture_for(one).check(launcher, one);

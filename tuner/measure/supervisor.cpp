@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/measure/checks.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -24,8 +24,10 @@ void Supervisor::start_worker() {
     trouble = error.what();
   }
   gpu_.stop();
-  throw Error(concat("GPU ", device_, " failed to run a kernel that is known to be good (", trouble,
-                     "); check it with nvidia-smi, then run the same command again"));
+  throw Error(
+      fmt::format("GPU {} failed to run a kernel that is known to be good ({}); check it with nvidia-smi, then run the "
+                  "same command again",
+                  device_, trouble));
 }
 
 template <class Work>
@@ -91,7 +93,8 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
       if (verdict.ok()) verdict = run({race.problem, {race.kernels[i]}, alone});
     }
     if (const Verdict again = run_survivors(); !again.ok()) {
-      throw Error(concat("timing ", to_string(race.problem), " fails, through no one kernel's fault: ", again.reason));
+      throw Error(
+          fmt::format("timing {} fails, through no one kernel's fault: {}", to_string(race.problem), again.reason));
     }
   }
 

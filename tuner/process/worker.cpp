@@ -6,13 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <csignal>
 #include <cstring>
-
-#include "support/text.hpp"
 
 namespace gemmtune {
 namespace {
@@ -51,7 +50,7 @@ const Channel& Worker::start() {
     if (error == 0) return channel_.emplace(sockets[0]);
     close(sockets[0]);
   }
-  throw Error(concat("can't start a worker process: ", std::strerror(error)));
+  throw Error(fmt::format("can't start a worker process: {}", std::strerror(error)));
 }
 
 Message Worker::ask(const Message& request, Seconds patience) {
@@ -64,7 +63,7 @@ Message Worker::ask(const Message& request, Seconds patience) {
     throw WorkerDied("the worker " + stop());
   } catch (const DeadlineMissed&) {
     stop();
-    throw DeadlineMissed(concat("it didn't finish in ", std::lround(std::ceil(patience.count())), " s"));
+    throw DeadlineMissed(fmt::format("it didn't finish in {} s", std::lround(std::ceil(patience.count()))));
   }
 }
 
@@ -75,8 +74,8 @@ std::string Worker::stop() {
   int status = 0;
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }
-  if (WIFSIGNALED(status)) return concat("ended on a signal: ", strsignal(WTERMSIG(status)));
-  return concat("exited with status ", WEXITSTATUS(status));
+  if (WIFSIGNALED(status)) return fmt::format("ended on a signal: {}", strsignal(WTERMSIG(status)));
+  return fmt::format("exited with status {}", WEXITSTATUS(status));
 }
 
 void serve(const std::function<Message(const Message&)>& answer) {

@@ -3,4 +3,4 @@ gemmtune_library(gemmtune_report
   plot.cpp prediction.cpp statistics.cpp survey.cpp)
 gemmtune_embed(gemmtune_report report_files ${CMAKE_CURRENT_SOURCE_DIR}/page.css ${CMAKE_CURRENT_SOURCE_DIR}/page.js)
 target_compile_definitions(gemmtune_report PRIVATE GEMMTUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gemmtune_report PUBLIC gemmtune_db fmt::fmt PRIVATE gemmtune_compile)
+target_link_libraries(gemmtune_report PUBLIC gemmtune_db PRIVATE gemmtune_compile)

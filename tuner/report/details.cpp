@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
 #include "kernel_templates/family.hpp"
 #include "support/text.hpp"
 #include "tuner/report/plot.hpp"
@@ -19,8 +20,8 @@ constexpr double kNearTheBest = 1.05;
 /// A built-in family has the same colour everywhere.
 std::string family_style(const Section& section, std::string_view family) {
   const auto known = std::ranges::find(families(), family, &Family::name);
-  return concat(known == families().end() ? "gain" : concat("family", known - families().begin()),
-                section.is_estimate() ? " predicted" : "");
+  return fmt::format("{}{}", known == families().end() ? "gain" : fmt::format("family{}", known - families().begin()),
+                     section.is_estimate() ? " predicted" : "");
 }
 
 /// What differs from the leader is shorter than a whole config, and says more.
@@ -82,10 +83,10 @@ Html spread_card(const Section& section, const Shape& shape, std::span<const Ent
     const std::string style = family_style(section, entry.config.family);
     legend.try_emplace(style, clip(entry.config.family));
     plot.dot(place == ringed ? style + " ringed" : style, static_cast<double>(place + 1), rate(entry.microseconds),
-             concat(section.is_estimate() ? "predicted " : "", figure(entry.microseconds), " µs, ", entry.registers,
-                    " registers\n", describe(entry, *ranked[ringed])));
+             fmt::format("{}{} µs, {} registers\n{}", section.is_estimate() ? "predicted " : "",
+                         figure(entry.microseconds), entry.registers, describe(entry, *ranked[ringed])));
   }
-  if (cublas > 0) plot.label(cublas, concat("cuBLAS: ", figure(cublas)));
+  if (cublas > 0) plot.label(cublas, fmt::format("cuBLAS: {}", figure(cublas)));
 
   Html keys;
   for (const auto& [style, family] : legend) keys += key(style, family);
@@ -168,7 +169,7 @@ std::string outcome(const Section& section, const Row& row) {
   std::vector<std::string> parts;
   if (!shape.has_winner) parts.emplace_back("no winner");
   if (row.microseconds)
-    parts.push_back(concat(section.is_estimate() ? "predicted ≈" : "", figure(*row.microseconds), " µs"));
+    parts.push_back(fmt::format("{}{} µs", section.is_estimate() ? "predicted ≈" : "", figure(*row.microseconds)));
   if (shape.cublas_ratio) parts.push_back(times(*shape.cublas_ratio) + " cuBLAS");
   std::size_t configs = 0;
   for (const auto& [tools, entries] : shape.runs) configs += entries.size();

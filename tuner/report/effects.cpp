@@ -1,8 +1,8 @@
 // The effect of each parameter: a small chart for each, on one scale for the family.
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "kernel_templates/family.hpp"
-#include "support/text.hpp"
 #include "tuner/report/comparisons.hpp"
 #include "tuner/report/plot.hpp"
 #include "tuner/report/views.hpp"
@@ -50,24 +50,24 @@ Html value_row(const Section& section, const ValueEffect& value, const Scale& sc
   const Ratios& speed = value.speed;
   const std::string_view look = section.is_estimate() ? " predicted" : "";
   const std::string_view about = section.is_estimate() ? "≈" : "";
-  std::string tip = concat(grouped(value.timed), section.is_estimate() ? " predicted, " : " timed, ",
-                           grouped(value.rejected), " rejected");
+  std::string tip = fmt::format("{}{}{} rejected", grouped(value.timed),
+                                section.is_estimate() ? " predicted, " : " timed, ", grouped(value.rejected));
   std::string basis = "all " + grouped(value.rejected) + " rejected";
   Html marks = section.is_estimate() ? Html() : strip_band(scale, noise);
   if (value.basis == Basis::reference) {
     basis = "reference";
   } else if (value.basis == Basis::best) {
     basis = "best of " + grouped(value.timed);
-    marks += strip_dot(scale, concat("level", look), speed.median);
+    marks += strip_dot(scale, fmt::format("level{}", look), speed.median);
   } else if (value.basis == Basis::twins) {
     basis = counted(speed.count, "pair");
-    marks += strip_bar(scale, concat(style_of(speed.median, noise), look), 1, speed.median);
+    marks += strip_bar(scale, fmt::format("{}{}", style_of(speed.median, noise), look), 1, speed.median);
     if (speed.count > 1) marks += strip_whisker(scale, speed.least, speed.most);
-    if (speed.count > 1) tip += concat("\npairs from ", times(speed.least), " to ", times(speed.most));
+    if (speed.count > 1) tip += fmt::format("\npairs from {} to {}", times(speed.least), times(speed.most));
   }
   return Html(R"(<tr{} data-tip="{}"><th scope="row">{}</th><td class="chart">{}</td><td>{}</td><td>{}</td></tr>)",
               value.basis == Basis::best ? Html(R"( class="muted")") : Html(), tip, clip(value.setting.value, 40),
-              strip(scale, marks), speed.count > 0 ? concat(about, times(speed.median)) : "", basis);
+              strip(scale, marks), speed.count > 0 ? fmt::format("{}{}", about, times(speed.median)) : "", basis);
 }
 
 Html effect_table(const Section& section, std::string_view family, const Effect& effect, const Scale& scale,
@@ -103,7 +103,7 @@ Html family_card(const Section& section, const FamilyEffects& family, double noi
   }
   if (shown.size() < family.effects.size())
     caption += Html(" Left out: {}.", counted(family.effects.size() - shown.size(), "more parameter"));
-  return card(concat(section.is_estimate() ? "Predicted effect" : "Effect", " of each parameter: ", name),
+  return card(fmt::format("{} of each parameter: {}", section.is_estimate() ? "Predicted effect" : "Effect", name),
               Html(R"(<div class="effects">{}</div>)", tables), caption);
 }
 

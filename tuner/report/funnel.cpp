@@ -1,7 +1,7 @@
 // The funnel: how many configs cleared each hurdle, and why the others didn't.
 #include <algorithm>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/report/plot.hpp"
 #include "tuner/report/views.hpp"
 
@@ -37,7 +37,8 @@ Html cause_rows(const Causes& counts) {
     const auto& [text, count] = causes[i];
     const bool is_example = count > 1 && text.find_first_of("0123456789") != std::string::npos;
     if (i < kMostCauses) {
-      add(count, concat(is_example ? "such as: " : "", text.empty() ? "no reason is stored" : clip(text, 240)));
+      add(count,
+          fmt::format("{}{}", is_example ? "such as: " : "", text.empty() ? "no reason is stored" : clip(text, 240)));
     } else {
       others += count;
     }

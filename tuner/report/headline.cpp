@@ -1,7 +1,7 @@
 // What a section says before any chart: whose results they are, whether they were measured, and how good they are.
 #include <algorithm>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/report/views.hpp"
 
 namespace gemmtune::report {
@@ -15,8 +15,8 @@ Html tiles(const Section& section) {
   Html all;
   if (const Ratios ratios = against_cublas(section.shapes); ratios.count > 1) {
     all += tile(times(ratios.geometric_mean), "cuBLAS", "geometric mean");
-    all +=
-        tile(times(ratios.median), "cuBLAS", concat("median; from ", times(ratios.least), " to ", times(ratios.most)));
+    all += tile(times(ratios.median), "cuBLAS",
+                fmt::format("median; from {} to {}", times(ratios.least), times(ratios.most)));
   } else if (ratios.count == 1) {
     all += tile(times(ratios.median), "cuBLAS", "in the same race");
   }
@@ -34,7 +34,7 @@ Html tiles(const Section& section) {
 std::string title_of(const Section& section) {
   std::string owner = section.is_estimate() ? arch_name(section.target.arch) : clip(section.target.gpu);
   if (section.is_built_in()) return owner;
-  return concat(clip(section.source_template), section.is_estimate() ? " for " : " on ", owner);
+  return fmt::format("{}{}{}", clip(section.source_template), section.is_estimate() ? " for " : " on ", owner);
 }
 
 Html badge(const Section& section) {
@@ -46,26 +46,26 @@ Html badge(const Section& section) {
 std::string verdict(const Section& section) {
   const std::string shapes = counted(section.shapes.size(), "shape");
   if (section.is_estimate()) {
-    return concat("Compiled and screened for ", shapes, ", but never run: ",
-                  section.is_built_in() ? "every speed here is the cost model’s prediction for a typical card."
-                                        : "a config that passed may still be wrong, so none is a winner.");
+    return fmt::format("Compiled and screened for {}, but never run: {}", shapes,
+                       section.is_built_in() ? "every speed here is the cost model’s prediction for a typical card."
+                                             : "a config that passed may still be wrong, so none is a winner.");
   }
   const Ratios ratios = against_cublas(section.shapes);
   if (ratios.count == 0) {
     const auto winners = std::ranges::count(section.shapes, true, &Shape::has_winner);
-    return winners == 0 ? concat("Trials of ", shapes, ", with no winner among them.")
-                        : concat("Winners for ", counted(winners, "shape"), ", none of which raced cuBLAS.");
+    return winners == 0 ? fmt::format("Trials of {}, with no winner among them.", shapes)
+                        : fmt::format("Winners for {}, none of which raced cuBLAS.", counted(winners, "shape"));
   }
   const std::size_t unraced = section.shapes.size() - ratios.count;
-  return concat("Faster than cuBLAS on ", grouped(ratios.faster), " of ", counted(ratios.count, "shape"),
-                ", within 1% on ", grouped(ratios.level()), " and slower on ", grouped(ratios.slower), '.',
-                unraced > 0 ? concat(" No race with cuBLAS is stored for ", grouped(unraced), " more.") : "");
+  return fmt::format("Faster than cuBLAS on {} of {}, within 1% on {} and slower on {}.{}", grouped(ratios.faster),
+                     counted(ratios.count, "shape"), grouped(ratios.level()), grouped(ratios.slower),
+                     unraced > 0 ? fmt::format(" No race with cuBLAS is stored for {} more.", grouped(unraced)) : "");
 }
 
 Html headline(const Section& section) {
   const Target& target = section.target;
   const std::string hardware =
-      section.is_estimate() ? "" : concat(arch_name(target.arch), " · ", target.sm_count, " SMs");
+      section.is_estimate() ? "" : fmt::format("{} · {} SMs", arch_name(target.arch), target.sm_count);
   return Html(R"(<header><h2>{}</h2> {} <span class="muted">{}</span></header><p class="verdict">{}</p>{})",
               title_of(section), badge(section), hardware, verdict(section), tiles(section));
 }

@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "kernel_templates/render.hpp"
-#include "support/text.hpp"
 
 namespace gemmtune {
 
@@ -42,7 +41,7 @@ std::string Html::safe(std::string_view text) {
 std::string clip(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return std::string(text);
   while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xc0) == 0x80) --bytes;
-  return concat(text.substr(0, bytes), "…");
+  return fmt::format("{}…", text.substr(0, bytes));
 }
 
 std::string figure(double number) {
@@ -58,7 +57,7 @@ std::string times(double ratio) {
 std::string percent(double share) { return fmt::format("{:.3g}%", std::ceil(1000 * share - 1e-6) / 10); }
 
 std::string counted(std::int64_t count, std::string_view noun) {
-  return concat(grouped(count), ' ', noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }
 
 }  // namespace report

@@ -1,7 +1,7 @@
 // The charts that set a GPU's shapes side by side: speed beside cuBLAS, and the roofline.
 #include <algorithm>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/report/plot.hpp"
 #include "tuner/report/views.hpp"
 
@@ -103,7 +103,8 @@ Html roofline(const Section& section, std::span<const Row> rows, std::span<const
     const double at = intensity(row.shape->problem);
     plot.line("tie", at, rate_of(row), at, rate_of(row) / *ratio);
     plot.dot("cublas", at, rate_of(row) / *ratio,
-             concat(to_string(row.shape->problem), "\ncuBLAS: ", figure(rate_of(row) / *ratio), " TFLOP/s"), row.link);
+             fmt::format("{}\ncuBLAS: {} TFLOP/s", to_string(row.shape->problem), figure(rate_of(row) / *ratio)),
+             row.link);
   }
   for (const Row& row : rows) {
     if (!row.microseconds) continue;
@@ -128,13 +129,14 @@ Html shape_label(const Row& row) {
 
 std::string shape_tip(const Section& section, const Row& row) {
   const Shape& shape = *row.shape;
-  std::string tip = concat(to_string(shape.problem), ' ', clip(shape.name));
+  std::string tip = fmt::format("{} {}", to_string(shape.problem), clip(shape.name));
   if (row.microseconds) {
-    tip += concat(section.is_estimate() ? "\npredicted, not measured: " : "\n", figure(*row.microseconds), " µs, ",
-                  figure(rate_of(row)), " TFLOP/s, ", figure(rate_of(row) / intensity(shape.problem)), " TB/s");
-    if (shape.cublas_ratio) tip += concat("\ncuBLAS: ", figure(*row.microseconds * *shape.cublas_ratio), " µs");
+    tip +=
+        fmt::format("{}{} µs, {} TFLOP/s, {} TB/s", section.is_estimate() ? "\npredicted, not measured: " : "\n",
+                    figure(*row.microseconds), figure(rate_of(row)), figure(rate_of(row) / intensity(shape.problem)));
+    if (shape.cublas_ratio) tip += fmt::format("\ncuBLAS: {} µs", figure(*row.microseconds * *shape.cublas_ratio));
   }
-  return shape.leader ? concat(tip, '\n', to_string(shape.leader->config)) : tip;
+  return shape.leader ? fmt::format("{}\n{}", tip, to_string(shape.leader->config)) : tip;
 }
 
 Html speed_card(const Section& section, std::span<const Row> rows) {
@@ -150,14 +152,14 @@ Html roofline_card(const Section& section, std::span<const Row> rows, const Rate
   if (!predicted) roofs.push_back({measured, "roof", "best measured"});
   if (const auto nominal = nominal_rates(section))
     roofs.push_back(
-        {*nominal, "roof nominal", concat("nominal, for a typical ", arch_name(section.target.arch), " card")});
+        {*nominal, "roof nominal", fmt::format("nominal, for a typical {} card", arch_name(section.target.arch))});
 
   Html keys;
   if (!predicted) keys += key("gain", section.is_built_in() ? "gemmtune" : "your template");
   if (against_cublas(section.shapes).count > 0) keys += key("cublas", "cuBLAS");
   for (const auto& [rates, style, name] : roofs)
     keys +=
-        line_key(style, concat(name, ": ", figure(rates.terabytes), " TB/s, ", figure(rates.teraflops), " TFLOP/s"));
+        line_key(style, fmt::format("{}: {} TB/s, {} TFLOP/s", name, figure(rates.terabytes), figure(rates.teraflops)));
   const Html chart = roofline(section, rows, roofs, keys);
   if (predicted) {
     return card("Roofline, predicted", chart,

@@ -1,8 +1,8 @@
 // Padding against swizzle, for one shape and for all of a GPU's.
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "kernel_templates/family.hpp"
-#include "support/text.hpp"
 #include "tuner/report/comparisons.hpp"
 #include "tuner/report/plot.hpp"
 #include "tuner/report/views.hpp"
@@ -28,12 +28,13 @@ Candidate base_for_pairs(std::span<const Entry> entries) {
 
 /// Padding takes more shared memory, so fewer stages are tried too.
 std::string command_for_pairs(const Section& section, const Problem& problem, std::span<const Entry> entries) {
-  std::string command = concat(
-      "gemmtune search --shape ", problem.m, 'x', problem.n, 'x', problem.k, ':', to_string(problem.layout),
-      problem.accumulate == Accumulate::f16 ? " --accumulate f16" : "", " --arch ", arch_name(section.target.arch),
-      " --family mma --strategy exhaustive --set SMEM=pad,swizzle --set STAGES=2,3,4");
+  std::string command = fmt::format(
+      "gemmtune search --shape {}x{}x{}:{}{} --arch {} --family mma --strategy exhaustive --set SMEM=pad,swizzle --set "
+      "STAGES=2,3,4",
+      problem.m, problem.n, problem.k, to_string(problem.layout),
+      problem.accumulate == Accumulate::f16 ? " --accumulate f16" : "", arch_name(section.target.arch));
   for (const auto& [name, value] : base_for_pairs(entries).config().settings) {
-    if (name != "SMEM" && name != "STAGES") command += concat(" --set ", name, '=', value);
+    if (name != "SMEM" && name != "STAGES") command += fmt::format(" --set {}={}", name, value);
   }
   return command;
 }
@@ -73,7 +74,7 @@ Html finding(const Ratios& ratios) {
       "<b>Over {} that differ in nothing else, swizzle has a median of {} the speed of padding.</b> Swizzle is "
       "ahead in {}, padding in {}, and {} within the shaded noise between races.",
       counted(ratios.count, "pair"), times(ratios.median), grouped(ratios.faster), grouped(ratios.slower),
-      concat(grouped(ratios.level()), ratios.level() == 1 ? " is" : " are"));
+      fmt::format("{}{}", grouped(ratios.level()), ratios.level() == 1 ? " is" : " are"));
 }
 
 Html pairs_table(std::string_view first, std::string_view second, const Scale& scale, const Html& rows) {
@@ -89,7 +90,7 @@ std::string what_sets_apart(const PaddingPair& pair, std::span<const PaddingPair
     const auto has_it = [&setting](const PaddingPair& one) {
       return std::ranges::count(one.swizzled->config.settings, setting) > 0;
     };
-    if (!std::ranges::all_of(shown, has_it)) text += concat(' ', setting.name, '=', setting.value);
+    if (!std::ranges::all_of(shown, has_it)) text += fmt::format(" {}={}", setting.name, setting.value);
   }
   return clip(text);
 }
@@ -114,8 +115,8 @@ Html padding_card(const Section& section, const Shape& shape, std::span<const En
     marks += strip_bar(scale, style_of(pair.ratio, shape.noise()), 1, pair.ratio);
     rows += Html(R"(<tr data-tip="{}"><th scope="row" class="config">{}</th><td>{} / {}</td><td class="chart">{}</td>)"
                  "<td><b>{}</b></td></tr>",
-                 concat("registers: ", pair.padded->registers, " padded, ", pair.swizzled->registers, " swizzled\n",
-                        to_string(pair.swizzled->config)),
+                 fmt::format("registers: {} padded, {} swizzled\n{}", pair.padded->registers, pair.swizzled->registers,
+                             to_string(pair.swizzled->config)),
                  what_sets_apart(pair, shown), figure(pair.padded->microseconds), figure(pair.swizzled->microseconds),
                  strip(scale, marks), times(pair.ratio));
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/report/prediction.hpp"
 #include "tuner/report/views.hpp"
@@ -63,7 +64,7 @@ Html section_html(const Section& section, std::string_view id, const Rates& roof
   };
 
   std::vector<Row> rows = rows_by_priority(section);
-  for (Row& row : rows) row.link = concat(id, '-', row.shape - section.shapes.data() + 1);
+  for (Row& row : rows) row.link = fmt::format("{}-{}", id, row.shape - section.shapes.data() + 1);
   while (!rows.empty() && head.size() + charts(rows).size() > bytes / 2) rows.resize(rows.size() * 3 / 4);
 
   std::size_t spent = head.size() + charts(rows).size();
@@ -84,7 +85,7 @@ Html section_html(const Section& section, std::string_view id, const Rates& roof
               left_out(section.shapes.size(), rows.size(), details.size()), charts(rows), list);
 }
 
-std::string id_of(std::size_t place) { return concat('s', place + 1); }
+std::string id_of(std::size_t place) { return fmt::format("s{}", place + 1); }
 
 Html contents(std::span<const Section> sections) {
   if (sections.size() < 2) return {};
@@ -96,7 +97,7 @@ Html contents(std::span<const Section> sections) {
     items += Html(R"(<li>{} {} <span class="muted">{}{}</span></li>)",
                   i < kMostSections ? Html(R"(<a href="#{}">{}</a>)", id_of(i), title) : Html("{}", title),
                   badge(section), counted(section.shapes.size(), "shape"),
-                  ratios.count > 0 ? concat(", ", times(ratios.geometric_mean), " cuBLAS") : "");
+                  ratios.count > 0 ? fmt::format(", {} cuBLAS", times(ratios.geometric_mean)) : "");
   }
   Html note;
   if (sections.size() > kMostSections) {

@@ -1,11 +1,10 @@
 // Where each winner and trial is filed.
 #include "tuner/report/survey.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <iterator>
 #include <limits>
-
-#include "support/text.hpp"
 
 namespace gemmtune::report {
 namespace {
@@ -97,7 +96,7 @@ const Entry* fastest(std::span<const Entry> entries) {
 
 std::string to_string(const Tools& tools) {
   if (tools.driver == 0) return tools.compiler;
-  return concat(tools.compiler, ", CUDA ", tools.driver / 1000, '.', tools.driver % 1000 / 10, " driver");
+  return fmt::format("{}, CUDA {}.{} driver", tools.compiler, tools.driver / 1000, tools.driver % 1000 / 10);
 }
 
 std::optional<double> Shape::microseconds() const {

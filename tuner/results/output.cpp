@@ -77,7 +77,7 @@ std::string Table::text() const {
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       const std::string& cell = rows_[row][column];
       const std::string padding(width - cell.size(), ' ');
-      lines[row] += flush_right_[column] ? concat(padding, cell, "  ") : concat(cell, padding, "  ");
+      lines[row] += flush_right_[column] ? fmt::format("{}{}  ", padding, cell) : fmt::format("{}{}  ", cell, padding);
     }
   }
   return join(lines, "", [](const std::string& line) { return line.substr(0, line.find_last_not_of(' ') + 1) + '\n'; });

@@ -10,6 +10,7 @@
 #include <random>
 #include <system_error>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/process/interrupt.hpp"
@@ -20,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string complaint(const std::string& name, std::error_code cause = {errno, std::generic_category()}) {
-  return concat("can't write ", name, ": ", cause.message());
+  return fmt::format("can't write {}: {}", name, cause.message());
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {
@@ -29,7 +30,7 @@ bool is_same_file(const fs::path& one, const fs::path& other) {
 }
 
 bool is_sqlite_file(const fs::path& path) {
-  const std::string magic = concat("SQLite format 3", '\0');
+  const std::string magic = fmt::format("SQLite format 3\0");
   std::string start(magic.size(), ' ');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   return start == magic;
@@ -59,7 +60,7 @@ bool is_descriptor(const fs::path& link) {
 std::optional<int> own_descriptor_for(const fs::path& target) {
   const auto number = fs::is_symlink(target) ? parse_integer(target.filename().string()) : std::nullopt;
   for (const std::int64_t descriptor : {number.value_or(STDOUT_FILENO), std::int64_t{STDERR_FILENO}}) {
-    if (is_same_file(target, concat("/proc/self/fd/", descriptor))) return static_cast<int>(descriptor);
+    if (is_same_file(target, fmt::format("/proc/self/fd/{}", descriptor))) return static_cast<int>(descriptor);
   }
   return std::nullopt;
 }
@@ -67,7 +68,7 @@ std::optional<int> own_descriptor_for(const fs::path& target) {
 void replace_file(const fs::path& target, std::string_view bytes, const std::string& name) {
   const fs::file_status old = fs::status(target);
   if (fs::exists(old) && access(target.c_str(), W_OK) != 0) throw InputError(complaint(name));
-  const fs::path draft = target.parent_path() / concat(".gemmtune-", std::random_device{}());
+  const fs::path draft = target.parent_path() / fmt::format(".gemmtune-{}", std::random_device{}());
   const InterruptsHeld held;
   try {
     write_and_close(std::fopen(draft.c_str(), "wx"), bytes, name);
@@ -85,7 +86,8 @@ void refuse_to_overwrite(const std::string& output, const std::vector<InputFile>
   if (output.empty()) throw InputError("-o needs a file name");
   const fs::path path = output == "-" ? "/dev/stdout" : output;
   const auto refuse = [&](std::string_view what) {
-    throw InputError(concat(output == "-" ? "standard output" : output, " is ", what, "; name another file with -o"));
+    throw InputError(
+        fmt::format("{} is {}; name another file with -o", output == "-" ? "standard output" : output, what));
   };
   for (const std::string_view ending : {"-journal", "-wal"}) {
     if (output.ends_with(ending) && is_sqlite_file(output.substr(0, output.size() - ending.size())))

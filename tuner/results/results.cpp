@@ -1,10 +1,9 @@
 #include "tuner/results/results.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
 #include "support/text.hpp"
 
 namespace gemmtune {
@@ -52,7 +51,7 @@ std::string winners_text(const std::vector<NamedWinner>& winners) {
             {name, to_string(winner.key.problem), fixed(microseconds_of(timing), 2),
              timing ? fixed(100 * timing->spread, 1) + '%' : "",
              timing ? fixed(teraflops(winner.key.problem, timing->microseconds), 1) : "", fixed(winner.cublas_ratio, 3),
-             to_text(winner.trial.registers), winner.key.source_template,
+             fmt::to_string(winner.trial.registers), winner.key.source_template,
              winner.key.source_template.empty() ? to_string(winner.trial.config) : settings_text(winner.trial.config)});
   }
   return join(tables, "\n", [](const auto& entry) {
@@ -80,8 +79,9 @@ std::string funnel_text(const Funnel& funnel, bool with_reasons) {
       with_reasons || funnel.census.enumerated - funnel.census.pruned_total() < kFew) {
     for (const auto& [reason, count] : funnel.census.pruned) line(count, "  because " + printable(reason));
   }
-  line(funnel.compiled,
-       funnel.recalled == 0 ? "compiled" : concat("compiled (", funnel.recalled, " of them tried in an earlier run)"));
+  line(funnel.compiled, funnel.recalled == 0
+                            ? "compiled"
+                            : fmt::format("compiled ({} of them tried in an earlier run)", funnel.recalled));
   if (rejected(Status::compile_error) > 0) line(rejected(Status::compile_error), "refused by the compiler");
   line(rejected(Status::local_memory), "rejected for local memory");
   line(rejected(Status::wrong_result), "wrong");
@@ -93,10 +93,11 @@ std::string funnel_text(const Funnel& funnel, bool with_reasons) {
 
 std::string launch_text(const Step& step) {
   const auto sides = [](const Extent& extent) {
-    return concat('(', extent.x, ", ", extent.y, extent.z == 1 ? "" : concat(", ", extent.z), ')');
+    return fmt::format("({}, {}{})", extent.x, extent.y, extent.z == 1 ? "" : fmt::format(", {}", extent.z));
   };
-  return concat("block ", sides(step.block), ", grid ", sides(step.grid),
-                step.shared_bytes == 0 ? "" : concat(", ", step.shared_bytes, " bytes of dynamic shared memory"));
+  return fmt::format(
+      "block {}, grid {}{}", sides(step.block), sides(step.grid),
+      step.shared_bytes == 0 ? "" : fmt::format(", {} bytes of dynamic shared memory", step.shared_bytes));
 }
 
 }  // namespace gemmtune

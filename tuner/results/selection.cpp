@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/results/results.hpp"
 
 namespace gemmtune {
@@ -60,8 +60,8 @@ std::vector<Winner> Selection::winners_to_use(const Database& database) const {
   if (!criteria_.template_file) {
     std::erase_if(all, [](const Winner& winner) { return !winner.key.source_template.empty(); });
   } else if (all.empty()) {
-    throw Error(concat("no winner of ", criteria_.template_file->name(), " matches; ",
-                       what_is_stored_for(*criteria_.template_file, database)));
+    throw Error(fmt::format("no winner of {} matches; {}", criteria_.template_file->name(),
+                            what_is_stored_for(*criteria_.template_file, database)));
   }
   return all;
 }
@@ -71,14 +71,16 @@ std::string what_is_stored_for(const TemplateFile& file, const Database& databas
   for (const Winner& winner : database.winners()) {
     const Key& key = winner.key;
     if (file.owns(key.source_template, std::nullopt))
-      return concat("it has one for ", to_string(key.problem), " on ", to_string(key.target), ", as ",
-                    key.source_template);
+      return fmt::format("it has one for {} on {}, as {}", to_string(key.problem), to_string(key.target),
+                         key.source_template);
     if (!key.source_template.empty() && TemplateName::read(key.source_template).file == file.name())
       other_version = key;
   }
   if (!other_version) return "a template gets a winner only from `gemmtune search --template` on a GPU";
-  return concat("the winners under its name, such as ", other_version->source_template,
-                ", are from before it or its headers changed, or from a search with another -I");
+  return fmt::format(
+      "the winners under its name, such as {}, are from before it or its headers changed, or from a search with "
+      "another -I",
+      other_version->source_template);
 }
 
 }  // namespace gemmtune

@@ -1,6 +1,6 @@
 #include "tuner/search/context.hpp"
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/process/interrupt.hpp"
 
 namespace gemmtune {
@@ -52,9 +52,8 @@ void SearchContext::record(const Problem& problem, const std::vector<Trial>& tri
 }
 
 std::string withdrawal_notice(const Key& key) {
-  return concat("the stored winner for ", to_string(key.problem), " on ",
-                key.target.is_estimate() ? arch_name(key.target.arch) : key.target.gpu,
-                " is withdrawn, since its kernel gave a wrong result");
+  return fmt::format("the stored winner for {} on {} is withdrawn, since its kernel gave a wrong result",
+                     to_string(key.problem), key.target.is_estimate() ? arch_name(key.target.arch) : key.target.gpu);
 }
 
 }  // namespace gemmtune

@@ -4,6 +4,7 @@
 #include <future>
 #include <queue>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -108,8 +109,9 @@ void Explorer::survey() {
     census_ += findings.census;
     std::ranges::copy(findings.best, std::back_inserter(by_model_));
     if (!guided && std::ssize(by_model_) > kMostExhaustive) {
-      throw InputError(concat(to_string(task_.problem), " has more than ", kMostExhaustive,
-                              " configs, too many for --strategy exhaustive; narrow them with --family and --set"));
+      throw InputError(fmt::format(
+          "{} has more than {} configs, too many for --strategy exhaustive; narrow them with --family and --set",
+          to_string(task_.problem), kMostExhaustive));
     }
   }
   if (guided) keep_best(by_model_, kFirstProspects);

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/process/interrupt.hpp"
 #include "tuner/search/shard.hpp"
 
@@ -94,7 +94,7 @@ class Fleet {
     return outcomes;
   } catch (const Error& error) {
     const std::scoped_lock lock(mutex_);
-    events_.on_warning(concat("GPU ", posts_[index].device.index, " drops out: ", error.what()));
+    events_.on_warning(fmt::format("GPU {} drops out: {}", posts_[index].device.index, error.what()));
     throw;
   }
 

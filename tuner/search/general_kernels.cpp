@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/measure/checks.hpp"
 #include "tuner/process/interrupt.hpp"
 
@@ -40,8 +40,8 @@ void GeneralKernels::store() {
       continue;
     }
     if (trial.status == Status::wrong_result) context_.record(checks.front().problem, {trial});
-    context_.on_warning(concat("today's general kernel for ", to_string(kind),
-                               " is unfit, so untuned shapes may need NVRTC: ", trial.reason));
+    context_.on_warning(fmt::format("today's general kernel for {} is unfit, so untuned shapes may need NVRTC: {}",
+                                    to_string(kind), trial.reason));
   }
 }
 

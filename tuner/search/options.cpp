@@ -4,6 +4,7 @@
 #include <charconv>
 #include <map>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -33,8 +34,8 @@ struct Choices {
     std::map<std::string, std::map<int, std::string>> spellings;
     for (const Family* family : families) {
       for (const Parameter& parameter : family->parameters()) {
-        add_once(names, to_text(parameter.name));
-        for (const int value : parameter.values) spellings[to_text(parameter.name)][value] = parameter.spell(value);
+        add_once(names, std::string(parameter.name));
+        for (const int value : parameter.values) spellings[std::string(parameter.name)][value] = parameter.spell(value);
       }
     }
     for (const auto& [name, by_value] : spellings) {
@@ -51,7 +52,7 @@ std::vector<const Family*> parse_families(const std::vector<std::string>& names,
                        [&](const Family* family) { return !family->refusal(arch, kind); });
   for (const std::string& name : names) {
     if (const auto refusal = family_named(name).refusal(arch, kind)) {
-      throw InputError(concat(*refusal, "; choose from ", join(usable, ", ", &Family::name)));
+      throw InputError(fmt::format("{}; choose from {}", *refusal, join(usable, ", ", &Family::name)));
     }
   }
   std::erase_if(usable, [&](const Family* family) {
@@ -67,17 +68,17 @@ Narrowing parse_narrowing(const std::vector<std::string>& assignments, const std
   for (const std::string& assignment : assignments) {
     const auto sides = split(assignment, '=');
     if (sides.size() != 2)
-      throw InputError(concat("bad --set ", quote(assignment), ": write NAME=V,V, as in BM=64,128"));
+      throw InputError(fmt::format("bad --set {}: write NAME=V,V, as in BM=64,128", quote(assignment)));
     const auto name = std::ranges::find(choices.names, lowercase(trim(sides[0])), lowercase);
     if (name == choices.names.end()) {
-      throw InputError(
-          concat("unknown parameter ", quote(sides[0]), " for ", scope, "; choose from ", join(choices.names, ", ")));
+      throw InputError(fmt::format("unknown parameter {} for {}; choose from {}", quote(sides[0]), scope,
+                                   join(choices.names, ", ")));
     }
     const std::vector<std::string>& valid = choices.values.at(*name);
     for (const std::string_view value : split(sides[1], ',')) {
       if (std::ranges::count(valid, lowercase(trim(value))) == 0) {
-        throw InputError(
-            concat("unknown value ", quote(value), " of ", *name, " for ", scope, "; choose from ", join(valid, ", ")));
+        throw InputError(fmt::format("unknown value {} of {} for {}; choose from {}", quote(value), *name, scope,
+                                     join(valid, ", ")));
       }
       add_once(narrowing[*name], lowercase(trim(value)));
     }
@@ -89,19 +90,19 @@ Narrowing parse_narrowing(const std::vector<std::string>& assignments, const std
 Strategy parse_strategy(std::string_view text) {
   if (text == "guided") return Strategy::guided;
   if (text == "exhaustive") return Strategy::exhaustive;
-  throw InputError(concat("unknown strategy ", quote(text), "; choose guided or exhaustive"));
+  throw InputError(fmt::format("unknown strategy {}; choose guided or exhaustive", quote(text)));
 }
 
 int parse_shared_limit(std::string_view text) {
   const auto bytes = read_quantity(text, {{"", 1}, {"b", 1}, {"k", 1024}, {"kb", 1024}, {"kib", 1024}});
   if (!bytes || *bytes < 1024)
-    throw InputError(concat("bad --max-smem ", quote(text), ": give 1 KiB or more, as in 99KiB or 101376"));
+    throw InputError(fmt::format("bad --max-smem {}: give 1 KiB or more, as in 99KiB or 101376", quote(text)));
   return static_cast<int>(*bytes);
 }
 
 Seconds parse_budget(std::string_view text) {
   const auto seconds = read_quantity(text, {{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
-  if (!seconds) throw InputError(concat("bad --budget ", quote(text), ": give a time such as 30s, 5m or 1h"));
+  if (!seconds) throw InputError(fmt::format("bad --budget {}: give a time such as 30s, 5m or 1h", quote(text)));
   return Seconds(*seconds);
 }
 

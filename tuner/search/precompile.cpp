@@ -4,7 +4,7 @@
 #include <deque>
 #include <set>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/search/explorer.hpp"
 #include "tuner/search/general_kernels.hpp"
 #include "tuner/search/range.hpp"
@@ -75,8 +75,10 @@ std::int64_t compile_ahead(const Workload& workload, const SearchOptions& option
     return !builder.is_cached(cubin_job(candidate, kind, arch_of(gpu.arch)));
   });
   if (lost > never_built) {
-    throw Error(concat("the cache didn't keep ", lost - never_built, " of ", ordered.size(),
-                       " kernels; check that $GEMMTUNE_CACHE can be written, and raise $GEMMTUNE_CACHE_MIB"));
+    throw Error(
+        fmt::format("the cache didn't keep {} of {} kernels; check that $GEMMTUNE_CACHE can be written, and raise "
+                    "$GEMMTUNE_CACHE_MIB",
+                    lost - never_built, ordered.size()));
   }
   return std::ssize(ordered) + 1;
 }

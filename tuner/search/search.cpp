@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include <fmt/format.h>
 #include "runtime/compile/screen.hpp"
 #include "runtime/launch/driver.hpp"
 #include "support/hash.hpp"
@@ -26,16 +27,16 @@ constexpr std::size_t kCandidatesAhead = 96;
 
 /// What the user asked of a search.
 std::string scope_of(const SearchOptions& options, const Gpu& gpu, const TemplateToTune* own) {
-  const std::string shared_limit = to_text(make_task({}, gpu, options.shared_limit).shared_limit);
+  const std::string shared_limit = fmt::to_string(make_task({}, gpu, options.shared_limit).shared_limit);
   if (own != nullptr) return content_hash({own->scope, shared_limit});
-  const auto assignment = [](const auto& set) { return concat(set.first, '=', join(set.second, ",")); };
+  const auto assignment = [](const auto& set) { return fmt::format("{}={}", set.first, join(set.second, ",")); };
   return content_hash({join(options.families, " ", &Family::name), join(options.narrowing, " ", assignment),
-                       shared_limit, to_text(static_cast<int>(options.strategy))});
+                       shared_limit, fmt::to_string(static_cast<int>(options.strategy))});
 }
 
 /// Everything but the key that decides what it finds.
 std::string fingerprint(const std::string& scope, const Device& device, const Nvrtc& nvrtc) {
-  return content_hash({scope, GEMMTUNE_VERSION, CompileJob{}.hash(), nvrtc.identity(), to_text(device.driver)});
+  return content_hash({scope, GEMMTUNE_VERSION, CompileJob{}.hash(), nvrtc.identity(), fmt::to_string(device.driver)});
 }
 
 /// In candidates. One that an earlier run had tried comes from the cache, and compiling is most of the work.
@@ -47,13 +48,14 @@ double work_of(const ProblemSearch& tuning) {
 std::string why_no_winner(const Funnel& funnel) {
   if (funnel.census.enumerated == 0) return "no one family has all that --set asks for";
   if (funnel.compiled == 0) return "every config was pruned";
-  return concat("all ", funnel.compiled, " configs that were tried were rejected; `show --trials` says why");
+  return fmt::format("all {} configs that were tried were rejected; `show --trials` says why", funnel.compiled);
 }
 
 std::string sharing_warning(const Device& device) {
-  return concat(
-      "another process is using GPU ", device.index,
-      ", or its speed is unsteady. Such times replace none from an idle GPU, and the same command measures them again");
+  return fmt::format(
+      "another process is using GPU {}, or its speed is unsteady. Such times replace none from an idle GPU, and the "
+      "same command measures them again",
+      device.index);
 }
 
 class Search {
@@ -192,7 +194,7 @@ class Search {
       if (decision.has_winner) outcome.winner = context_.database.winner(context_.key_of(outcome.entry.problem));
       outcome.remark = outcome.winner ? decision.remark : why_no_winner(tuning.funnel());
     } catch (const OutOfGpuMemory& error) {
-      outcome.remark = concat("it is too large: ", error.what());
+      outcome.remark = fmt::format("it is too large: {}", error.what());
     } catch (const NoWinner& error) {
       outcome.remark = error.what();
     }
@@ -263,9 +265,10 @@ class Search {
 Supervisor supervise(const Device& device, Builder& builder, const std::function<void()>& meanwhile) {
   const Nvrtc& nvrtc = builder.nvrtc();
   if (nvrtc.oldest_driver() > device.driver) {
-    throw Error(concat(nvrtc.name(), "'s kernels need a driver for CUDA ", cuda::version_text(nvrtc.oldest_driver()),
-                       ", and this one is for ", cuda::version_text(device.driver),
-                       "; update it, or name an older NVRTC with --nvrtc"));
+    throw Error(
+        fmt::format("{}'s kernels need a driver for CUDA {}, and this one is for {}; update it, or name an older NVRTC "
+                    "with --nvrtc",
+                    nvrtc.name(), cuda::version_text(nvrtc.oldest_driver()), cuda::version_text(device.driver)));
   }
   const PendingCandidate known_good = builder.build_general(device.gpu, {});
   const CompilePool::Future compiling_probes = builder.build_probes(device.gpu);

@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include <fmt/core.h>
 #include "kernel_templates/cost_model.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -52,8 +53,8 @@ Chore chore_of(const WorkloadEntry& entry) {
 }  // namespace
 
 Shard parse_shard(std::string_view text) {
-  const auto bad = [&](const auto&... cause) {
-    return InputError(concat("bad --shard ", quote(text), ": ", cause...));
+  const auto bad = [&](std::string_view cause) {
+    return InputError(fmt::format("bad --shard {}: {}", quote(text), cause));
   };
   const auto sides = split(text, '/');
   const auto index = sides.size() == 2 ? parse_integer(trim(sides[0])) : std::nullopt;
@@ -61,7 +62,7 @@ Shard parse_shard(std::string_view text) {
   if (!index || !count) throw bad("write I/N, as in 2/8 for the second of eight shards");
   if (*count < 1) throw bad("there must be at least one shard");
   if (*count > std::numeric_limits<int>::max()) throw bad("that is too many shards");
-  if (*index < 1 || *index > *count) throw bad("shards are numbered from 1 to ", *count);
+  if (*index < 1 || *index > *count) throw bad(fmt::format("shards are numbered from 1 to {}", *count));
   return {static_cast<int>(*index), static_cast<int>(*count)};
 }
 

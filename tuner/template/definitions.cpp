@@ -1,8 +1,7 @@
 #include "tuner/template/definitions.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
-
-#include "support/text.hpp"
 
 namespace gemmtune {
 namespace {
@@ -112,7 +111,7 @@ std::string with_values(std::string_view source, const std::vector<Setting>& set
     const auto setting = std::ranges::find(settings, name, &Setting::name);
     if (setting == settings.end() || begin < copied) continue;
     const bool joined = source.substr(0, begin).ends_with(name);  // as in a #define with no value
-    text += concat(source.substr(copied, begin - copied), joined ? " " : "", setting->value);
+    text += fmt::format("{}{}{}", source.substr(copied, begin - copied), joined ? " " : "", setting->value);
     for (const char letter : source.substr(begin, end - begin)) text += letter == '\n' ? " \\\n" : "";
     copied = end;
   }

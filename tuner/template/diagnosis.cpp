@@ -1,5 +1,6 @@
 #include "tuner/template/diagnosis.hpp"
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/measure/checks.hpp"
 
@@ -10,9 +11,9 @@ namespace {
 std::vector<std::string> ragged_sizes(const UserTemplate& source, const Config& config, const Problem& problem) {
   std::vector<std::string> ragged;
   for (const auto& [letter, size] : {std::pair('M', problem.m), {'N', problem.n}, {'K', problem.k}}) {
-    const auto tile = source.value_of(concat('B', letter), config.settings);
+    const auto tile = source.value_of(fmt::format("B{}", letter), config.settings);
     if (tile && *tile > 0 && size % *tile != 0)
-      ragged.push_back(concat(letter, " isn't a multiple of B", letter, " = ", *tile));
+      ragged.push_back(fmt::format("{} isn't a multiple of B{} = {}", letter, letter, *tile));
   }
   return ragged;
 }
@@ -29,15 +30,14 @@ std::string diagnose(const Verdict& verdict, const UserTemplate& source, const C
     failed.allow_local_memory = true;
     failed.inputs = Inputs::sparse;
     if (supervisor.check(kernel, {failed}).ok()) {
-      return concat(
-          verdict.reason,
-          ". It is exact where fp16 loses nothing, so it seems to sum or multiply in fp16; if that is meant, add ",
-          kHalfSumsAdvice);
+      return fmt::format(
+          "{}. It is exact where fp16 loses nothing, so it seems to sum or multiply in fp16; if that is meant, add {}",
+          verdict.reason, kHalfSumsAdvice);
     }
   }
   const std::vector<std::string> ragged = ragged_sizes(source, config, problem);
   if (ragged.empty()) return verdict.reason;
-  return concat(verdict.reason, ". ", join(ragged, " and "), ", so the kernel must check its bounds");
+  return fmt::format("{}. {}, so the kernel must check its bounds", verdict.reason, join(ragged, " and "));
 }
 
 }  // namespace gemmtune

@@ -85,7 +85,7 @@ Excerpt excerpt_for(std::string_view source, const Names& roots, const std::vect
 
 std::vector<Definition> definitions_for(std::string_view kernel, std::string_view source) {
   const Text text{source};
-  const Names needed = excerpt_for(source, {to_text(kernel)}).words;
+  const Names needed = excerpt_for(source, {std::string(kernel)}).words;
   std::set<const Declaration*> naming_it;
   for (const Token& token : text.tokens) {
     if (token == kernel) naming_it.insert(declaration_at(text.declarations, token.offset));

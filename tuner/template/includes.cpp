@@ -49,7 +49,7 @@ class IncludeFinder {
     const std::vector<Token> tokens = tokenize(text);
     for (const Tokens line : directives_of(tokens)) {
       if (line.size() < 3) continue;
-      if (line[1] == "define") add_pieces(macros_[to_text(line[2].text)], line.subspan(3), text);
+      if (line[1] == "define") add_pieces(macros_[std::string(line[2].text)], line.subspan(3), text);
       for (std::size_t i = 1; i + 1 < line.size(); ++i) {
         const bool is_test = line[i].text.starts_with("__has_include") && line[i + 1] == "(";
         if (is_test) add_operand(folder, line.subspan(i + 2, closing_bracket(line, i + 1) - i - 2), text);

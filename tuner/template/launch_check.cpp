@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <fmt/core.h>
 #include "runtime/compile/screen.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/config/occupancy.hpp"
@@ -28,7 +29,7 @@ std::vector<Complaint> complaints_in(std::string_view log) {
     const bool is_error =
         contains(lines[i], " error: ") || (lines[i].starts_with("ptxas") && contains(lines[i], " error  "));
     if (is_error && !lines[i].starts_with(' '))
-      complaints.push_back({to_text(trim(lines[i])), to_text(i + 1 < lines.size() ? trim(lines[i + 1]) : "")});
+      complaints.push_back({std::string(trim(lines[i])), std::string(i + 1 < lines.size() ? trim(lines[i + 1]) : "")});
   }
   return complaints;
 }
@@ -40,17 +41,16 @@ std::optional<Pruned> as_pruning(const Complaint& complaint) {
   if (failure == std::string::npos) return std::nullopt;
   const std::string place = message.substr(0, message.find(": error"));
   const std::size_t text = message.find('"', failure);
-  return Pruned{
-      concat("a static_assert fails at ", place, ": ", text == std::string::npos ? source_line : message.substr(text))};
+  return Pruned{fmt::format("a static_assert fails at {}: {}", place,
+                            text == std::string::npos ? source_line : message.substr(text))};
 }
 
 /// Throws an InputError if every config would meet it.
 void refuse_if_hopeless(const Complaint& complaint) {
   const std::string& message = complaint.message;
   if (contains(message, "open source file")) {
-    throw InputError(concat(message,
-                            "; name its folder with -I, or if only host code needs it, put both inside "
-                            "#ifndef __CUDACC_RTC__"));
+    throw InputError(fmt::format(
+        "{}; name its folder with -I, or if only host code needs it, put both inside #ifndef __CUDACC_RTC__", message));
   }
   if (!message.starts_with("--") || contains(message, "division by zero")) return;
   const std::string flag = message.substr(0, message.find('('));
@@ -59,8 +59,8 @@ void refuse_if_hopeless(const Complaint& complaint) {
       "are global or --set";
   if (flag == "--kernel") advice = "a template's arguments need --set, or spelling out in --kernel";
   if (flag == "--smem") advice = "give bytes in C++, as in 48 * 1024, with names that are global or --set";
-  throw InputError(
-      concat(flag, message.substr(message.find(": error") + std::string_view(": error").size()), "; ", advice));
+  throw InputError(fmt::format("{}{}; {}", flag,
+                               message.substr(message.find(": error") + std::string_view(": error").size()), advice));
 }
 
 Extent extent_of(const std::array<std::int64_t, 3>& sizes) {
@@ -97,7 +97,7 @@ std::optional<std::string> launch_obstacle(const LaunchShape& shape, const Kerne
   if (kernel.shared_bytes > 48 * 1024) return kTooMuchStaticShared;  // which not every compiler refuses
   if (shape.shared_bytes < 0) return "--smem is negative";
   if (shape.shared_bytes > shared_limit - kernel.shared_bytes)
-    return concat("it needs more than ", shared_limit / 1024, " KiB of shared memory");
+    return fmt::format("it needs more than {} KiB of shared memory", shared_limit / 1024);
   const auto threads = static_cast<int>(block[0] * block[1] * block[2]);
   if (occupancy_of(arch, threads, kernel.registers, 0).blocks_per_sm == 0)
     return "its block needs more registers than an SM has; __launch_bounds__ tells the compiler to take fewer";
@@ -122,7 +122,7 @@ std::variant<CompiledCandidate, Pruned> TemplateBuild::refused(const std::string
   if (!complaints.empty()) refuse_if_hopeless(complaints.front());
   CompiledCandidate built = blank_;
   built.trial.status = compiled_.get().timed_out ? Status::timeout : Status::compile_error;
-  built.trial.reason = complaints.empty() ? to_text(trim(log)) : complaints.front().message;
+  built.trial.reason = complaints.empty() ? std::string(trim(log)) : complaints.front().message;
   return built;
 }
 
@@ -132,9 +132,10 @@ std::variant<CompiledCandidate, Pruned> TemplateBuild::check_launch(std::size_t 
 
   const LaunchShape shape = launch_shape(compiled.symbols.at(1 + problem));
   if (!shape.takes_gemm_arguments) {
-    throw InputError(concat("the kernel in ", source_->file().name(),
-                            " must take (const half* A, const half* B, half* C, int M, int N, int K); to tune one that "
-                            "doesn't, make it a __device__ function and call it from one that does"));
+    throw InputError(
+        fmt::format("the kernel in {} must take (const half* A, const half* B, half* C, int M, int N, int K); to tune "
+                    "one that doesn't, make it a __device__ function and call it from one that does",
+                    source_->file().name()));
   }
   const auto kernel = chosen_kernel(compiled);
   if (!kernel) return refused("the compiler gave no resource report");

@@ -66,7 +66,7 @@ std::optional<Declaration> as_class(Tokens head) {
   if (head.size() < 2 || (head[0] != "struct" && head[0] != "class") || head[1].text.starts_with("__") ||
       head[1] == "alignas")
     return std::nullopt;
-  return Declaration{.name = to_text(head[1].text)};
+  return Declaration{.name = std::string(head[1].text)};
 }
 
 /// Whether a comma outside all brackets declares a second name.
@@ -86,7 +86,7 @@ std::optional<Declaration> as_one_name(Tokens head) {
   if (declarator.size() < 2 || !declarator.front().is_word() || !declarator.back().is_word() ||
       std::ranges::any_of(declarator, rules_out) || declares_several(head))
     return std::nullopt;
-  return Declaration{.name = to_text(declarator.back().text)};
+  return Declaration{.name = std::string(declarator.back().text)};
 }
 
 std::optional<Declaration> as_declaration(Tokens head, bool has_body, Tokens after) {

@@ -5,6 +5,7 @@
 #include <random>
 #include <regex>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -33,12 +34,12 @@ std::vector<Knob> parse_knobs(const std::vector<std::string>& assignments) {
   for (const std::string& assignment : assignments) {
     const auto sides = split(assignment, '=');
     if (sides.size() != 2 || !is_knob_name(trim(sides[0])))
-      throw InputError(concat("bad --set ", quote(assignment), ": write NAME=V,V, as in BM=64,128"));
+      throw InputError(fmt::format("bad --set {}: write NAME=V,V, as in BM=64,128", quote(assignment)));
     std::vector<std::string>& listed = values[trim(sides[0])];
     for (const std::string_view value : split(sides[1], ',')) {
       if (!is_knob_value(trim(value)))
         throw InputError(
-            concat("bad value ", quote(value), " in --set ", quote(assignment), ": list numbers or single words"));
+            fmt::format("bad value {} in --set {}: list numbers or single words", quote(value), quote(assignment)));
       if (std::ranges::count(listed, trim(value)) == 0) listed.emplace_back(trim(value));
     }
   }
@@ -48,8 +49,8 @@ std::vector<Knob> parse_knobs(const std::vector<std::string>& assignments) {
   for (auto& [name, listed] : values) {
     count *= listed.size();
     if (count > kMostTemplateConfigs)
-      throw InputError(concat("--set makes more than ", kMostTemplateConfigs, " configs; list fewer values"));
-    knobs.push_back({to_text(name), std::move(listed)});
+      throw InputError(fmt::format("--set makes more than {} configs; list fewer values", kMostTemplateConfigs));
+    knobs.push_back({std::string(name), std::move(listed)});
   }
   return knobs;
 }

@@ -1,5 +1,7 @@
 #include "tuner/template/stand_ins.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "support/text.hpp"
@@ -73,7 +75,7 @@ std::vector<HeaderText> stand_in_headers(const TemplateFile& file) {
   Names names;
   const auto add = [&](std::string_view source, std::string_view folder) {
     for (const std::string_view name : included_names(source)) {
-      if (has_stand_in(name)) names.insert(concat(folder, name));
+      if (has_stand_in(name)) names.insert(fmt::format("{}{}", folder, name));
     }
   };
   add(file.text(), kFolder);

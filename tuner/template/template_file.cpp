@@ -1,5 +1,6 @@
 #include "tuner/template/template_file.hpp"
 
+#include <fmt/core.h>
 #include "support/hash.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/file/user_file.hpp"
@@ -13,13 +14,13 @@ constexpr std::size_t kHashDigits = 8;
 
 }  // namespace
 
-std::string TemplateName::text() const { return concat(file, ':', kernel, '@', hash); }
+std::string TemplateName::text() const { return fmt::format("{}:{}@{}", file, kernel, hash); }
 
 // A file's name may have any character, so this reads from the end.
 TemplateName TemplateName::read(std::string_view text) {
   const std::string_view labelled = text.substr(0, text.rfind('@'));
-  return {to_text(labelled.substr(0, labelled.rfind(':'))), to_text(labelled.substr(labelled.rfind(':') + 1)),
-          to_text(text.substr(text.rfind('@') + 1))};
+  return {std::string(labelled.substr(0, labelled.rfind(':'))), std::string(labelled.substr(labelled.rfind(':') + 1)),
+          std::string(text.substr(text.rfind('@') + 1))};
 }
 
 std::string_view bare_kernel_name(std::string_view kernel) {
@@ -35,7 +36,7 @@ TemplateFile::TemplateFile(const fs::path& path, const std::vector<std::string>&
 }
 
 TemplateName TemplateFile::name_for(std::string_view kernel) const {
-  return {name(), to_text(bare_kernel_name(kernel)), hash_.substr(0, kHashDigits)};
+  return {name(), std::string(bare_kernel_name(kernel)), hash_.substr(0, kHashDigits)};
 }
 
 bool TemplateFile::owns(std::string_view source_template, const std::optional<std::string>& kernel) const {

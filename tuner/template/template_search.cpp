@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/template/diagnosis.hpp"
 #include "tuner/template/launch_check.hpp"
@@ -80,10 +81,10 @@ void vet_template_workload(const Workload& workload) {
   for (const WorkloadEntry& entry : workload) {
     const Problem& problem = entry.problem;
     if (entry.is_range())
-      throw InputError(concat("a template is tuned for single shapes; name values of M for ", to_string(entry)));
+      throw InputError(fmt::format("a template is tuned for single shapes; name values of M for {}", to_string(entry)));
     if (problem.a().ld != problem.a().width || problem.b().ld != problem.b().width || problem.ldc != problem.n)
       throw InputError(
-          concat("a template's kernel is told no leading dimensions, so it can't run ", to_string(problem)));
+          fmt::format("a template's kernel is told no leading dimensions, so it can't run {}", to_string(problem)));
   }
 }
 
@@ -100,9 +101,10 @@ std::vector<Outcome> search_template(const UserTemplate& source, const Workload&
     return std::make_unique<TemplateCandidates>(context, source, configs,
                                                 rest.first(std::min(rest.size(), kProblemsAtOnce)), place);
   };
-  const auto assignment = [](const Knob& knob) { return concat(knob.name, '=', join(knob.values, ",")); };
+  const auto assignment = [](const Knob& knob) { return fmt::format("{}={}", knob.name, join(knob.values, ",")); };
   const TemplateToTune own{
-      source.name(), concat(join(source.knobs(), " ", assignment), ' ', source.job({}, device.gpu.arch, {}).hash()),
+      source.name(),
+      fmt::format("{} {}", join(source.knobs(), " ", assignment), source.job({}, device.gpu.arch, {}).hash()),
       candidates_for};
   return search(workload, options, device, builder, database, events, &own);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 
 namespace gemmtune {
@@ -43,7 +44,7 @@ std::size_t literal_length(std::string_view rest) {
 }
 
 std::size_t token_length(std::string_view rest) {
-  if (rest.starts_with("R\"")) return length_through(rest, concat(')', rest.substr(2, rest.find('(') - 2), '"'), 2);
+  if (rest.starts_with("R\"")) return length_through(rest, fmt::format("){}\"", rest.substr(2, rest.find('(') - 2)), 2);
   if (rest[0] == '"' || rest[0] == '\'') return literal_length(rest);
   const auto goes_on = [in_number = is_digit(rest[0])](char letter) {
     return is_letter(letter) || is_digit(letter) || (in_number && (letter == '.' || letter == '\''));

@@ -65,7 +65,7 @@ std::string read_expression(std::string_view flag, std::string_view text) {
     inner = inner.subspan(1, inner.size() - 2);
   const auto is_out_of_place = [](const Token& token) { return token == ";" || token == "#" || token == "\\"; };
   if (inner.empty() || std::ranges::any_of(inner, is_out_of_place))
-    throw InputError(concat("bad ", flag, ' ', quote(text), ": write a C++ expression"));
+    throw InputError(fmt::format("bad {} {}: write a C++ expression", flag, quote(text)));
   std::string expression(text.substr(inner.front().offset, inner.back().end() - inner.front().offset));
   std::ranges::replace(expression, '\n', ' ');
   return expression;
@@ -78,22 +78,23 @@ std::string choose_kernel(const TemplateFile& file, const std::optional<std::str
   Names names;
   for (const Declaration& one : kernels) names.insert(one.name);
   if (!named && names.empty())
-    throw InputError(
-        concat(file.name(), " defines no __global__ function; if a macro or header does, name it with --kernel"));
+    throw InputError(fmt::format("{} defines no __global__ function; if a macro or header does, name it with --kernel",
+                                 file.name()));
   if (!named && names.size() > 1)
-    throw InputError(concat(file.name(), " has several kernels; choose with --kernel from ", join(names, ", ")));
+    throw InputError(
+        fmt::format("{} has several kernels; choose with --kernel from {}", file.name(), join(names, ", ")));
 
   std::string wanted = named ? read_expression("--kernel", *named) : *names.begin();
   const auto found = std::ranges::find(kernels, bare_kernel_name(wanted), &Declaration::name);
   if (found == kernels.end()) {
     const auto mentions = [&](const auto& text) { return words_of(tokenize(text)).contains(bare_kernel_name(wanted)); };
     if (mentions(file.text()) || std::ranges::any_of(file.headers(), mentions, &SourceHeader::text)) return wanted;
-    throw InputError(concat(file.name(), " has no kernel ", quote(wanted), names.empty() ? "" : "; choose from ",
-                            join(names, ", ")));
+    throw InputError(fmt::format("{} has no kernel {}{}{}", file.name(), quote(wanted),
+                                 names.empty() ? "" : "; choose from ", join(names, ", ")));
   }
   const bool needs_arguments = found->is_template && wanted.find('<') == std::string::npos;
-  return concat(wanted.starts_with(found->name) ? found->scope : "", wanted,
-                needs_arguments ? concat('<', join(found->required_arguments, ", "), '>') : "");
+  return fmt::format("{}{}{}", wanted.starts_with(found->name) ? found->scope : "", wanted,
+                     needs_arguments ? fmt::format("<{}>", join(found->required_arguments, ", ")) : "");
 }
 
 bool defines(const std::vector<Definition>& definitions, std::string_view name) {
@@ -108,7 +109,7 @@ std::string missing_defines(std::string_view source, const std::vector<Setting>&
   std::string lines;
   for (const auto& [name, value] : settings) {
     if (!defines(tokens, name) && !is_template_parameter(tokens, name))
-      lines += concat("#define ", name, ' ', value, line_end);
+      lines += fmt::format("#define {} {}{}", name, value, line_end);
   }
   return lines;
 }
@@ -122,7 +123,7 @@ std::vector<Setting> values_inside(std::string_view kernel, std::string_view sou
     const Declaration* owner = declaration_at(declarations, begin);
     const std::string_view value = source.substr(begin, end - begin);
     if (owner != nullptr && owner->name == kernel && !is_macro && names.contains(name) && parse_integer(value))
-      values.push_back({to_text(name), to_text(value)});
+      values.push_back({std::string(name), std::string(value)});
   }
   return values;
 }
@@ -140,8 +141,10 @@ std::string_view without_mark(std::string_view source) { return source.substr(st
 void require_known_headers(const TemplateFile& file, const Knob& knob) {
   const auto is_number = [](const std::string& value) { return parse_integer(value).has_value(); };
   if (file.may_name_a_header(knob.name) && !std::ranges::all_of(knob.values, is_number)) {
-    throw InputError(concat("--set ", knob.name, ": it is part of a header's name, so an edit of that header would go ",
-                            "unnoticed; give it numbers, or choose among #include lines with #if"));
+    throw InputError(
+        fmt::format("--set {}: it is part of a header's name, so an edit of that header would go unnoticed; give it "
+                    "numbers, or choose among #include lines with #if",
+                    knob.name));
   }
 }
 
@@ -150,7 +153,7 @@ UserOptions options_for(const TemplateFile& file, const Nvrtc& nvrtc) {
     return header.path.string();
   };  // an empty one has no text to show
   UserOptions options{file.name(),
-                      {"-std=c++20", "-default-device", concat("--pre-include=", kStandInHeader)},
+                      {"-std=c++20", "-default-device", fmt::format("--pre-include={}", kStandInHeader)},
                       stand_in_headers(file),
                       {},
                       join(file.headers(), "\n", path_of) + file.hash()};
@@ -171,10 +174,10 @@ UserTemplate::UserTemplate(TemplateFile file, const TemplateFlags& flags, std::v
                             read_expression("--smem", flags.smem.value_or("0")))),
       options_(options_for(file_, nvrtc)) {
   Names roots = words_of(tokenize(
-      concat(kernel_, ' ', flags.block.value_or(""), ' ', flags.grid.value_or(""), ' ', flags.smem.value_or(""))));
+      fmt::format("{} {} {} {}", kernel_, flags.block.value_or(""), flags.grid.value_or(""), flags.smem.value_or(""))));
   // A kernel that goes by blockDim may use the file's BM through the usual geometry alone.
   const std::vector<Token> tokens = tokenize(file_.text());
-  Names usual = words_of(tokenize(concat(flags.block ? "" : kUsualBlock, flags.grid ? "" : kUsualGrid)));
+  Names usual = words_of(tokenize(fmt::format("{}{}", flags.block ? "" : kUsualBlock, flags.grid ? "" : kUsualGrid)));
   std::erase_if(usual, [&](const std::string& name) {
     const auto has_it = [&](const std::string& header) { return defines(tokenize(header), name); };
     return !defines(tokens, name) && std::ranges::none_of(file_.headers(), has_it, &SourceHeader::text);
@@ -204,7 +207,7 @@ UserTemplate::UserTemplate(TemplateFile file, const TemplateFlags& flags, std::v
 void UserTemplate::require_effect(const Knob& knob, const Names& used) const {
   const std::vector<Token> tokens = tokenize(excerpt_);
   if (knob.name == "M" || knob.name == "N" || knob.name == "K")
-    throw InputError(concat("--set ", knob.name, ": M, N and K are the problem's sizes; give them with --shape"));
+    throw InputError(fmt::format("--set {}: M, N and K are the problem's sizes; give them with --shape", knob.name));
   const auto only_tests = [&](const std::string& text) {
     const std::vector<Token> theirs = tokenize(text);
     return is_tested_for(theirs, knob.name) && !defines(theirs, knob.name);
@@ -212,23 +215,25 @@ void UserTemplate::require_effect(const Knob& knob, const Names& used) const {
   if (!used.contains(knob.name) &&
       (only_tests(excerpt_) || std::ranges::any_of(file_.headers(), only_tests, &SourceHeader::text))) {
     if (knob.values.size() == 1) return;
-    throw InputError(concat("--set ", knob.name, ": ", file_.name(), " only asks whether it is defined, which it is ",
-                            "with every value; use #if ", knob.name));
+    throw InputError(
+        fmt::format("--set {}: {} only asks whether it is defined, which it is with every value; use #if {}", knob.name,
+                    file_.name(), knob.name));
   }
   if (!used.contains(knob.name)) {
     Names usable;
     for (const auto& [name, begin, end, is_macro] : definitions_of(tokens)) {
       if (used.contains(name) && parse_integer(excerpt_.substr(begin, end - begin))) usable.emplace(name);
     }
-    throw InputError(concat("--set ", knob.name, ": ", kernel(), " in ", file_.name(), " never uses ", knob.name,
-                            usable.empty() ? "" : "; it has ", join(usable, ", ")));
+    throw InputError(fmt::format("--set {}: {} in {} never uses {}{}{}", knob.name, kernel(), file_.name(), knob.name,
+                                 usable.empty() ? "" : "; it has ", join(usable, ", ")));
   }
   for (const auto& [path, text] : file_.headers()) {
     const std::vector<Token> theirs = tokenize(text);
     if (defines(tokens, knob.name) || is_template_parameter(tokens, knob.name)) break;
     if (defines(theirs, knob.name) && !is_tested_for(theirs, knob.name)) {
-      throw InputError(concat("--set ", knob.name, ": only ", file_.name(), " is rewritten, and ", path.string(),
-                              " defines it; move the definition, or put #ifndef ", knob.name, " around it"));
+      throw InputError(fmt::format(
+          "--set {}: only {} is rewritten, and {} defines it; move the definition, or put #ifndef {} around it",
+          knob.name, file_.name(), path.string(), knob.name));
     }
   }
 }
@@ -242,7 +247,7 @@ CompileJob UserTemplate::job(const std::vector<Setting>& settings, int arch, std
   // The expressions can't see a value that is local to a function or a template.
   for (const auto* values : {&own_values_, &settings}) {
     for (const auto& [name, value] : *values)
-      job.source += concat("#undef ", name, "\n#define ", name, ' ', value, '\n');
+      job.source += fmt::format("#undef {}\n#define {} {}\n", name, name, value);
   }
   job.source += appendix_;
 
@@ -267,7 +272,7 @@ LaunchShape launch_shape(std::string_view symbol) {
   std::vector<std::int64_t> numbers;
   for (std::cregex_iterator found(symbol.begin(), symbol.end(), argument), end; found != end; ++found)
     numbers.push_back(((*found)[1] == "n" ? -1 : 1) * parse_integer((*found)[2].str()).value_or(0));
-  if (numbers.size() != 8) throw Error(concat("the compiler gave no launch geometry in ", quote(symbol)));
+  if (numbers.size() != 8) throw Error(fmt::format("the compiler gave no launch geometry in {}", quote(symbol)));
   return {numbers[0] != 0, {numbers[1], numbers[2], numbers[3]}, {numbers[4], numbers[5], numbers[6]}, numbers[7]};
 }
 
@@ -278,12 +283,14 @@ std::string tuned_source(const TemplateFile& file, std::string_view kernel, cons
   for (const auto& [name, value] : settings) {
     if (defines(definitions, name)) continue;
     if (is_template_parameter(tokens, name)) {
-      throw InputError(concat(file.name(), " has no place for the value of its template parameter ", name,
-                              "; give the parameter a default, or write the values as macros with --defines, and "
-                              "include those after the kernel"));
+      throw InputError(
+          fmt::format("{} has no place for the value of its template parameter {}; give the parameter a default, or "
+                      "write the values as macros with --defines, and include those after the kernel",
+                      file.name(), name));
     }
     if (defines(tokens, name))
-      throw InputError(concat(file.name(), " defines ", name, " only for other code, which a #define would break"));
+      throw InputError(
+          fmt::format("{} defines {} only for other code, which a #define would break", file.name(), name));
   }
   const bool windows = text.find("\r\n") != std::string::npos;
   return with_values(text, settings, definitions)

@@ -1,10 +1,9 @@
 #include "tuner/verify/verify.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <deque>
 
+#include <fmt/format.h>
 #include "support/text.hpp"
 #include "tuner/measure/checks.hpp"
 #include "tuner/results/console.hpp"
@@ -16,7 +15,7 @@ constexpr int kRandomProblems = 6;
 
 /// PTX runs on anything newer, unless it is tied to one version.
 bool runs_through_ptx(const Family& family, int arch, const Gpu& gpu) {
-  return arch < gpu.arch && family.target(arch_of(arch)) == to_text(arch);
+  return arch < gpu.arch && family.target(arch_of(arch)) == fmt::to_string(arch);
 }
 
 class Sampler {
@@ -36,7 +35,8 @@ class Sampler {
       return (arch_.version != gpu.arch && !runs_through_ptx(*family, arch_.version, gpu)) || !draw(*family);
     });
     if (families_.empty())
-      throw InputError(concat("no such config for ", arch_name(arch_.version), " exists that can run on ", gpu.name));
+      throw InputError(
+          fmt::format("no such config for {} exists that can run on {}", arch_name(arch_.version), gpu.name));
   }
 
   std::vector<Subject> sample(std::size_t count) {
@@ -106,7 +106,7 @@ std::vector<Check> checks_for(const Problem& problem, const Kernel& kernel, std:
 
 std::string Subject::description() const {
   const std::string what = key.problem.m > 0 ? to_string(key.problem) : to_string(key.problem.kind());
-  return concat(arch_name(key.target.arch), ' ', what, ' ', to_string(built.trial.config));
+  return fmt::format("{} {} {}", arch_name(key.target.arch), what, to_string(built.trial.config));
 }
 
 std::vector<Subject> stored_subjects(const Database& database, const Selection& selection, const Gpu& gpu,
@@ -143,7 +143,7 @@ Verdict judge(Supervisor& supervisor, const Subject& subject, std::mt19937& rand
   try {
     return supervisor.check(kernel, checks_for(subject.key.problem, kernel, random));
   } catch (const OutOfGpuMemory& error) {
-    return {Status::fault, concat("it is too large to check: ", error.what())};
+    return {Status::fault, fmt::format("it is too large to check: {}", error.what())};
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -62,7 +63,7 @@ std::string without_exponent(std::string_view cell) {
   if (exponent < 0 || exponent > std::ssize(fraction)) return std::string(cell);
   const auto places = static_cast<std::size_t>(exponent);
   const bool is_whole = fraction.find_first_not_of('0', places) == std::string_view::npos;
-  return is_whole ? concat(cell[0], fraction.substr(0, places)) : std::string(cell);
+  return is_whole ? fmt::format("{}{}", cell[0], fraction.substr(0, places)) : std::string(cell);
 }
 
 std::string plain_digits(std::string_view cell, bool decimal_comma) {
@@ -73,7 +74,7 @@ std::string plain_digits(std::string_view cell, bool decimal_comma) {
     std::string digits = join(groups, "");
     const bool may_be_point = mark == "." || (mark == "," && decimal_comma);
     if (may_be_point && groups.size() == 2 && whole == cell && parse_integer(digits)) {
-      throw InputError(concat(quote(cell), " could be a fraction or ", digits, "; write it in plain digits"));
+      throw InputError(fmt::format("{} could be a fraction or {}; write it in plain digits", quote(cell), digits));
     }
     return digits;
   }
@@ -85,12 +86,14 @@ std::string plain_digits(std::string_view cell, bool decimal_comma) {
 std::int64_t parse_whole_number(std::string_view cell, std::int64_t largest, bool decimal_comma) {
   // Left unquoted, 4,096 makes two cells, and where a column is spare both would pass for numbers.
   if (cell.size() == 3 && cell.starts_with('0') && parse_integer(cell)) {
-    throw InputError(concat(
-        quote(cell), " looks like the end of a number such as 4,096; put that in quotes, or write it in plain digits"));
+    throw InputError(
+        fmt::format("{} looks like the end of a number such as 4,096; put that in quotes, or write it in plain digits",
+                    quote(cell)));
   }
   const auto value = parse_integer(plain_digits(without_exponent(cell), decimal_comma));
   if (!value || *value < 1 || *value > largest) {
-    throw InputError(concat(quote(cell), " won't do; write a whole number from 1 to ", largest, " in plain digits"));
+    throw InputError(
+        fmt::format("{} won't do; write a whole number from 1 to {} in plain digits", quote(cell), largest));
   }
   return *value;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+#include <fmt/format.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
@@ -28,8 +29,8 @@ void check_strides(const Problem& problem, bool exchanged) {
       {exchanged ? "ldb" : "lda", problem.a()}, {exchanged ? "lda" : "ldb", problem.b()}, {"ldc", problem.c()}};
   for (const auto& [column, matrix] : matrices) {
     if (matrix.ld >= matrix.width) continue;
-    throw InputError(
-        concat(column, " is ", matrix.ld, ", but must be at least ", matrix.width, "; ", advice_on_order(exchanged)));
+    throw InputError(fmt::format("{} is {}, but must be at least {}; {}", column, matrix.ld, matrix.width,
+                                 advice_on_order(exchanged)));
   }
 }
 
@@ -91,8 +92,8 @@ void Header::find_columns(std::string_view (*column_of)(std::string_view)) {
     // Beside an `A`, `B` is a matrix and not the batch.
     if (column.empty() || places_.contains(column) || (has_a && is_matrix(names_[place]))) continue;
     if (!found.emplace(column, place).second) {
-      throw InputError(concat("two columns are named ", column, ", as ", quote(names_[found[column]]), " and ",
-                              quote(names_[place]), "; rename or remove one"));
+      throw InputError(fmt::format("two columns are named {}, as {} and {}; rename or remove one", column,
+                                   quote(names_[found[column]]), quote(names_[place])));
     }
   }
   places_.merge(found);
@@ -132,7 +133,7 @@ LoggedCall Header::read(const Row& row) const {
   check_strides(problem, exchanged);
   if (!stated_order && !is_recording_ && suit_other_order(strides, problem)) {
     matrices.remarks.push_back({"the leading dimensions are read as padded",
-                                concat("but would be dense in the other order; ", advice_on_order(exchanged))});
+                                fmt::format("but would be dense in the other order; {}", advice_on_order(exchanged))});
   }
 
   WorkloadEntry entry{problem, without_control_characters(text(row, "name")),
@@ -154,11 +155,10 @@ Layout Header::layout(const Row& row, std::string_view named, const Matrices& ma
       const auto is_transposed = parse_transposition(cell);
       if (!is_transposed) {
         throw InputError(
-            concat("in column ", column, ", ", quote(cell), " won't do; write N or T, 0 or 1, false or true"));
+            fmt::format("in column {}, {} won't do; write N or T, 0 or 1, false or true", column, quote(cell)));
       }
       if (!named.empty() && *is_transposed != *flag) {
-        throw InputError(
-            concat("the layout is ", quote(named), ", but ", column, " is ", quote(cell), "; correct one"));
+        throw InputError(fmt::format("the layout is {}, but {} is {}; correct one", quote(named), column, quote(cell)));
       }
       *flag = *is_transposed;
     }
@@ -188,15 +188,18 @@ std::pair<std::int64_t, std::int64_t> Header::ends_of_m(const Row& row, std::str
 // One separator too few or too many moves sizes into the wrong columns, where they would still look like sizes.
 void Header::check_width(const Row& row) const {
   if (row.size() < named_width_) {
-    throw InputError(concat("the row has ", row.size(), " of the header's ", named_width_,
-                            " cells; give every column a cell, even a blank one, or start the line with # to skip it"));
+    throw InputError(
+        fmt::format("the row has {} of the header's {} cells; give every column a cell, even a blank one, or start the "
+                    "line with # to skip it",
+                    row.size(), named_width_));
   }
   for (std::size_t place = names_.size(); place < row.size(); ++place) {
     if (row[place].empty()) continue;
-    throw InputError(concat("the row has ", row.size(), " cells, but the header has ", names_.size(),
-                            separator_ == kSpaces
-                                ? "; name every column, and put two spaces or more between columns"
-                                : concat("; put quotes around a cell that holds ", quote(to_text(separator_)))));
+    throw InputError(
+        fmt::format("the row has {} cells, but the header has {}{}", row.size(), names_.size(),
+                    separator_ == kSpaces
+                        ? "; name every column, and put two spaces or more between columns"
+                        : fmt::format("; put quotes around a cell that holds {}", quote(fmt::to_string(separator_)))));
   }
 }
 
@@ -212,17 +215,17 @@ std::optional<std::int64_t> Header::number(const Row& row, std::string_view colu
 
 std::int64_t Header::whole_number(std::string_view cell, std::string_view column, std::int64_t largest) const try {
   if (cell.find(kRangeMark) != std::string_view::npos) {
-    throw InputError(concat("only ", options_.column_major ? "BLAS's n" : "M", " can be a range, as in 1..4096"));
+    throw InputError(fmt::format("only {} can be a range, as in 1..4096", options_.column_major ? "BLAS's n" : "M"));
   }
   // Spreadsheets separate with semicolons in the countries where the comma is the decimal point.
   return parse_whole_number(cell, largest, separator_ == ';');
 } catch (const InputError& error) {
-  throw InputError(concat("in column ", column, ", ", error.what()));
+  throw InputError(fmt::format("in column {}, {}", column, error.what()));
 }
 
 std::int64_t Header::size(const Row& row, std::string_view column) const {
   if (const auto value = number(row, column)) return *value;
-  throw InputError(concat("column ", column, " is blank; give a size, or start the line with # to skip it"));
+  throw InputError(fmt::format("column {} is blank; give a size, or start the line with # to skip it", column));
 }
 
 }  // namespace gemmtune

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
 #include "tuner/workload/column_names.hpp"
@@ -22,7 +23,7 @@ bool names_sizes(const Row& names) {
 
 /// Spares nearly every line of a long log the full test: in a header, each size's letter stands alone.
 bool may_name_sizes(std::string_view line) {
-  const std::string text = concat(' ', lowercase(line), ' ');
+  const std::string text = fmt::format(" {} ", lowercase(line));
   const auto is_letter = [&](std::size_t at) { return text[at] >= 'a' && text[at] <= 'z'; };
   return std::ranges::all_of(std::string_view("kmn"), [&](char size) {
     for (std::size_t at = text.find(size); at != std::string::npos; at = text.find(size, at + 1)) {

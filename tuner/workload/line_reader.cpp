@@ -4,8 +4,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace gemmtune {
 namespace {
@@ -29,7 +29,7 @@ bool LineReader::next_of_record() {
     const auto length = static_cast<std::size_t>(
         std::ranges::find_if(unread_, [](char byte) { return byte == '\n' || byte == '\r'; }) - unread_.begin());
     if (line_.size() + length > kLongestLine) {
-      throw InputError(concat("the line is longer than ", kLongestLine >> 20, " MiB; is this the right file?"));
+      throw InputError(fmt::format("the line is longer than {} MiB; is this the right file?", kLongestLine >> 20));
     }
     line_ += unread_.substr(0, length);
     if (length < unread_.size()) ending_ = unread_[length];
@@ -45,7 +45,7 @@ bool LineReader::next_of_record() {
 bool LineReader::fill() {
   if (unread_.empty()) {
     input_.read(buffer_.data(), std::ssize(buffer_));
-    if (input_.bad()) throw InputError(concat("can't read it (", std::generic_category().message(errno), ")"));
+    if (input_.bad()) throw InputError(fmt::format("can't read it ({})", std::generic_category().message(errno)));
     unread_ = {buffer_.data(), static_cast<std::size_t>(input_.gcount())};
   }
   return !unread_.empty();

@@ -1,5 +1,6 @@
 #include "tuner/workload/matrix_columns.hpp"
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 
 namespace gemmtune {
@@ -75,10 +76,10 @@ Matrices MatrixColumns::read(const Row& row, bool any_type) const {
     const bool is_type = !any_type && (is_a_matrixs_type || suggests_type(name, cell));
     if (!is_type && topic.kind != Topic::Kind::order && !suggests_layout(name, cell)) continue;
     matrices.remarks.push_back(
-        {concat("column ", quote(name), " is ignored"),
-         concat("but ", quote(cell), " looks like ",
-                is_type ? "a type, so the row is taken as fp16; to skip other types, name the column dtype"
-                        : "a layout; to have it read, write N or T in columns named trans_a and trans_b")});
+        {fmt::format("column {} is ignored", quote(name)),
+         fmt::format("but {} looks like {}", quote(cell),
+                     is_type ? "a type, so the row is taken as fp16; to skip other types, name the column dtype"
+                             : "a layout; to have it read, write N or T in columns named trans_a and trans_b")});
   }
   return matrices;
 }

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
@@ -34,8 +35,9 @@ std::int64_t parse_tokens_end(std::string_view digits, std::string_view whole) {
   // A leading zero is what a comma leaves of 4,096.
   const auto value = parse_integer(digits);
   if (!value || *value < 1 || *value > kLargestSize || digits.starts_with('0'))
-    throw InputError(concat("--tokens ", quote(whole), " won't do; write whole numbers from 1 to ", kLargestSize,
-                            " in plain digits, as in 1,16,2048 or 1..4096"));
+    throw InputError(fmt::format(
+        "--tokens {} won't do; write whole numbers from 1 to {} in plain digits, as in 1,16,2048 or 1..4096",
+        quote(whole), kLargestSize));
   return *value;
 }
 
@@ -44,7 +46,7 @@ Tokens parse_tokens(std::string_view text) {
   const std::int64_t first = parse_tokens_end(trim(text.substr(0, mark)), text);
   if (mark == std::string_view::npos) return {first, first};
   const std::int64_t last = parse_tokens_end(trim(text.substr(mark + kRangeMark.size())), text);
-  if (first > last) throw InputError(concat("--tokens runs backwards; write ", last, kRangeMark, first));
+  if (first > last) throw InputError(fmt::format("--tokens runs backwards; write {}{}{}", last, kRangeMark, first));
   return {first, last};
 }
 
@@ -56,16 +58,16 @@ std::vector<Tokens> passes_of(const ModelRun& run) {
     const Tokens tokens = passes.emplace_back(parse_tokens(text));
     if (run.training && tokens.first != tokens.last)
       throw InputError(
-          concat("--training can't take a range of tokens, since they are a weight gradient's K and only "
-                 "M can be a range; list your batches' sizes, as in --tokens ",
-                 tokens.last));
+          fmt::format("--training can't take a range of tokens, since they are a weight gradient's K and only M can be "
+                      "a range; list your batches' sizes, as in --tokens {}",
+                      tokens.last));
   }
   return passes;
 }
 
 std::int64_t share(NamedSize size, int ranks) {
   if (size.value % ranks != 0)
-    throw InputError(concat("--tp ", ranks, " doesn't divide ", size.field, " (", size.value, ")"));
+    throw InputError(fmt::format("--tp {} doesn't divide {} ({})", ranks, size.field, size.value));
   return size.value / ranks;
 }
 
@@ -113,9 +115,9 @@ std::vector<Layer> layers_of(const Transformer& model, int ranks) {
 ///   wgrad     dW = dY' X            dW = X' dY
 void add_gemms(const Layer& layer, Tokens tokens, const ModelRun& run, Workload& gemms) {
   const auto add = [&](std::string_view suffix, Problem problem) -> WorkloadEntry& {
-    const std::string name = concat(layer.name, suffix);
+    const std::string name = fmt::format("{}{}", layer.name, suffix);
     if (const std::int64_t size = std::max({problem.m, problem.n, problem.k}); size > kLargestSize)
-      throw InputError(concat("the layer ", name, " has a size of ", size, ", but the limit is ", kLargestSize));
+      throw InputError(fmt::format("the layer {} has a size of {}, but the limit is {}", name, size, kLargestSize));
     problem.accumulate = run.accumulate;
     validate(problem);
     return gemms.emplace_back(WorkloadEntry{problem, name, "", layer.calls});
@@ -143,10 +145,12 @@ Workload merge_layers(const Workload& gemms) {
 /// Empty unless the config says that the model's layers run in another type than fp16.
 std::string notice_of_type(const ModelConfig& config) {
   constexpr std::string_view kOutcome = ", but its shapes are taken as fp16 ones; --any-type says that this is meant";
-  if (config.is_set("quantization_config")) return concat("the model is quantized (quantization_config)", kOutcome);
+  if (config.is_set("quantization_config"))
+    return fmt::format("the model is quantized (quantization_config){}", kOutcome);
   for (const std::string_view field : {"dtype", "torch_dtype"}) {
     const std::string type = config.text_if_any(field);
-    if (names_a_type(type) && !names_fp16(type)) return concat("the model's ", field, " is ", quote(type), kOutcome);
+    if (names_a_type(type) && !names_fp16(type))
+      return fmt::format("the model's {} is {}{}", field, quote(type), kOutcome);
   }
   return "";
 }
@@ -155,7 +159,7 @@ std::string notice_of_type(const ModelConfig& config) {
 
 Reading model_workload(std::istream& config, const std::string& name, const ModelRun& run) {
   const std::vector<Tokens> passes = passes_of(run);
-  if (run.tensor_parallel < 1) throw InputError(concat("--tp is ", run.tensor_parallel, ", but must be at least 1"));
+  if (run.tensor_parallel < 1) throw InputError(fmt::format("--tp is {}, but must be at least 1", run.tensor_parallel));
   try {
     const ModelConfig fields(config);
     const std::vector<Layer> layers = layers_of(read_transformer(fields), run.tensor_parallel);
@@ -164,9 +168,9 @@ Reading model_workload(std::istream& config, const std::string& name, const Mode
       for (const Layer& layer : layers) add_gemms(layer, tokens, run, gemms);
     }
     const std::string notice = run.any_type ? "" : notice_of_type(fields);
-    return {merge_layers(gemms), notice.empty() ? "" : concat(without_control_characters(name), ": ", notice)};
+    return {merge_layers(gemms), notice.empty() ? "" : fmt::format("{}: {}", without_control_characters(name), notice)};
   } catch (const InputError& error) {
-    throw InputError(concat(without_control_characters(name), ": ", error.what()));
+    throw InputError(fmt::format("{}: {}", without_control_characters(name), error.what()));
   }
 }
 
@@ -176,8 +180,8 @@ Reading model_workload(const std::filesystem::path& config, const ModelRun& run)
   std::ifstream file(path, std::ios::binary);
   if (!file) {
     const std::string reason = std::generic_category().message(errno);
-    throw InputError(concat(without_control_characters(path.string()), ": ", reason,
-                            "; --model takes a config.json on this machine, or the folder that holds it"));
+    throw InputError(fmt::format("{}: {}; --model takes a config.json on this machine, or the folder that holds it",
+                                 without_control_characters(path.string()), reason));
   }
   return model_workload(file, path.string(), run);
 }

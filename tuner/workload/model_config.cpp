@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -19,8 +20,9 @@ std::string read_text(std::istream& file) {
   while (file.read(block.data(), block.size()).gcount() > 0) {
     text.append(block.data(), static_cast<std::size_t>(file.gcount()));
     if (text.size() > (ModelConfig::kLargestFileMib << 20))
-      throw InputError(concat("it is over ", ModelConfig::kLargestFileMib,
-                              " MiB; --model takes a model's config.json, not its weights or tokenizer"));
+      throw InputError(
+          fmt::format("it is over {} MiB; --model takes a model's config.json, not its weights or tokenizer",
+                      ModelConfig::kLargestFileMib));
   }
   if (file.bad()) throw InputError("it can't be read");
   return text;
@@ -30,10 +32,10 @@ Json parse(std::string_view text) try { return Json::parse(text); } catch (const
   // The library's own message repeats the input, however long it is and whatever it holds.
   const std::string_view before = text.substr(0, error.byte - 1);
   const auto line = std::ranges::count(before, '\n') + 1;
-  if (before.size() == text.size()) throw InputError(concat("line ", line, ": the JSON ends too soon"));
+  if (before.size() == text.size()) throw InputError(fmt::format("line {}: the JSON ends too soon", line));
   const std::string_view rest = text.substr(before.rfind('\n') + 1);
-  throw InputError(concat("line ", line, ": not valid JSON in UTF-8, at or just before ",
-                          quote(trim(rest.substr(0, rest.find('\n'))))));
+  throw InputError(fmt::format("line {}: not valid JSON in UTF-8, at or just before {}", line,
+                               quote(trim(rest.substr(0, rest.find('\n'))))));
 } catch (const Json::out_of_range&) {
   throw InputError("it holds a number that is too large to read");
 }
@@ -41,11 +43,11 @@ Json parse(std::string_view text) try { return Json::parse(text); } catch (const
 /// Lists and objects aren't written out, which would recurse as deep as they nest.
 std::string describe(const Json& value) {
   if (value.is_string()) return "the text " + quote(value.get<std::string>());
-  return value.is_structured() ? concat("an ", value.type_name()) : value.dump();
+  return value.is_structured() ? fmt::format("an {}", value.type_name()) : value.dump();
 }
 
 [[noreturn]] void refuse(std::string_view field, const Json& value, std::string_view wanted) {
-  throw InputError(concat(field, " is ", describe(value), ", but must be ", wanted));
+  throw InputError(fmt::format("{} is {}, but must be {}", field, describe(value), wanted));
 }
 
 }  // namespace
@@ -65,8 +67,8 @@ const Json* ModelConfig::find(std::string_view field) const {
 
 const Json& ModelConfig::require(std::string_view field) const {
   if (const Json* value = find(field)) return *value;
-  throw InputError(concat(field, " is ", mentions(field) ? "null" : "missing",
-                          "; --model needs it, as in the config.json that transformers saves"));
+  throw InputError(fmt::format("{} is {}; --model needs it, as in the config.json that transformers saves", field,
+                               mentions(field) ? "null" : "missing"));
 }
 
 bool ModelConfig::is_set(std::string_view field) const {
@@ -78,7 +80,7 @@ std::int64_t ModelConfig::size(std::string_view field) const {
   const Json& value = require(field);
   const double number = value.is_number() ? value.get<double>() : 0;
   if (number < 1 || number > kLargestField || number != std::floor(number))
-    refuse(field, value, concat("a whole number from 1 to ", kLargestField));
+    refuse(field, value, fmt::format("a whole number from 1 to {}", kLargestField));
   return static_cast<std::int64_t>(number);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -99,13 +100,13 @@ const ModelType& type_of(const ModelConfig& config) {
   const std::string name = config.text("model_type");
   for (const auto& [field, meaning] : kForeignFields) {
     if (config.is_set(field))
-      throw InputError(concat("this ", quote(name), " model has ", meaning, " (", field,
-                              "), which --model doesn't understand", kAdvice));
+      throw InputError(fmt::format("this {} model has {} ({}), which --model doesn't understand{}", quote(name),
+                                   meaning, field, kAdvice));
   }
   const auto* type = std::ranges::find(kModelTypes, name, &ModelType::name);
   if (type == std::end(kModelTypes))
-    throw InputError(concat("model_type ", quote(name), " is none of those that --model understands (",
-                            join(kModelTypes, ", ", &ModelType::name), ")", kAdvice));
+    throw InputError(fmt::format("model_type {} is none of those that --model understands ({}){}", quote(name),
+                                 join(kModelTypes, ", ", &ModelType::name), kAdvice));
   return *type;
 }
 
@@ -119,7 +120,8 @@ bool has_vocabulary_head(const ModelConfig& config, Role role) {
 
 void require_multiple(NamedSize whole, NamedSize part) {
   if (whole.value % part.value != 0)
-    throw InputError(concat(whole.field, " (", whole.value, ") is no multiple of ", part.field, " (", part.value, ")"));
+    throw InputError(
+        fmt::format("{} ({}) is no multiple of {} ({})", whole.field, whole.value, part.field, part.value));
 }
 
 void read_attention(const ModelConfig& config, const ModelType& type, Transformer& model) {
@@ -138,7 +140,7 @@ void read_attention(const ModelConfig& config, const ModelType& type, Transforme
   if (!head_dim) require_multiple({type.fields.hidden, model.hidden}, model.heads);
   model.head_dim = head_dim.value_or(model.hidden / model.heads.value);
   if (config.optional_size("head_dim").value_or(model.head_dim) != model.head_dim)
-    throw InputError(concat("head_dim isn't ", model.head_dim, ", as it is in every ", quote(type.name), " model"));
+    throw InputError(fmt::format("head_dim isn't {}, as it is in every {} model", model.head_dim, quote(type.name)));
 }
 
 }  // namespace

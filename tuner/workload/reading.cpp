@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/formats.hpp"
@@ -38,7 +39,7 @@ class FileReader {
     WorkloadBuilder logged(options_, lines_);
     if (start_ != 0) {
       logged.remark(
-          {concat("the rows from line ", start_, " are taken for the output of the program whose log follows"),
+          {fmt::format("the rows from line {} are taken for the output of the program whose log follows", start_),
            "and are not tuned"});
     }
     at_line([&] { read_cublaslt_log(lines_, logged); });
@@ -51,7 +52,7 @@ class FileReader {
   auto at_line(Step step) -> decltype(step()) try {
     return step();
   } catch (const InputError& error) {
-    throw InputError(concat(name_, ", line ", lines_.number(), ": ", error.what()));
+    throw InputError(fmt::format("{}, line {}: {}", name_, lines_.number(), error.what()));
   }
 
   /// Returns whether it stopped at a log. A benchmark that prints `M,N,K,time` before its first call looks like a
@@ -90,10 +91,10 @@ class FileReader {
   [[nodiscard]] Reading finish(WorkloadBuilder builder) const {
     const std::string notice = builder.notice();
     Workload workload = std::move(builder).take();
-    if (!workload.empty()) return {std::move(workload), notice.empty() ? "" : concat(name_, ": ", notice)};
-    throw InputError(concat(name_, ": ",
-                            notice.empty() ? "there are no rows under the header; add one for each shape"
-                                           : concat("nothing is left to tune: ", notice)));
+    if (!workload.empty()) return {std::move(workload), notice.empty() ? "" : fmt::format("{}: {}", name_, notice)};
+    throw InputError(fmt::format("{}: {}", name_,
+                                 notice.empty() ? "there are no rows under the header; add one for each shape"
+                                                : fmt::format("nothing is left to tune: {}", notice)));
   }
 
   /// Looks only so far, so that a large table with a mistake is still refused at once.
@@ -109,17 +110,19 @@ class FileReader {
   [[nodiscard]] std::string why_unknown(const WorkloadBuilder& builder) const try {
     refuse_binary(first_line_);
     if (has_cublas_log_) {
-      return concat(name_,
-                    ": this is cuBLAS's own log, from CUBLAS_LOGINFO_DBG, which isn't read; run the program again with "
-                    "CUBLASLT_LOG_LEVEL=2 for cuBLASLt's");
+      return fmt::format(
+          "{}: this is cuBLAS's own log, from CUBLAS_LOGINFO_DBG, which isn't read; run the program again with "
+          "CUBLASLT_LOG_LEVEL=2 for cuBLASLt's",
+          name_);
     }
     if (has_possible_header_ && builder.entries() > 0)
-      return concat(name_, ": nothing is left to tune: ", builder.notice());
-    return concat(name_, ": no header names the columns m, n and k, and no line is from TunableOp or a cuBLASLt trace;",
-                  " put a header such as m,n,k in the first ", kLastLineForHeader,
-                  " lines, or log a program with CUBLASLT_LOG_LEVEL=2");
+      return fmt::format("{}: nothing is left to tune: {}", name_, builder.notice());
+    return fmt::format(
+        "{}: no header names the columns m, n and k, and no line is from TunableOp or a cuBLASLt trace; put a header "
+        "such as m,n,k in the first {} lines, or log a program with CUBLASLT_LOG_LEVEL=2",
+        name_, kLastLineForHeader);
   } catch (const InputError& error) {
-    return concat(name_, ", line 1: ", error.what());
+    return fmt::format("{}, line 1: {}", name_, error.what());
   }
 
   LineReader lines_;
@@ -144,7 +147,8 @@ Reading read_shapes(const std::filesystem::path& path, const ReadOptions& option
     throw InputError(name + ": this is a directory; name a file");
   std::ifstream file(path, std::ios::binary);
   if (!file) {
-    throw InputError(concat(name, ": can't open it (", std::generic_category().message(errno), "); check the path"));
+    throw InputError(
+        fmt::format("{}: can't open it ({}); check the path", name, std::generic_category().message(errno)));
   }
   return read_shapes(file, name, options);
 }

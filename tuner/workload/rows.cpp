@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
@@ -33,7 +34,7 @@ class RowParser {
 
   /// Whether the line completes the row.
   bool add_line(std::string_view line) {
-    const std::string text = concat(line, '\n');
+    const std::string text = fmt::format("{}\n", line);
     if (csv_parse(&parser_, text.data(), text.size(), end_cell, end_row, this) != text.size()) {
       throw InputError("a double quote is out of place; put the whole cell in quotes, and double those inside it");
     }
@@ -65,14 +66,15 @@ Row peek_row(std::string_view line, char separator) {
 Row read_row(LineReader& lines, char separator) {
   refuse_binary(lines.text());
   if (lines.text().size() > kLongestRow) {
-    throw InputError(concat("the row is longer than ", kLongestRow / 1024, " KiB; put each shape on its own line"));
+    throw InputError(fmt::format("the row is longer than {} KiB; put each shape on its own line", kLongestRow / 1024));
   }
   // Unless it is strict, libcsv lets a quote that was never closed swallow the rows up to the next one.
   RowParser parser(separator, CSV_STRICT);
   for (std::size_t length = 0; !parser.add_line(lines.text());) {
     length += lines.text().size() + 1;
     if (!lines.next_of_record() || length + lines.text().size() > kLongestRow) {
-      throw InputError(concat("a quoted cell doesn't end within ", kLongestRow / 1024, " KiB; add its closing quote"));
+      throw InputError(
+          fmt::format("a quoted cell doesn't end within {} KiB; add its closing quote", kLongestRow / 1024));
     }
   }
   return std::move(parser).take();

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
@@ -27,7 +28,8 @@ bool is_comment(std::string_view text) {
 void refuse_totals(const Row& row) {
   for (const std::string& cell : row) {
     if (std::ranges::count(kTotalLabels, lowercase(cell.substr(0, cell.find_last_not_of(':') + 1))) == 0) continue;
-    throw InputError(concat(quote(cell), " looks like a row of totals; remove it, or rename it if it is a shape"));
+    throw InputError(
+        fmt::format("{} looks like a row of totals; remove it, or rename it if it is a shape", quote(cell)));
   }
 }
 
@@ -131,7 +133,8 @@ void TableReader::remark_on_setting(std::string_view line) {
       is_worth_it = is_worth_it || sets_layout(name, value) || (sets_type(name, value) && !builder_.options().any_type);
   }
   if (is_worth_it)
-    builder_.remark({concat(quote(trim(line)), " is ignored"), "since only a column can give a type or a layout"});
+    builder_.remark(
+        {fmt::format("{} is ignored", quote(trim(line))), "since only a column can give a type or a layout"});
 }
 
 bool TableReader::read_header(std::string_view line) {
@@ -174,7 +177,7 @@ void TableReader::read_row_or_note(const Header& header) {
     return;
   }
   if (is_note(row, header) && !looks_like_row(lines_.text())) {
-    return builder_.remark({"text that is no row is passed over", concat("first ", quote(trim(lines_.text())))});
+    return builder_.remark({"text that is no row is passed over", fmt::format("first {}", quote(trim(lines_.text())))});
   }
   candidates_.clear();
   refuse_totals(row);

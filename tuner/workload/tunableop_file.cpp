@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
@@ -92,7 +93,7 @@ class Signature {
   }
 
   [[noreturn]] void refuse() const {
-    throw InputError(concat(quote(text_), " is no signature of a GEMM, such as tn_3072_24_768_ld_768_768_3072"));
+    throw InputError(fmt::format("{} is no signature of a GEMM, such as tn_3072_24_768_ld_768_768_3072", quote(text_)));
   }
 
  private:
@@ -107,8 +108,8 @@ void read_setting(std::string_view key, std::string_view value, LoggedCall& call
   const Topic::Kind kind = topic_of(key).kind;
   if (!spells_out_a_type(value) || names_fp16(value) || key == "compute" || kind == Topic::Kind::other_data) return;
   if (kind == Topic::Kind::none || kind == Topic::Kind::sums) {
-    call.remarks.push_back(
-        {concat(quote(concat(key, '_', value)), " in a signature is ignored"), "but looks like a type"});
+    call.remarks.push_back({fmt::format("{} in a signature is ignored", quote(fmt::format("{}_{}", key, value))),
+                            "but looks like a type"});
   } else if (call.other_type.empty()) {
     call.other_type = value;
   }
@@ -151,7 +152,7 @@ class EntryReader {
     if (std::ranges::count(kGemms, name.substr(0, mark)) == 0) return builder_.skip("of another operation");
     const std::string_view type_and_layout = name.substr(mark + kOperationMark.size());
     const std::string_view type = type_and_layout.substr(0, type_and_layout.rfind('_'));
-    if (type.empty()) throw InputError(concat(quote(name), " names no type, as GemmTunableOp_Half_TN does"));
+    if (type.empty()) throw InputError(fmt::format("{} names no type, as GemmTunableOp_Half_TN does", quote(name)));
 
     const Signature signature(row[1]);
     if (signature.has("*")) return builder_.skip("with a dynamic size");
@@ -166,7 +167,7 @@ class EntryReader {
     }
 
     if (has_strides_ && bare_line_ != 0) {
-      builder_.remark({"leading dimensions begin late", concat("so line ", bare_line_, " may have been cut short")});
+      builder_.remark({"leading dimensions begin late", fmt::format("so line {} may have been cut short", bare_line_)});
     }
     // Digits lost from the last number leave it too small, unless C is padded.
     if (ends_in_signature && !lines_.is_ended() && call.entry.problem.ldc > call.entry.problem.n) {
@@ -208,8 +209,8 @@ void read_tunableop_file(LineReader& lines, WorkloadBuilder& builder) {
     if (is_call(row)) {
       entries.read(row);
     } else if (!is_blank && !is_validator(row)) {
-      throw InputError(concat(quote(lines.text()), " is no TunableOp entry of at most ", kLongestRow / 1024,
-                              " KiB; remove the line, or start it with #"));
+      throw InputError(fmt::format("{} is no TunableOp entry of at most {} KiB; remove the line, or start it with #",
+                                   quote(lines.text()), kLongestRow / 1024));
     }
   } while (lines.next());
 }

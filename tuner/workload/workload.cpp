@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 
 std::int64_t parse_end(std::string_view digits) {
   if (const auto value = parse_integer(trim(digits))) return *value;
-  throw InputError(concat(quote(digits), " is not a whole number; write a range as in 1..4096x6144x4096:nt"));
+  throw InputError(fmt::format("{} is not a whole number; write a range as in 1..4096x6144x4096:nt", quote(digits)));
 }
 
 WorkloadEntry parse_range(std::string_view text, const Kind& defaults) try {
@@ -21,11 +22,11 @@ WorkloadEntry parse_range(std::string_view text, const Kind& defaults) try {
   const std::size_t mark = rows.find(kRangeMark);
   const std::int64_t first = parse_end(rows.substr(0, mark));
   const std::int64_t last = parse_end(rows.substr(mark + kRangeMark.size()));
-  WorkloadEntry entry{parse_shape(concat(last, text.substr(rows.size())), defaults), "", ""};
+  WorkloadEntry entry{parse_shape(fmt::format("{}{}", last, text.substr(rows.size())), defaults), "", ""};
   entry.start_at(first);
   return entry;
 } catch (const InputError& error) {
-  throw InputError(concat("bad range ", quote(text), ": ", error.what()));
+  throw InputError(fmt::format("bad range {}: {}", quote(text), error.what()));
 }
 
 }  // namespace
@@ -42,13 +43,14 @@ bool WorkloadEntry::includes(const Problem& other) const {
 }
 
 void WorkloadEntry::start_at(std::int64_t m) {
-  if (m < 1) throw InputError(concat("M starts at ", m, ", but must be at least 1"));
-  if (m > problem.m) throw InputError(concat("M runs backwards; write ", problem.m, kRangeMark, m));
+  if (m < 1) throw InputError(fmt::format("M starts at {}, but must be at least 1", m));
+  if (m > problem.m) throw InputError(fmt::format("M runs backwards; write {}{}{}", problem.m, kRangeMark, m));
   first_m = m == problem.m ? 0 : m;
 }
 
 std::string to_string(const WorkloadEntry& entry) {
-  return concat(entry.is_range() ? concat(entry.first_m, kRangeMark) : "", to_string(entry.problem));
+  return fmt::format("{}{}", entry.is_range() ? fmt::format("{}{}", entry.first_m, kRangeMark) : "",
+                     to_string(entry.problem));
 }
 
 WorkloadEntry parse_entry(std::string_view text, const Kind& defaults) {

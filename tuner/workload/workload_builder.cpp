@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
@@ -34,7 +35,8 @@ void WorkloadBuilder::add(LoggedCall call) {
   ++entries_;
   tally_.add(std::move(call.entry));
   if (tally_.size() > kMostShapes) {
-    throw InputError(concat("there are more than ", kMostShapes, " different shapes; split the file, or give ranges"));
+    throw InputError(
+        fmt::format("there are more than {} different shapes; split the file, or give ranges", kMostShapes));
   }
 }
 
@@ -50,7 +52,7 @@ void WorkloadBuilder::skip(std::string_view cause) {
 
 void WorkloadBuilder::skip_type(std::string_view type) {
   skipped_a_type_ = true;
-  const std::string cause = concat("of type ", quote(without_control_characters(type)));
+  const std::string cause = fmt::format("of type {}", quote(without_control_characters(type)));
   const bool has_room = skipped_.size() < kMostCauses || std::ranges::count(skipped_, cause, &Skipped::cause) > 0;
   skip(has_room ? cause : "of further types");
 }
@@ -59,8 +61,8 @@ void WorkloadBuilder::remark(const Remark& remark) {
   const std::int64_t line = lines_.number();
   if (remarks_.size() > kMostCauses || std::ranges::count(remarks_, remark.subject, &Remark::subject) > 0) return;
   remarks_.push_back(remarks_.size() == kMostCauses
-                         ? Remark{"and more", concat(" (line ", line, ')')}
-                         : Remark{remark.subject, concat(" (line ", line, "), ", remark.detail)});
+                         ? Remark{"and more", fmt::format(" (line {})", line)}
+                         : Remark{remark.subject, fmt::format(" (line {}), {}", line, remark.detail)});
 }
 
 std::string WorkloadBuilder::notice() const {
@@ -74,11 +76,11 @@ std::string WorkloadBuilder::skipped_entries() const {
   std::int64_t total = 0;
   for (const Skipped& skipped : skipped_) total += skipped.count;
   const std::string causes = join(skipped_, ", ", [](const Skipped& skipped) {
-    return concat(skipped.count, ' ', skipped.cause, skipped.count == 1 ? " (line " : " (first on line ",
-                  skipped.first_line, ')');
+    return fmt::format("{} {}{}{})", skipped.count, skipped.cause, skipped.count == 1 ? " (line " : " (first on line ",
+                       skipped.first_line);
   });
-  return concat("skipped ", total, " of ", entries_, entries_ == 1 ? " entry: " : " entries: ", causes,
-                skipped_a_type_ ? "; --any-type takes the shapes of other types as fp16 ones" : "");
+  return fmt::format("skipped {} of {}{}{}{}", total, entries_, entries_ == 1 ? " entry: " : " entries: ", causes,
+                     skipped_a_type_ ? "; --any-type takes the shapes of other types as fp16 ones" : "");
 }
 
 }  // namespace gemmtune

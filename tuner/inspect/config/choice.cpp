@@ -27,7 +27,7 @@ bool has_values(const Family& family, const Narrowing& wanted) {
 Narrowing with_usual_pragmas(const Family& family, Narrowing wanted) {
   for (const CommonParameter id : {UNROLL, UNROLL_K}) {
     const Parameter& pragma = family.parameters()[id];
-    wanted.try_emplace(to_text(pragma.name), std::vector{pragma.spell(pragma.starts.front())});
+    wanted.try_emplace(std::string(pragma.name), std::vector{pragma.spell(pragma.starts.front())});
   }
   return wanted;
 }
@@ -121,7 +121,7 @@ std::vector<BrokenRule> broken_rules(const Candidate& candidate, const Task& tas
     if (rule.holds(candidate.values)) continue;
     const std::string_view parameter = candidate.family->parameters()[rule.last].name;
     const bool is_advice = rule.kind == Rule::Kind::advice;
-    broken.push_back({rule.kind, rule.reason, to_text(parameter), is_advice && wanted.contains(parameter)});
+    broken.push_back({rule.kind, rule.reason, std::string(parameter), is_advice && wanted.contains(parameter)});
     if (!is_advice && rule.last <= TN) break;
   }
   return broken;

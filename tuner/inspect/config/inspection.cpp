@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
 #include "runtime/compile/screen.hpp"
 #include "runtime/launch/plan.hpp"
 #include "runtime/lookup/nearest.hpp"
@@ -156,7 +157,7 @@ Inspection Inspector::examine_named(const Gpu& gpu, Builder& builder) const {
   for (const auto& [name, values] : wanted) {
     if (values.size() > 1)
       throw InputError(
-          concat("inspect takes one value of ", name, ", not ", join(values, ","), "; search takes several"));
+          fmt::format("inspect takes one value of {}, not {}; search takes several", name, join(values, ",")));
   }
   const Task task = make_task(request_.problem, gpu, request_.shared_limit);
 

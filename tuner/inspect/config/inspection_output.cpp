@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <fmt/format.h>
 #include "support/text.hpp"
 #include "tuner/inspect/config/inspection.hpp"
 #include "tuner/inspect/config/standalone.hpp"
@@ -30,8 +31,8 @@ std::string obstacle(const InspectedKernel& inspected) {
 std::string origin_text(const Inspection& inspection) {
   if (const std::optional<Winner>& winner = inspection.stored) {
     const std::optional<Timing>& timing = winner->trial.timing;
-    return timing ? concat("the stored winner, measured at ", fixed(timing->microseconds, 2), " us on ",
-                           to_string(winner->key.target))
+    return timing ? fmt::format("the stored winner, measured at {} us on {}", fixed(timing->microseconds, 2),
+                                to_string(winner->key.target))
                   : "the stored estimate: ranked by the cost model, never run or timed";
   }
   if (inspection.chosen.empty()) return "your --set";
@@ -40,31 +41,34 @@ std::string origin_text(const Inspection& inspection) {
     if (std::ranges::count(inspection.chosen, setting.name) == 0) set.push_back(setting.name);
   }
   if (inspection.subject.breaks_a_limit())
-    return concat(set.empty() ? "no config" : "no config with your " + join(set, " "), " is legal; this comes nearest");
-  return set.empty() ? "the cost model" : concat("your ", join(set, " "), ", and the cost model for the rest");
+    return fmt::format("{} is legal; this comes nearest",
+                       set.empty() ? "no config" : "no config with your " + join(set, " "));
+  return set.empty() ? "the cost model" : fmt::format("your {}, and the cost model for the rest", join(set, " "));
 }
 
 std::string rule_text(const BrokenRule& rule) {
   if (rule.kind == Rule::Kind::limit) return labelled("limit", rule.reason);
-  return labelled("advice",
-                  concat(rule.reason, rule.waived ? "; waived, since you set " : "; a search skips it unless you set ",
-                         rule.parameter));
+  return labelled(
+      "advice",
+      fmt::format("{}{}{}", rule.reason,
+                  rule.waived ? "; waived, since you set " : "; a search skips it unless you set ", rule.parameter));
 }
 
 std::string past_text(const PastTrial& past) {
   const Trial& trial = past.trial;
   std::string outcome =
-      trial.status == Status::ok ? "passed" : concat(to_string(trial.status), " (", trial.reason, ')');
-  if (trial.timing) outcome = concat("measured at ", fixed(trial.timing->microseconds, 2), " us");
-  return labelled("last search",
-                  concat(outcome, past.target.is_estimate() ? " when compiled for " : " on ", to_string(past.target),
-                         " with ", trial.compiler, past.stale ? "; the templates have changed since" : ""));
+      trial.status == Status::ok ? "passed" : fmt::format("{} ({})", to_string(trial.status), trial.reason);
+  if (trial.timing) outcome = fmt::format("measured at {} us", fixed(trial.timing->microseconds, 2));
+  return labelled(
+      "last search",
+      fmt::format("{}{}{} with {}{}", outcome, past.target.is_estimate() ? " when compiled for " : " on ",
+                  to_string(past.target), trial.compiler, past.stale ? "; the templates have changed since" : ""));
 }
 
 std::string verdict_text(const Inspection& inspection) {
   const auto [status, reason] = inspection.verdict();
-  const std::string text =
-      labelled("status", status == "ok" || status == "pruned" ? status : concat("rejected (", status, "): ", reason));
+  const std::string text = labelled(
+      "status", status == "ok" || status == "pruned" ? status : fmt::format("rejected ({}): {}", status, reason));
   return text + join(inspection.subject.broken, "", rule_text) + join(inspection.past, "", past_text);
 }
 
@@ -73,16 +77,16 @@ std::string resources_text(const Inspection& inspection) {
   if (subject.footprint) return labelled("compiler", subject.compiler) + footprint_text(*subject.footprint);
   const auto profile = profile_of(subject, inspection.task);
   if (!profile) return "";
-  return labelled("block", concat(profile->threads, " threads")) +
-         labelled("shared memory", concat(grouped(profile->shared_bytes), " bytes a block, of at most ",
-                                          grouped(inspection.task.shared_limit)));
+  return labelled("block", fmt::format("{} threads", profile->threads)) +
+         labelled("shared memory", fmt::format("{} bytes a block, of at most {}", grouped(profile->shared_bytes),
+                                               grouped(inspection.task.shared_limit)));
 }
 
 bool copies_async(const std::vector<SharedAccess>& accesses) {
   return std::ranges::count(accesses, SharedInstruction::async_copy, &SharedAccess::instruction) > 0;
 }
 
-std::string ways_text(int ways) { return ways == 1 ? "none" : concat(ways, "-way"); }
+std::string ways_text(int ways) { return ways == 1 ? "none" : fmt::format("{}-way", ways); }
 
 std::vector<std::string> traffic_row(std::vector<std::string> cells, const SharedTraffic& traffic, std::string note) {
   for (const std::int64_t count : {traffic.instructions, traffic.wavefronts, traffic.ideal, traffic.conflicts()})
@@ -95,13 +99,15 @@ std::string accesses_text(const std::vector<SharedAccess>& accesses) {
   Table table(
       {"access", "instruction", ">bytes", "conflict", ">instructions", ">wavefronts", ">ideal", ">conflicts", ""});
   const auto add = [&](const SharedAccess& access, const std::string& note) {
-    table.add(traffic_row({access.name, to_string(access.instruction), to_text(access.bytes), ways_text(access.ways)},
-                          access.traffic, note));
+    table.add(
+        traffic_row({access.name, to_string(access.instruction), fmt::to_string(access.bytes), ways_text(access.ways)},
+                    access.traffic, note));
   };
   std::vector<std::string> uncounted;
   for (const SharedAccess& access : accesses) {
     if (!access.is_counted()) {
-      uncounted.push_back(concat(access.name, access.instruction == SharedInstruction::tma ? " (TMA)" : " (wgmma)"));
+      uncounted.push_back(
+          fmt::format("{}{}", access.name, access.instruction == SharedInstruction::tma ? " (TMA)" : " (wgmma)"));
     } else if (access.calls != Calls::beta_nonzero) {
       add(access, "");
     }
@@ -110,12 +116,12 @@ std::string accesses_text(const std::vector<SharedAccess>& accesses) {
   for (const SharedAccess& access : accesses) {
     if (access.calls == Calls::beta_nonzero) add(access, "replaces C's if beta isn't 0");
   }
-  return concat(
-      "Bank conflicts in one call, computed from the kernel's layouts\n", table.text(),
+  return fmt::format(
+      "Bank conflicts in one call, computed from the kernel's layouts\n{}{}{}", table.text(),
       copies_async(accesses)
           ? "cp.async takes wavefronts only to write zeros past an edge; what it copies is written as it arrives.\n"
           : "",
-      uncounted.empty() ? "" : concat("Not counted, as no lane addresses them: ", join(uncounted, ", "), '\n'));
+      uncounted.empty() ? "" : fmt::format("Not counted, as no lane addresses them: {}\n", join(uncounted, ", ")));
 }
 
 /// SMEM changes the operands' tiles alone, so without their accesses the counts would make every value look alike.
@@ -139,8 +145,8 @@ std::string variants_advice(const Inspection& inspection) {
   };
   const auto least = cost(std::ranges::min(best, {}, cost));
   std::erase_if(best, [&](const SmemVariant* variant) { return cost(variant) != least; });
-  return concat("By wavefronts, then by size, choose ",
-                join(best, " or ", [](const SmemVariant* variant) { return smem_of(*variant); }), '.', measure);
+  return fmt::format("By wavefronts, then by size, choose {}.{}",
+                     join(best, " or ", [](const SmemVariant* variant) { return smem_of(*variant); }), measure);
 }
 
 std::string variants_text(const Inspection& inspection) {
@@ -154,16 +160,17 @@ std::string variants_text(const Inspection& inspection) {
     if (const std::optional<Footprint>& footprint = inspected.footprint) {
       table.add({smem_of(variant), count(ways_text(variant.ways)), count(grouped(variant.traffic.wavefronts)),
                  count(grouped(variant.traffic.conflicts())), grouped(footprint->shared_bytes),
-                 to_text(footprint->registers), to_text(footprint->occupancy().blocks_per_sm), note});
+                 fmt::to_string(footprint->registers), fmt::to_string(footprint->occupancy().blocks_per_sm), note});
     } else {
       table.add({smem_of(variant), "", "", "", "", "", "", note});
     }
   }
-  return concat("Pad or swizzle? The same config under each\n", table.text(),
-                copies_async(inspection.accesses)
-                    ? "Padding also starts every second line in mid-sector, so cp.async fetches more from the L2.\n"
-                    : "",
-                variants_advice(inspection));
+  return fmt::format(
+      "Pad or swizzle? The same config under each\n{}{}{}", table.text(),
+      copies_async(inspection.accesses)
+          ? "Padding also starts every second line in mid-sector, so cp.async fetches more from the L2.\n"
+          : "",
+      variants_advice(inspection));
 }
 
 Json traffic_json(const SharedTraffic& traffic) {
@@ -255,12 +262,13 @@ Json resources_json(const Inspection& inspection) {
 std::string inspection_text(const Inspection& inspection) {
   const InspectedKernel& subject = inspection.subject;
   const Task& task = inspection.task;
-  std::string text = concat(labelled("config", to_string(subject.config)), labelled("from", origin_text(inspection)),
-                            labelled("shape", concat(to_string(task.problem), " on ", to_string(target_of(task.gpu)))),
-                            verdict_text(inspection), resources_text(inspection));
+  std::string text =
+      labelled("config", to_string(subject.config)) + labelled("from", origin_text(inspection)) +
+      labelled("shape", fmt::format("{} on {}", to_string(task.problem), to_string(target_of(task.gpu)))) +
+      verdict_text(inspection) + resources_text(inspection);
   if (const std::optional<InspectedKernel>& twin = inspection.clean_twin)
     text += labelled("clean twin",
-                     concat("with ", changed_settings(subject.config, twin->config), " it has no local memory"));
+                     fmt::format("with {} it has no local memory", changed_settings(subject.config, twin->config)));
   if (!inspection.accesses.empty()) text += '\n' + accesses_text(inspection.accesses);
   if (!inspection.variants.empty()) text += '\n' + variants_text(inspection);
   if (!inspection.local_memory_causes.empty())
@@ -295,7 +303,9 @@ std::string inspection_json(const Inspection& inspection) {
 
 std::string emitted(std::string_view form, const Inspection& inspection, Builder& builder) {
   const InspectedKernel& subject = inspection.subject;
-  const auto refusal = [&](std::string_view why) { return Error(concat("there is no ", form, " to write: ", why)); };
+  const auto refusal = [&](std::string_view why) {
+    return Error(fmt::format("there is no {} to write: {}", form, why));
+  };
   if (subject.breaks_a_limit() || (form == "cubin" && subject.kernel.image.empty()))
     throw refusal(inspection.verdict().second);
   if (form == "cubin") return subject.kernel.image;

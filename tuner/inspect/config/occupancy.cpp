@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
 #include "kernel_templates/device/basics.hpp"
 #include "support/text.hpp"
 
@@ -33,10 +34,10 @@ std::string in_words(std::string_view resource) {
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {
-  return concat(count, ' ', noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string percent(double share) { return concat(std::lround(100 * share), '%'); }
+std::string percent(double share) { return fmt::format("{}%", std::lround(100 * share)); }
 
 }  // namespace
 
@@ -65,13 +66,13 @@ Occupancy occupancy_of(const Arch& arch, int threads, int registers, std::int64_
 std::string to_string(const Occupancy& occupancy) {
   const std::string causes = join(occupancy.limited_by(), " and ", in_words);
   if (occupancy.blocks_per_sm == 0) return "no block fits on an SM, for its " + causes;
-  return concat(counted(occupancy.blocks_per_sm, "block"), " per SM, ", occupancy.warps_per_sm, " of ",
-                occupancy.most_warps_per_sm, " warps (", percent(occupancy.share_of_warps()), "), limited by ", causes);
+  return fmt::format("{} per SM, {} of {} warps ({}), limited by {}", counted(occupancy.blocks_per_sm, "block"),
+                     occupancy.warps_per_sm, occupancy.most_warps_per_sm, percent(occupancy.share_of_warps()), causes);
 }
 
 std::string limits_text(const Occupancy& occupancy) {
   return join(occupancy.limits, ", ", [](const Occupancy::Limit& limit) {
-    return concat(in_words(limit.resource), ' ', limit.blocks ? to_text(*limit.blocks) : "any");
+    return fmt::format("{} {}", in_words(limit.resource), limit.blocks ? fmt::to_string(*limit.blocks) : "any");
   });
 }
 
@@ -84,8 +85,8 @@ std::optional<Waves> waves_of(std::int64_t blocks, int blocks_per_sm, int sm_cou
 }
 
 std::string to_string(const Waves& waves) {
-  return concat(counted(waves.blocks, "block"), " in ", counted(waves.count, "wave"), " of ", waves.blocks_per_wave,
-                waves.count == 1 ? ", " : ", the last ", percent(waves.last_fill), " full");
+  return fmt::format("{} in {} of {}{}{} full", counted(waves.blocks, "block"), counted(waves.count, "wave"),
+                     waves.blocks_per_wave, waves.count == 1 ? ", " : ", the last ", percent(waves.last_fill));
 }
 
 }  // namespace gemmtune

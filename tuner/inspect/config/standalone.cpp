@@ -14,12 +14,12 @@ namespace {
 void write_out(std::string_view include, std::set<std::string_view>& written, std::string& out) {
   const auto file = std::ranges::find(template_files(), split(include, '"')[1], &SourceFile::path);
   if (!written.insert(file->path).second) return;
-  std::string own = concat("// ======== ", file->path, " ========\n");
+  std::string own = fmt::format("// ======== {} ========\n", file->path);
   for (const std::string_view line : split(file->text, '\n')) {
     if (line.starts_with("#include \"")) {
       write_out(line, written, out);
     } else if (line != "#pragma once" && !(line.empty() && own.ends_with("\n\n"))) {
-      own += concat(line, '\n');
+      own += fmt::format("{}\n", line);
     }
   }
   out += own;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
+#include <fmt/core.h>
 #include "tuner/inspect/file/bytes.hpp"
 #include "tuner/inspect/file/line_table.hpp"
 
@@ -88,7 +88,7 @@ std::vector<LocalAccess> local_accesses(std::string_view cubin, std::string_view
   const ElfSections sections(cubin);
   const LinesByAddress lines = ptx_lines(sections, kernel_symbol);
   std::vector<LocalAccess> accesses;
-  for (ByteReader code(sections.named(concat(".text.", kernel_symbol))); !code.done();) {
+  for (ByteReader code(sections.named(fmt::format(".text.{}", kernel_symbol))); !code.done();) {
     const auto next_row = lines.upper_bound(static_cast<std::int64_t>(code.position()));
     const auto instruction = code.read<MachineInstruction>();
     LocalAccess access{instruction.opcode() == MachineInstruction::kStoreLocal};
@@ -124,7 +124,7 @@ std::optional<int> launch_bound(std::string_view cubin, std::string_view kernel_
     std::uint8_t name;
     std::uint16_t value_or_size;
   };
-  for (ByteReader info(ElfSections(cubin).named(concat(".nv.info.", kernel_symbol))); !info.done();) {
+  for (ByteReader info(ElfSections(cubin).named(fmt::format(".nv.info.{}", kernel_symbol))); !info.done();) {
     const auto attribute = info.read<Attribute>();
     if (attribute.format != kSizedFormat) continue;
     ByteReader sides(info.take(attribute.value_or_size));

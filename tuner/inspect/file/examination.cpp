@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/inspect/file/names.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 
 /// Taking a template's address has it compiled.
 UserFile with_instance(UserFile file, std::string_view kernel) {
-  file.text += concat("\n\n#line 1 \"--kernel\"\nauto* gemmtune_instance = &", kernel, ";\n");
+  file.text += fmt::format("\n\n#line 1 \"--kernel\"\nauto* gemmtune_instance = &{};\n", kernel);
   return file;
 }
 
@@ -59,8 +60,8 @@ std::string Examination::first_error() const {
            std::ranges::any_of(std::array{"error:", "error  ", "error #", "fatal  "},
                                [&](auto mark) { return line.find(mark) != std::string_view::npos; });
   });
-  if (error != lines.end()) return to_text(trim(*error));
-  return trim(log).empty() ? "it failed without a message" : to_text(trim(lines.front()));
+  if (error != lines.end()) return std::string(trim(*error));
+  return trim(log).empty() ? "it failed without a message" : std::string(trim(lines.front()));
 }
 
 Examination examine(const FileCompiler& compiler, const UserFile& file, const std::string& target,

@@ -4,6 +4,7 @@
 #include <climits>
 #include <utility>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/inspect/file/names.hpp"
 
@@ -21,16 +22,16 @@ std::string wrapped(std::string_view prose, std::string_view indent) {
     const std::size_t end = prose.find(' ', prose.starts_with('(') ? prose.find(')') : 0);  // code stays on one line
     const std::string_view word = prose.substr(0, end);
     prose = trim(prose.substr(word.size()));
-    if (line.size() + word.size() >= kColumns) text += std::exchange(line, to_text(indent)) + '\n';
-    line += concat(line == indent ? "" : " ", word);
+    if (line.size() + word.size() >= kColumns) text += std::exchange(line, std::string(indent)) + '\n';
+    line += fmt::format("{}{}", line == indent ? "" : " ", word);
   }
   return text + line + '\n';
 }
 
 /// `my.cu:17: sum += a[i];`
 std::string quoted_line(const SourcePlace& place, const SourceBook& sources) {
-  return concat(excerpt(sources.file_of(place), PATH_MAX), ':', place.line, ": ",
-                excerpt(sources.text_of(place), kColumns), '\n');
+  return fmt::format("{}:{}: {}\n", excerpt(sources.file_of(place), PATH_MAX), place.line,
+                     excerpt(sources.text_of(place), kColumns));
 }
 
 /// Of many lines, those with the most instructions.
@@ -49,7 +50,7 @@ std::string lines_text(const LineUses& uses, const SourceBook& sources) {
       if (shown++ < kMostCallers) text += "      called from " + quoted_line(caller, sources);
     }
   }
-  if (uses.size() > places.size()) text += concat("    and ", uses.size() - places.size(), " more\n");
+  if (uses.size() > places.size()) text += fmt::format("    and {} more\n", uses.size() - places.size());
   return uses.empty() ? "    The compiler's output shows no line for it.\n" : text;
 }
 
@@ -58,7 +59,7 @@ std::string lines_text(const LineUses& uses, const SourceBook& sources) {
 std::string excerpt(std::string_view text, std::size_t most_bytes) {
   std::size_t end = std::min(text.size(), most_bytes);
   while (end > 0 && end < text.size() && (text[end] & 0xc0) == 0x80) --end;  // not inside a character
-  std::string shown = concat(text.substr(0, end), end < text.size() ? "..." : "");
+  std::string shown = fmt::format("{}{}", text.substr(0, end), end < text.size() ? "..." : "");
   std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
   return shown;
 }
@@ -89,8 +90,8 @@ std::vector<Diagnosis> diagnose_all(const std::vector<KernelResources>& kernels,
 std::string diagnosis_text(const Diagnosis& diagnosis, const SourceBook& sources) {
   std::string text;
   for (const auto& [cause, uses] : diagnosis.causes) {
-    text += concat("  Local memory from ", text_of(cause).summary, '\n', lines_text(uses, sources),
-                   wrapped(concat("Cure: ", text_of(cause).cure), "    "));
+    text += fmt::format("  Local memory from {}\n{}{}", text_of(cause).summary, lines_text(uses, sources),
+                        wrapped(fmt::format("Cure: {}", text_of(cause).cure), "    "));
   }
   if (!diagnosis.bystanders.empty())
     text += "  These lines touch it too, but don't cause it\n" + lines_text(diagnosis.bystanders, sources);
@@ -109,7 +110,7 @@ std::string explain_local_memory(const Nvrtc& nvrtc, const CompileJob& job, std:
   const SourceBook sources(user.file_name, job.source, user.headers);
   std::string text;
   for (std::size_t index = 0; const Diagnosis& diagnosis : diagnose_all(kernels, listing, sources)) {
-    if (kernels.size() > 1) text += concat("  In ", kernel_name_of(kernels[index++].symbol), ":\n");
+    if (kernels.size() > 1) text += fmt::format("  In {}:\n", kernel_name_of(kernels[index++].symbol));
     text += diagnosis_text(diagnosis, sources);
   }
   return text;

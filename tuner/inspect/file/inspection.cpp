@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/inspect/file/names.hpp"
 #include "tuner/results/console.hpp"
@@ -21,7 +22,7 @@ std::string advice_on(const Examination& refused, const std::string& target) {
   const std::string log = refused.refusal.value_or("");
   const auto mentions = [&](std::string_view words) { return log.find(words) != std::string::npos; };
   if (mentions("not supported on .target") && std::isdigit(target.back()) != 0 && parse_arch(target).version >= 90)
-    return concat("; it may need --arch ", target, 'a');
+    return fmt::format("; it may need --arch {}a", target);
   if (refused.compiler.starts_with("NVRTC"))
     return ". Host headers and launches need nvcc, and none was found: install the CUDA toolkit or conda-forge's "
            "cuda-nvcc, and put it on the PATH or name it with --nvcc";
@@ -33,8 +34,9 @@ std::string advice_on(const Examination& refused, const std::string& target) {
   const std::vector<std::string_view> lines = split(trim(log), '\n');
   for (std::size_t index = 0; lines.size() > 1 && index < std::min(lines.size(), kMostLogLines); ++index)
     log_info(excerpt(lines[index], 300));
-  throw InputError(printable(concat(refused.compiler, " can't compile ", inspection.file, " for ", inspection.target,
-                                    ": ", excerpt(refused.first_error(), 300), advice_on(refused, inspection.target))));
+  throw InputError(
+      printable(fmt::format("{} can't compile {} for {}: {}{}", refused.compiler, inspection.file, inspection.target,
+                            excerpt(refused.first_error(), 300), advice_on(refused, inspection.target))));
 }
 
 [[noreturn]] void refuse_as_empty(const Examination& examination, const std::optional<std::string>& kernel,
@@ -49,7 +51,7 @@ std::string advice_on(const Examination& refused, const std::string& target) {
     names.emplace_back("...");
   }
   throw InputError(
-      printable(concat(file, " has no kernel ", quote(kernel.value_or("")), ", only ", join(names, "; "))));
+      printable(fmt::format("{} has no kernel {}, only {}", file, quote(kernel.value_or("")), join(names, "; "))));
 }
 
 void warn_of_overridden_macros(const UserFile& file) {
@@ -57,10 +59,11 @@ void warn_of_overridden_macros(const UserFile& file) {
   Names given;
   for (const std::string& macro : file.macros) given.insert(macro.substr(0, macro.find('=')));
   for (const Definition& definition : definitions_of(tokens)) {
-    if (!definition.is_macro || given.erase(to_text(definition.name)) == 0 || is_tested_for(tokens, definition.name))
+    if (!definition.is_macro || given.erase(std::string(definition.name)) == 0 ||
+        is_tested_for(tokens, definition.name))
       continue;
-    log_warning(printable(concat(file.name, " has a #define ", definition.name, ", which beats -D; put #ifndef ",
-                                 definition.name, " around it")));
+    log_warning(printable(fmt::format("{} has a #define {}, which beats -D; put #ifndef {} around it", file.name,
+                                      definition.name, definition.name)));
   }
 }
 
@@ -71,8 +74,9 @@ void warn_of_unused_templates(const UserFile& file, const FileInspection& inspec
     seen.emplace(bare_kernel_name(kernel_name_of(versions.front().resources.symbol)));
   for (const Declaration& one : outline(tokenize(file.text))) {
     if (one.is_kernel && one.is_template && one.has_body && seen.insert(one.name).second)
-      log_warning(concat("nothing instantiates ", one.name,
-                         ", so it wasn't inspected; name an instance with --kernel '", one.scope, one.name, "<...>'"));
+      log_warning(
+          fmt::format("nothing instantiates {}, so it wasn't inspected; name an instance with --kernel '{}{}<...>'",
+                      one.name, one.scope, one.name));
   }
 }
 
@@ -109,8 +113,8 @@ void inspect_file(FileInspection& inspection, const UserFile& file, const std::o
   for (const Examination& examination : examinations) {
     if (!examination.refusal) continue;
     const auto log = &examination == &examinations.front() ? log_warning : log_info;
-    log(concat("Compiled with ", taken->compiler, " alone, as ", examination.compiler,
-               " stops at: ", excerpt(examination.first_error(), 160)));
+    log(fmt::format("Compiled with {} alone, as {} stops at: {}", taken->compiler, examination.compiler,
+                    excerpt(examination.first_error(), 160)));
   }
   inspection.kernels = side_by_side(examinations);
   if (inspection.kernels.empty()) refuse_as_empty(*taken, kernel, file.name);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <fmt/core.h>
 #include "support/text.hpp"
 #include "tuner/inspect/file/inspection.hpp"
 #include "tuner/inspect/file/names.hpp"
@@ -25,18 +26,19 @@ Footprint footprint_of(const ExaminedKernel& kernel, const FileInspection& inspe
 }
 
 std::string block_text(const ExaminedKernel& kernel, const FileInspection& inspection) {
-  const std::string text = concat(footprint_of(kernel, inspection).threads, " threads, ");
+  const std::string text = fmt::format("{} threads, ", footprint_of(kernel, inspection).threads);
   if (!inspection.threads)
     return text + (kernel.launch_bound ? "from __launch_bounds__" : "assumed; give yours with --block");
   if (kernel.launch_bound && *inspection.threads > *kernel.launch_bound)
-    return concat(text, "from --block; a launch would fail, as __launch_bounds__ allows ", *kernel.launch_bound);
+    return fmt::format("{}from --block; a launch would fail, as __launch_bounds__ allows {}", text,
+                       *kernel.launch_bound);
   return text + "from --block";
 }
 
 std::string shared_text(const ExaminedKernel& kernel, const FileInspection& inspection) {
   const std::string text = grouped(kernel.resources.shared_bytes) + " bytes static";
   if (!inspection.dynamic_shared_bytes) return text + "; give any dynamic with --smem";
-  return concat(text, " and ", grouped(*inspection.dynamic_shared_bytes), " dynamic");
+  return fmt::format("{} and {} dynamic", text, grouped(*inspection.dynamic_shared_bytes));
 }
 
 /// A line for each function that has any.
@@ -46,20 +48,20 @@ std::string local_text(const ExaminedKernel& examined) {
   for (const FunctionResources& function : kernel.functions) {
     if (!function.uses_local_memory()) continue;
     text += labelled(text.empty() ? "local memory" : "",
-                     concat(function.stack_bytes, " bytes of stack frame, ", function.spill_store_bytes,
-                            " of spill stores, ", function.spill_load_bytes, " of spill loads",
-                            function.symbol == kernel.symbol ? "" : ", in " + kernel_name_of(function.symbol)));
+                     fmt::format("{} bytes of stack frame, {} of spill stores, {} of spill loads{}",
+                                 function.stack_bytes, function.spill_store_bytes, function.spill_load_bytes,
+                                 function.symbol == kernel.symbol ? "" : ", in " + kernel_name_of(function.symbol)));
   }
   if (!text.empty()) return text;
   return labelled("local memory",
-                  concat(examined.uses_local_memory() ? "some, though" : "none:", " no stack frame, no spills"));
+                  fmt::format("{} no stack frame, no spills", examined.uses_local_memory() ? "some, though" : "none:"));
 }
 
 std::string resources_text(const ExaminedKernel& kernel, const FileInspection& inspection) {
-  return concat(labelled("block", block_text(kernel, inspection)),
-                labelled("registers", concat(kernel.resources.registers, " a thread")),
-                labelled("shared memory", shared_text(kernel, inspection)), local_text(kernel),
-                labelled("occupancy", to_string(footprint_of(kernel, inspection).occupancy())));
+  return labelled("block", block_text(kernel, inspection)) +
+         labelled("registers", fmt::format("{} a thread", kernel.resources.registers)) +
+         labelled("shared memory", shared_text(kernel, inspection)) + local_text(kernel) +
+         labelled("occupancy", to_string(footprint_of(kernel, inspection).occupancy()));
 }
 
 /// What the compilers agree on is said once.
@@ -68,7 +70,7 @@ std::string kernel_text(const std::vector<ExaminedKernel>& versions, const FileI
   const ExaminedKernel& first = versions.front();
   const ExaminedKernel& last = versions.back();
   const auto section = [&](const ExaminedKernel& kernel, const std::string& compilers, std::string_view remark) {
-    return labelled("compiler", concat(compilers, ", for ", inspection.target, remark)) +
+    return labelled("compiler", fmt::format("{}, for {}{}", compilers, inspection.target, remark)) +
            resources_text(kernel, inspection);
   };
   const std::string causes = diagnosis_text(first.diagnosis, sources);
@@ -77,16 +79,17 @@ std::string kernel_text(const std::vector<ExaminedKernel>& versions, const FileI
   std::string text = labelled("kernel", printable(signature_of(first.resources.symbol)));
   if (resources_text(first, inspection) == resources_text(last, inspection) && causes == other_causes)
     return text + section(first, join(versions, " and ", &ExaminedKernel::compiler), "") + causes;
-  return concat(text, section(first, first.compiler, ""), causes, section(last, last.compiler, ", which differs"),
-                causes == other_causes && !causes.empty() ? "  The causes and lines are the same\n" : other_causes);
+  return fmt::format(
+      "{}{}{}{}{}", text, section(first, first.compiler, ""), causes, section(last, last.compiler, ", which differs"),
+      causes == other_causes && !causes.empty() ? "  The causes and lines are the same\n" : other_causes);
 }
 
 std::string summary_text(const FileInspection& inspection) {
   const std::size_t all = inspection.kernels.size();
   const std::size_t guilty = inspection.count_with_local_memory();
-  const std::string kernels = concat(all, all == 1 ? " kernel" : " kernels");
-  return guilty == 0 ? concat("No local memory in ", kernels, '\n')
-                     : concat("Local memory in ", guilty, " of ", kernels, '\n');
+  const std::string kernels = fmt::format("{}{}", all, all == 1 ? " kernel" : " kernels");
+  return guilty == 0 ? fmt::format("No local memory in {}\n", kernels)
+                     : fmt::format("Local memory in {} of {}\n", guilty, kernels);
 }
 
 Json place_json(const SourcePlace& place, const SourceBook& sources) {

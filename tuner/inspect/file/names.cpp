@@ -30,18 +30,18 @@ std::string without_spaces(std::string text) {
 
 std::string signature_of(std::string_view symbol) {
   // The demangler takes types too, so that a kernel called `f` would come back as `float`.
-  if (!symbol.starts_with("_Z")) return to_text(symbol);
+  if (!symbol.starts_with("_Z")) return std::string(symbol);
   const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(to_text(symbol).c_str(), nullptr, nullptr, nullptr), &std::free);
+      abi::__cxa_demangle(std::string(symbol).c_str(), nullptr, nullptr, nullptr), &std::free);
   std::string_view signature = demangled ? demangled.get() : symbol;
   if (signature.starts_with("void ")) signature.remove_prefix(5);  // only templates come with their result type
-  return to_text(signature);
+  return std::string(signature);
 }
 
 std::string kernel_name_of(std::string_view symbol) { return without_list(signature_of(symbol), '(', ')'); }
 
 bool is_called(std::string_view symbol, std::string_view wanted) {
-  const std::string ending = "::" + without_spaces(to_text(wanted));
+  const std::string ending = "::" + without_spaces(std::string(wanted));
   const auto matches = [&](const std::string& name) { return ("::" + without_spaces(name)).ends_with(ending); };
   const std::string name = kernel_name_of(symbol);
   return symbol == wanted || matches(signature_of(symbol)) || matches(name) || matches(without_list(name, '<', '>'));

@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include <fmt/core.h>
 #include "support/environment.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/file/compilers.hpp"
@@ -37,7 +38,8 @@ class Nvcc : public FileCompiler {
     const std::string banner = TempDir().run({program_, "--version"}, patience).log;
     const std::size_t found = banner.find(kBeforeVersion);
     if (found == std::string::npos)
-      throw InputError(concat(quote(program.string()), " doesn't answer --version as nvcc does; name one with --nvcc"));
+      throw InputError(
+          fmt::format("{} doesn't answer --version as nvcc does; name one with --nvcc", quote(program.string())));
     const std::size_t start = found + kBeforeVersion.size();
     version_ = banner.substr(start, banner.find_first_not_of("0123456789.", start) - start);
   }
@@ -87,8 +89,8 @@ class Nvcc : public FileCompiler {
 }  // namespace
 
 std::optional<fs::path> find_nvcc() {
-  const std::string folders = concat(environment_variable("PATH").value_or(""), ':',
-                                     environment_variable("CUDA_HOME").value_or("/usr/local/cuda"), "/bin");
+  const std::string folders = fmt::format("{}:{}/bin", environment_variable("PATH").value_or(""),
+                                          environment_variable("CUDA_HOME").value_or("/usr/local/cuda"));
   for (const std::string_view folder : split(folders, ':')) {
     if (fs::path program = fs::path(folder) / "nvcc"; !folder.empty() && access(program.c_str(), X_OK) == 0)
       return program;

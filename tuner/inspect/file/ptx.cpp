@@ -39,7 +39,7 @@ std::string unquoted(std::string_view line) {
     if (line[at] != '\\' || next.empty()) {
       text += line[at];
     } else if (next.size() == 3 && next.find_first_not_of("01234567") == kNowhere) {
-      text += static_cast<char>(std::stoi(to_text(next), nullptr, 8));
+      text += static_cast<char>(std::stoi(std::string(next), nullptr, 8));
       at += 3;
     } else {
       text += line[++at];

@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include <fmt/core.h>
 #include "kernel_templates/render.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/file/user_file.hpp"
@@ -29,7 +30,9 @@ bool is_system_header(const fs::path& path) {
 
 }  // namespace
 
-std::string with_neutral_name(std::string_view source) { return concat("#line 1 \"", kNeutralName, "\"\n", source); }
+std::string with_neutral_name(std::string_view source) {
+  return fmt::format("#line 1 \"{}\"\n{}", kNeutralName, source);
+}
 
 std::string with_users_name(std::string log, std::string_view name) {
   for (auto at = log.find(kNeutralName); at != std::string::npos; at = log.find(kNeutralName, at + name.size()))
@@ -38,7 +41,7 @@ std::string with_users_name(std::string log, std::string_view name) {
 }
 
 SourceBook::SourceBook(const std::string& name, std::string_view source, const std::vector<HeaderText>& headers) {
-  for (const SourceFile& file : template_files()) add(to_text(file.path), to_text(file.path), file.text);
+  for (const SourceFile& file : template_files()) add(std::string(file.path), std::string(file.path), file.text);
   for (const HeaderText& header : headers) add(header.name, header.name, header.text);
   add(kNeutralName, name, source);
 }
@@ -51,7 +54,7 @@ void SourceBook::add(const std::string& path, const std::string& name, std::stri
     const std::string_view line = trim(whole);
     page->lines[number++] = line;
     if (!line.starts_with("#line ")) continue;
-    std::istringstream directive(to_text(line.substr(6)));
+    std::istringstream directive(std::string(line.substr(6)));
     if (int given = 0; directive >> given) number = given;
     if (std::string renamed; directive >> std::ws && directive.peek() == '"' && directive >> std::quoted(renamed))
       page = &pages_.try_emplace(full_path(renamed), renamed).first->second;

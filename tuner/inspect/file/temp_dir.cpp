@@ -10,6 +10,7 @@
 #include <cstring>
 #include <fstream>
 
+#include <fmt/core.h>
 #include "support/environment.hpp"
 #include "support/text.hpp"
 #include "tuner/inspect/file/user_file.hpp"
@@ -52,7 +53,7 @@ pid_t spawn_in(const fs::path& folder, Command command, const sigset_t& blocked)
                                 null_terminated(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (error != 0) throw InputError(concat("can't run ", quote(command[0]), ": ", std::strerror(error)));
+  if (error != 0) throw InputError(fmt::format("can't run {}: {}", quote(command[0]), std::strerror(error)));
   return pid;
 }
 
@@ -72,7 +73,7 @@ TempDir::TempDir() {
   if (mkdtemp(name.data()) == nullptr) {
     const std::string why = std::strerror(errno);
     pthread_sigmask(SIG_SETMASK, &held_before_, nullptr);
-    throw InputError(concat("can't make a folder in ", quote(parent.string()), ": ", why, "; set TMPDIR to another"));
+    throw InputError(fmt::format("can't make a folder in {}: {}; set TMPDIR to another", quote(parent.string()), why));
   }
   path_ = name;
 }
@@ -86,7 +87,7 @@ TempDir::~TempDir() {
 void TempDir::write(const fs::path& name, std::string_view text) const {
   fs::create_directories((path_ / name).parent_path());
   if (!(std::ofstream(path_ / name, std::ios::binary) << text << std::flush))
-    throw InputError(concat("can't write in ", quote(path_.string()), "; set TMPDIR to another folder"));
+    throw InputError(fmt::format("can't write in {}; set TMPDIR to another folder", quote(path_.string())));
 }
 
 TempDir::Outcome TempDir::run(const Command& command, Seconds patience) const {
@@ -99,7 +100,7 @@ TempDir::Outcome TempDir::run(const Command& command, Seconds patience) const {
     if (interrupt < 0 && Clock::now() < deadline) continue;
     kill(-pid, SIGKILL);
     waitpid(pid, &status, 0);
-    if (interrupt < 0) throw DeadlineMissed(concat("it didn't finish in ", std::lround(patience.count()), " s"));
+    if (interrupt < 0) throw DeadlineMissed(fmt::format("it didn't finish in {} s", std::lround(patience.count())));
     std::raise(interrupt);  // to be taken once the folder is gone
     throw Error("interrupted");
   }

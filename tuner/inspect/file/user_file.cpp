@@ -8,6 +8,7 @@
 #include <regex>
 #include <sstream>
 
+#include <fmt/core.h>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -23,9 +24,9 @@ std::string read_source(std::istream& stream, const std::string& name) {
   std::string text((kMostMib << 20) + 1, '\0');
   stream.read(text.data(), static_cast<std::streamsize>(text.size()));
   if (stream.bad() || (stream.fail() && !stream.eof()))
-    throw InputError(concat("can't read ", quote(name), ": ", std::strerror(errno)));
+    throw InputError(fmt::format("can't read {}: {}", quote(name), std::strerror(errno)));
   if (!stream.eof())
-    throw InputError(concat(quote(name), " is larger than ", kMostMib, " MiB, the limit for a source"));
+    throw InputError(fmt::format("{} is larger than {} MiB, the limit for a source", quote(name), kMostMib));
   text.resize(static_cast<std::size_t>(stream.gcount()));
 
   // NVRTC would stop at the first NUL, and find no fault with what it never saw.
@@ -42,7 +43,7 @@ void check_macro(const std::string& macro) {
   static const std::regex name(R"([A-Za-z_]\w*(\([\w, .]*\))?)");
   const std::string before_value = macro.substr(0, macro.find('='));
   if (before_value.size() > 256 || !std::regex_match(before_value, name) || macro.find('\n') != std::string::npos)
-    throw InputError(concat("-D takes NAME or NAME=VALUE, on one line, not ", quote(macro)));
+    throw InputError(fmt::format("-D takes NAME or NAME=VALUE, on one line, not {}", quote(macro)));
 }
 
 }  // namespace
@@ -56,7 +57,7 @@ std::vector<fs::path> include_paths(const std::vector<std::string>& include_fold
   std::vector<fs::path> paths;
   for (const std::string& folder : include_folders) {
     if (std::error_code unreadable; !fs::is_directory(folder, unreadable))
-      throw InputError(concat("-I ", quote(folder), " is not a folder"));
+      throw InputError(fmt::format("-I {} is not a folder", quote(folder)));
     paths.push_back(fs::canonical(folder));
   }
   return paths;
