@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gemmtune VERSION 0.1.0 DESCRIPTION "An autotuner for fp16 GEMM on NVIDIA GPUs" LANGUAGES C CXX)
+project(gemmtune VERSION 0.1.0 DESCRIPTION "An autotuner for fp16 and bf16 GEMM on NVIDIA GPUs" LANGUAGES C CXX)
 
 # Inside another project, the default is the library alone.
 include(CMakeDependentOption)

@@ -18,7 +18,12 @@ void require(bool holds, const char* complaint) {
 template <class Described>
 std::string columns_of() {
   std::string columns;
-  Described::fields([&columns](const char* name) { columns += concat(columns.empty() ? "" : ", ", name); });
+  Described::fields([&columns](std::string_view name) {
+    // Format 1 named these two before they had any use.
+    if (name == "dtype") name = "input_type";
+    if (name == "out_dtype") name = "output_type";
+    columns += concat(columns.empty() ? "" : ", ", name);
+  });
   return columns;
 }
 
@@ -91,7 +96,7 @@ std::string spell_out(std::string sql) {
       {"$TRIAL", concat("made_at, ", kTrial)},
       {"$GENERAL", concat(general_kernel_columns(), ", oldest_driver, $RESERVED")},
       {"$KERNEL", concat("kernel_hash, ", kKernel)},
-      {"$RESERVED", "input_type, output_type, batch, epilogue"},
+      {"$RESERVED", "batch, epilogue"},
   };
   for (const auto& [name, columns] : lists) {
     for (auto at = sql.find(name); at != std::string::npos; at = sql.find(name)) sql.replace(at, name.size(), columns);
@@ -175,6 +180,7 @@ GeneralKernel read_general_kernel(sqlite::Statement& row) {
                         .kernel_hash = row.text(),
                         .compiler = row.text(),
                         .checked = row.count() != 0};
+  validate(general.kind);
   require_known_values(general.config, [] { return "a general kernel"; });
   return general;
 }

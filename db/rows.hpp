@@ -19,7 +19,8 @@ constexpr std::string_view kTrial =
 constexpr std::string_view kKernel = "image, recipe, oldest_driver";
 
 /// Leaves out the rows of problems that a `Problem` can't describe.
-constexpr std::string_view kPlainGemm = "(input_type, output_type, batch, epilogue) = ('f16', 'f16', 1, 'none')";
+constexpr std::string_view kPlainGemm =
+    "input_type IN ('f16', 'bf16') AND output_type IN (input_type, 'f32') AND (batch, epilogue) = (1, 'none')";
 
 /// Spells out the lists of columns that stand in `sql` as $KIND, $KEY, $TRIAL, $WINNER, $GENERAL and $KERNEL. They are
 /// whole, for copying rows: with dates, and with the reserved columns.

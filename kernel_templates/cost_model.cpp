@@ -100,6 +100,7 @@ class Schedule {
         m_(static_cast<double>(problem.m)),
         n_(static_cast<double>(problem.n)),
         k_(static_cast<double>(problem.k)),
+        c_bytes_(bytes_of(problem.out_dtype)),
         rows_(std::ceil(m_ / (kernel.tile_m * kernel.cluster_m)) * kernel.cluster_m),
         columns_(std::ceil(n_ / (kernel.tile_n * kernel.cluster_n)) * kernel.cluster_n) {
     const int cluster = kernel.cluster_size();
@@ -155,7 +156,7 @@ class Schedule {
 
   /// From the last wave's last load to the kernel's end.
   [[nodiscard]] double ending_cycles(double jobs, double wave_cycles) const {
-    const double tile_bytes = std::min<double>(kernel_.tile_m, m_) * std::min<double>(kernel_.tile_n, n_) * kHalfBytes;
+    const double tile_bytes = std::min<double>(kernel_.tile_m, m_) * std::min<double>(kernel_.tile_n, n_) * c_bytes_;
     const double storing = tile_bytes * jobs / kernel_.cluster_k / gpu_.sm_count / kStoreBytesPerCycle;
     const double step = std::max(kernel_.math_cycles, kernel_.serial_cycles);
     const double writing = overlapped({{kernel_.epilogue_cycles, 0}, {storing, kStoreFriction}});
@@ -184,7 +185,7 @@ class Schedule {
     const double late_readers = (m_ < n_ ? readers_of_b() : readers_of_a()) - 1;
     const double by_hint =
         kernel_.reads_once ? kReadOnceGain + kReadOnceLoss * late_readers * (jobs_ > wave ? 1 : 0) : 1;
-    return read * by_hint + kWriteCost * m_ * n_ * kHalfBytes;
+    return read * by_hint + kWriteCost * m_ * n_ * c_bytes_;
   }
 
   /// A step's time on an SM that has memory to itself. A stage is loaded again only after it is used, so each pass
@@ -226,6 +227,7 @@ class Schedule {
   const Gpu& gpu_;
   const Arch& arch_;
   double m_, n_, k_;
+  double c_bytes_;         ///< of an element
   double rows_, columns_;  ///< of tiles
   double sms_;             ///< that its clusters can fill
   double jobs_;
@@ -255,12 +257,7 @@ double multiplying_microseconds(const Problem& problem, const Gpu& gpu) {
   return problem.flops() / (2.0 * arch_of(gpu.arch).rates.mma_f32 * gpu.sm_count * gpu.clock_mhz);
 }
 
-double moving_microseconds(const Problem& problem, const Gpu& gpu) {
-  double bytes = 0;
-  for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()})
-    bytes += static_cast<double>(shape.lines) * static_cast<double>(shape.width) * kHalfBytes;
-  return bytes / dram_bytes_per_us(gpu);
-}
+double moving_microseconds(const Problem& problem, const Gpu& gpu) { return problem.bytes() / dram_bytes_per_us(gpu); }
 
 }  // namespace
 

@@ -61,6 +61,16 @@ bool Candidate::operator<(const Candidate& other) const {
   return family == other.family ? values < other.values : family->name() < other.family->name();
 }
 
+Candidate general_candidate(const Arch& arch, const Kind& kind) {
+  constexpr const char* kMma =
+      "BM=128 BN=128 BK=32 TM=64 TN=32 STAGES=2 SMEM=swizzle UNROLL=full UNROLL_K=full SLICES=1 SPLIT_K=1 BAND=8 "
+      "UNALIGNED=direct";
+  constexpr const char* kSimt =
+      "BM=64 BN=64 BK=16 TM=4 TN=4 STAGES=2 SMEM=swizzle UNROLL=full UNROLL_K=1 SPLIT_K=1 BAND=8 UNALIGNED=direct";
+  const Config config = mma_family().refusal(arch, kind) ? parse_config("simt", kSimt) : parse_config("mma", kMma);
+  return find_candidate(config).value();  // NOLINT(bugprone-unchecked-optional-access)
+}
+
 std::optional<Candidate> find_candidate(const Config& config) {
   const auto family = std::ranges::find(families(), config.family, &Family::name);
   if (family == families().end() || (*family)->parameters().size() != config.settings.size()) return std::nullopt;

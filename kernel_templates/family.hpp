@@ -126,9 +126,9 @@ struct Candidate {
   bool operator<(const Candidate& other) const;
 };
 
-/// The config for calls that nothing was tuned for. It runs on the tensor cores of every architecture, and takes any
+/// The config for calls that nothing was tuned for. It runs on the tensor cores if they have the kind, and takes any
 /// sizes, strides and pointers without scratch.
-Candidate general_candidate();
+Candidate general_candidate(const Arch& arch, const Kind& kind);
 
 /// Empty if today's templates have no such config.
 std::optional<Candidate> find_candidate(const Config& config);

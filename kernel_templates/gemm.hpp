@@ -12,14 +12,18 @@ namespace gemmtune {
 /// For A and then B: `n` as is, `t` transposed. A transposed A is stored as [K, M], and a transposed B as [N, K].
 enum class Layout : std::uint8_t { nn, nt, tn, tt };
 enum class Accumulate : std::uint8_t { f32, f16 };
+enum class Dtype : std::uint8_t { f16, bf16, f32 };
 
 constexpr std::array<const char*, 4> names_of(Layout /*any*/) { return {"nn", "nt", "tn", "tt"}; }
 constexpr std::array<const char*, 2> names_of(Accumulate /*any*/) { return {"f32", "f16"}; }
+constexpr std::array<const char*, 3> names_of(Dtype /*any*/) { return {"f16", "bf16", "f32"}; }
 
 template <class Enum>
 constexpr const char* name_of(Enum value) {
   return names_of(value)[static_cast<std::size_t>(value)];
 }
+
+constexpr int bytes_of(Dtype dtype) { return dtype == Dtype::f32 ? 4 : 2; }
 
 inline constexpr Layout kLayouts[] = {Layout::nn, Layout::nt, Layout::tn, Layout::tt};
 
@@ -45,6 +49,16 @@ constexpr MatrixShape stored_shape(std::int64_t rows, std::int64_t columns, bool
 struct Kind {
   Layout layout = Layout::nn;
   Accumulate accumulate = Accumulate::f32;
+  Dtype dtype = Dtype::f16;      ///< of A and B
+  Dtype out_dtype = Dtype::f16;  ///< of C
+
+  /// Why no kernel has these types, or null.
+  [[nodiscard]] constexpr const char* flaw() const {
+    if (dtype == Dtype::f32) return "A and B must be f16 or bf16";
+    if (out_dtype != dtype && out_dtype != Dtype::f32) return "C must have the type of A and B, or be f32";
+    if (accumulate == Accumulate::f16 && out_dtype != Dtype::f16) return "f16 sums need A, B and C to be f16";
+    return nullptr;
+  }
 
   // These lists, and `Problem::fields`, drive order, hashing, SQL, JSON, CSV, the workers' messages and exports. Each
   // calls `visit` with a field's name, and with that field of every one of `each`.
@@ -58,6 +72,8 @@ struct Kind {
   template <class Visit, class... Each>
   static constexpr void fields_after_layout(const Visit& visit, Each&... each) {
     visit("accumulate", each.accumulate...);
+    visit("dtype", each.dtype...);
+    visit("out_dtype", each.out_dtype...);
   }
 };
 
@@ -80,6 +96,8 @@ struct Problem {
   std::int64_t ldb = 0;
   std::int64_t ldc = 0;
   bool aligned = true;  ///< all three pointers, to 16 bytes
+  Dtype dtype = Dtype::f16;
+  Dtype out_dtype = Dtype::f16;
 
   template <class Visit, class... Each>
   static constexpr void fields(const Visit& visit, Each&... each) {
@@ -94,15 +112,31 @@ struct Problem {
     Kind::fields_after_layout(visit, each...);
   }
 
+  /// The same with other types of matrices.
+  [[nodiscard]] constexpr Problem of(Dtype inputs) const { return of(inputs, inputs); }
+  [[nodiscard]] constexpr Problem of(Dtype inputs, Dtype output) const {
+    Problem typed = *this;
+    typed.dtype = inputs;
+    typed.out_dtype = output;
+    return typed;
+  }
+
   [[nodiscard]] constexpr Kind kind() const { return with_kind_of(Kind{}, *this); }
   [[nodiscard]] constexpr bool trans_a() const { return transposes_a(layout); }
   [[nodiscard]] constexpr bool trans_b() const { return transposes_b(layout); }
   [[nodiscard]] constexpr bool sums_in_f16() const { return accumulate == Accumulate::f16; }
+  [[nodiscard]] constexpr bool reads_bf16() const { return dtype == Dtype::bf16; }
+  [[nodiscard]] constexpr bool writes_f32() const { return out_dtype == Dtype::f32; }
   [[nodiscard]] constexpr MatrixShape a() const { return stored_shape(m, k, trans_a(), lda); }
   [[nodiscard]] constexpr MatrixShape b() const { return stored_shape(k, n, trans_b(), ldb); }
   [[nodiscard]] constexpr MatrixShape c() const { return {m, n, ldc}; }
   [[nodiscard]] constexpr double flops() const {
     return 2.0 * static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
+  }
+  /// If A and B are read once and C is written once.
+  [[nodiscard]] constexpr double bytes() const {
+    return (static_cast<double>(m + n) * static_cast<double>(k)) * bytes_of(dtype) +
+           static_cast<double>(m * n) * bytes_of(out_dtype);
   }
 };
 
@@ -159,9 +193,11 @@ constexpr Problem transposed(const Problem& problem) {
   return other;
 }
 
-/// For messages: `nt with f32 sums`.
+/// For messages: `nt bf16 with f32 sums`, or `nt bf16 to f32 with f32 sums`.
 inline std::string to_string(const Kind& kind) {
-  return std::string(name_of(kind.layout)) + " with " + name_of(kind.accumulate) + " sums";
+  std::string text = std::string(name_of(kind.layout)) + ' ' + name_of(kind.dtype);
+  if (kind.out_dtype != kind.dtype) text += std::string(" to ") + name_of(kind.out_dtype);
+  return text + " with " + name_of(kind.accumulate) + " sums";
 }
 
 }  // namespace gemmtune

@@ -46,15 +46,23 @@ static_assert(lists_every_member<Kind>() && lists_every_member<Problem>());
 
 }  // namespace
 
+void validate(const Kind& kind) {
+  if (const char* flaw = kind.flaw()) throw InputError(concat("no kernel runs ", to_string(kind), ": ", flaw));
+}
+
 std::vector<Kind> all_kinds() {
   std::vector<Kind> kinds;
   for (const Layout layout : kLayouts) {
-    for (const Accumulate accumulate : {Accumulate::f32, Accumulate::f16}) kinds.push_back({layout, accumulate});
+    kinds.push_back({layout, Accumulate::f16});
+    for (const Dtype dtype : {Dtype::f16, Dtype::bf16}) {
+      for (const Dtype out_dtype : {dtype, Dtype::f32}) kinds.push_back({layout, Accumulate::f32, dtype, out_dtype});
+    }
   }
   return kinds;
 }
 
 void validate(const Problem& problem) {
+  validate(problem.kind());
   require_between("M", problem.m, 1, kLargestSize);
   require_between("N", problem.n, 1, kLargestSize);
   require_between("K", problem.k, 1, kLargestSize);
@@ -85,6 +93,8 @@ Layout parse_layout(std::string_view text) { return parse_named<Layout>("layout"
 
 Accumulate parse_accumulate(std::string_view text) { return parse_named<Accumulate>("accumulation type", text); }
 
+Dtype parse_dtype(std::string_view text) { return parse_named<Dtype>("type", text); }
+
 bool parse_alignment(std::int64_t bytes) {
   if (bytes != kChunkBytes && bytes != kHalfBytes)
     throw InputError(concat("the alignment is ", bytes, ", but must be 16 or 2"));
@@ -97,7 +107,9 @@ std::string to_string(const Problem& problem) {
   if (problem.ldb != problem.b().width) text += concat(" ldb=", problem.ldb);
   if (problem.ldc != problem.n) text += concat(" ldc=", problem.ldc);
   if (!problem.aligned) text += " unaligned";
-  if (problem.accumulate == Accumulate::f16) text += " f16";
+  if (problem.dtype != Dtype::f16) text += concat(' ', name_of(problem.dtype));
+  if (problem.out_dtype != problem.dtype) text += concat(" out=", name_of(problem.out_dtype));
+  if (problem.sums_in_f16()) text += " accumulate=f16";
   return text;
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-
 #include <vector>
+
 #include "kernel_templates/gemm.hpp"
 #include "kernel_templates/recipe.hpp"
 
@@ -18,8 +18,9 @@ constexpr bool operator==(const Problem& a, const Problem& b) { return compare_f
 constexpr std::strong_ordering operator<=>(const Kind& a, const Kind& b) { return compare_fields(a, b) <=> 0; }
 constexpr std::strong_ordering operator<=>(const Problem& a, const Problem& b) { return compare_fields(a, b) <=> 0; }
 
-/// Throws an InputError unless the problem can be tuned: sizes from 1 to the limit, leading dimensions that hold a
-/// line.
+/// These throw an InputError unless it can be tuned: types that go together, sizes from 1 to the limit, and leading
+/// dimensions that hold a line.
+void validate(const Kind& kind);
 void validate(const Problem& problem);
 
 /// Every kind that has kernels.
@@ -31,6 +32,7 @@ std::vector<Kind> all_kinds();
 Problem parse_shape(std::string_view text, const Kind& defaults = {});
 Layout parse_layout(std::string_view text);
 Accumulate parse_accumulate(std::string_view text);
+Dtype parse_dtype(std::string_view text);
 
 /// Whether pointers with this alignment, which is 16 or 2, count as aligned.
 bool parse_alignment(std::int64_t bytes);
@@ -39,6 +41,10 @@ bool parse_alignment(std::int64_t bytes);
 std::string to_string(const Problem& problem);
 inline std::string to_string(Layout layout) { return name_of(layout); }
 inline std::string to_string(Accumulate accumulate) { return name_of(accumulate); }
+inline std::string to_string(Dtype dtype) { return name_of(dtype); }
+
+/// How the header of a recording starts, whichever version wrote it.
+constexpr std::string_view kRecordingColumns = "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,";
 
 /// How a field is written outside the program, as a whole number or a word, and how that is read.
 namespace field {
@@ -55,6 +61,7 @@ inline void read(std::int64_t& size, std::int64_t number) { size = number; }
 inline void read(bool& aligned, std::int64_t bytes) { aligned = parse_alignment(bytes); }
 inline void read(Layout& layout, std::string_view word) { layout = parse_layout(word); }
 inline void read(Accumulate& accumulate, std::string_view word) { accumulate = parse_accumulate(word); }
+inline void read(Dtype& dtype, std::string_view word) { dtype = parse_dtype(word); }
 
 }  // namespace field
 

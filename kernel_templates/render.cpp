@@ -8,7 +8,9 @@ std::vector<KindConstant> kind_constants(const Kind& kind) {
   const Problem problem = dense_problem(0, 0, 0, kind);
   return {{"TRANS_A", problem.trans_a(), "trans_a()"},
           {"TRANS_B", problem.trans_b(), "trans_b()"},
-          {"ACCUMULATE_F16", problem.sums_in_f16(), "sums_in_f16()"}};
+          {"ACCUMULATE_F16", problem.sums_in_f16(), "sums_in_f16()"},
+          {"INPUT_BF16", problem.reads_bf16(), "reads_bf16()"},
+          {"OUTPUT_F32", problem.writes_f32(), "writes_f32()"}};
 }
 
 std::string render(const Candidate& candidate, const Kind& kind) {

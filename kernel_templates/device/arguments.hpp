@@ -31,14 +31,14 @@ struct TileGrid {
 struct Arguments {
   const Half* a;
   const Half* b;
-  Half* c;
+  void* c;
   i64 lda;
   i64 ldb;
   i64 ldc;
   int m;
   int n;
   int k;
-  int c_aligned;     ///< every row of C starts and ends on a 16-byte boundary
+  int c_aligned;     ///< C starts on a 16-byte boundary, and its rows and their stride are whole chunks
   int starts_early;  ///< the kernel before it in the stream may still be running
   float alpha;
   float beta;

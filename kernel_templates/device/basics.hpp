@@ -16,7 +16,7 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 using i64 = long long;
 
-/// The bits of an fp16 value.
+/// The bits of an fp16 or a bf16 value.
 using Half = unsigned short;
 
 constexpr int kHalfBytes = 2;

@@ -1,5 +1,5 @@
 // The way from fp32 sums to C that every family shares. Sums pass through shared memory, so that whichever thread
-// computed them, neighbouring threads write neighbouring elements. Needs SPLIT_K.
+// computed them, neighbouring threads write neighbouring elements. Needs SPLIT_K, INPUT_BF16 and OUTPUT_F32.
 #pragma once
 
 #include "kernel_templates/device/layout.hpp"
@@ -24,20 +24,36 @@ GT_DEVICE void apply_epilogue(const Arguments& args, float (&sums)[N]) {
 /// Whether that changes them. With a whole tile's sums in registers, it pays to ask.
 GT_DEVICE bool has_epilogue(const Arguments& args) { return args.alpha != 1; }
 
+template <class Element>
+GT_DEVICE Element* element_of_c(const Arguments& args, int row, int column) {
+  return static_cast<Element*>(args.c) + row * args.ldc + column;
+}
+
 /// C = alpha * sums + beta * C for N adjacent elements. As in BLAS, C isn't read if beta is 0, so it may hold NaN.
 template <int N>
 GT_DEVICE void store_c(const Arguments& args, int row, int column, Floats<N> sums) {
-  Half* c = args.c + row * args.ldc + column;
   apply_epilogue(args, sums.values);
-  if (args.beta != 0) {
-    const auto old = *reinterpret_cast<const Vector<Half, N>*>(c);
+  if constexpr (OUTPUT_F32) {
+    auto* c = reinterpret_cast<Floats<N>*>(element_of_c<float>(args, row, column));
+    if (args.beta != 0) {
+      const Floats<N> old = *c;
 #pragma unroll
-    for (int i = 0; i < N; ++i) sums[i] += args.beta * to_float(old[i]);
-  }
-  if constexpr (N == 1) {
-    *c = to_half(sums[0]);
+      for (int i = 0; i < N; ++i) sums[i] += args.beta * old[i];
+    }
+    *c = sums;
   } else {
-    *reinterpret_cast<Words<2>*>(c) = {to_half_pair(sums[0], sums[1]), to_half_pair(sums[2], sums[3])};
+    Half* c = element_of_c<Half>(args, row, column);
+    if (args.beta != 0) {
+      const auto old = *reinterpret_cast<const Vector<Half, N>*>(c);
+#pragma unroll
+      for (int i = 0; i < N; ++i) sums[i] += args.beta * to_float<INPUT_BF16>(old[i]);
+    }
+    if constexpr (N == 1) {
+      *c = to_half<INPUT_BF16>(sums[0]);
+    } else {
+      *reinterpret_cast<Words<2>*>(c) = {to_half_pair<INPUT_BF16>(sums[0], sums[1]),
+                                         to_half_pair<INPUT_BF16>(sums[2], sums[3])};
+    }
   }
 }
 

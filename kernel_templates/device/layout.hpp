@@ -5,7 +5,7 @@
 
 namespace gemmtune {
 
-/// An fp16 tile of `lines` runs of `width` elements, in the orientation that it has in global memory.
+/// A 16-bit tile of `lines` runs of `width` elements, in the orientation that it has in global memory.
 ///
 /// `ldmatrix` reads the same 16-byte chunk of eight lines at once, and the 32 banks hold eight chunks. With lines of
 /// eight chunks, chunk 0 (#) falls on these banks:

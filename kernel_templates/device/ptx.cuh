@@ -37,17 +37,33 @@ GT_DEVICE bool equal_unseen(int a, int b) {
   return equal != 0;
 }
 
-// fp16 values, alone and in pairs
+// fp16 and bf16 values, alone and in pairs
 
+template <bool BF16>
 GT_DEVICE float to_float(Half value) {
   float result;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value));
+  if constexpr (BF16) {
+    asm("mov.b32 %0, {0, %1};" : "=f"(result) : "h"(value));
+  } else {
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value));
+  }
   return result;
 }
 
+/// To the nearest, with ties to even.
+template <bool BF16>
 GT_DEVICE Half to_half(float value) {
   Half result;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(value));
+  if constexpr (BF16) {
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result) : "f"(value));
+#else
+    const u32 bits = __float_as_uint(value);
+    result = value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16) % 2) >> 16;
+#endif
+  } else {
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(value));
+  }
   return result;
 }
 
@@ -70,13 +86,18 @@ GT_DEVICE u32 pick_halves(u32 a, int low, u32 b, int high) {
   return pair;
 }
 
+template <bool BF16>
 GT_DEVICE u32 to_half_pair(float low, float high) {
 #if __CUDA_ARCH__ >= 800
   u32 pair;
-  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+  if constexpr (BF16) {
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+  } else {
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+  }
   return pair;
 #else
-  return pair_of(to_half(low), to_half(high));
+  return pair_of(to_half<BF16>(low), to_half<BF16>(high));
 #endif
 }
 
@@ -162,22 +183,31 @@ GT_DEVICE void mma_16x8x8(Words<2>& sums, u32 a0, u32 a1, u32 b) {
                : "r"(a0), "r"(a1), "r"(b));
 }
 
-/// sums += a * b, in fp32. sm_75 has only the instruction of half the depth.
+/// sums += a * b, in fp32. sm_75 has only the instruction of half the depth, and that for fp16 alone.
+template <bool BF16>
 GT_DEVICE void mma_16x8x16(Floats<4>& sums, const Words<4>& a, u32 b0, u32 b1) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
-      "{%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#define GT_MMA(TYPE)                                                                  \
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." TYPE "." TYPE                 \
+               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (BF16) {
+    GT_MMA("bf16");
+  } else {
+    GT_MMA("f16");
+  }
 #else
+  static_assert(!BF16, "sm_75 has no bf16 tensor cores");
   mma_16x8x8(sums, a[0], a[1], b0);
   mma_16x8x8(sums, a[2], a[3], b1);
 #endif
 }
 
 /// The same in fp16.
+template <bool BF16>
 GT_DEVICE void mma_16x8x16(Words<2>& sums, const Words<4>& a, u32 b0, u32 b1) {
+  static_assert(!BF16, "bf16 is summed in fp32");
 #if __CUDA_ARCH__ >= 800
   asm volatile("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %3, %4, %5}, {%6, %7}, {%0, %1};"
                : "+r"(sums[0]), "+r"(sums[1])

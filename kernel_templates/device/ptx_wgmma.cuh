@@ -58,16 +58,18 @@ GT_DEVICE void pin_register(float& sum) { asm volatile("" : "+f"(sum)::"memory")
 #define GT_SUMS_256(F) GT_SUMS_248(F) F(124) F(125) F(126) F(127)
 
 // The arguments after the width are the numbers of the five operands that follow the sums.
-#define GT_WGMMA(WIDTH, A, B, ADD, TRANSPOSE_A, TRANSPOSE_B)                                                    \
-  if constexpr (N == WIDTH)                                                                                     \
-    asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #ADD ", 0;\n"                                           \
-                 "wgmma.mma_async.sync.aligned.m64n" #WIDTH "k16.f32.f16.f16 {%0" GT_SUMS_##WIDTH(GT_AS_TEXT)   \
-                 "}, %" #A ", %" #B ", add, 1, 1, %" #TRANSPOSE_A ", %" #TRANSPOSE_B "; }"                      \
-                 : "+f"(sums[0]) GT_SUMS_##WIDTH(GT_AS_OPERAND)                                                 \
-                 : "l"(a), "l"(b), "r"(int{add}), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));
+#define GT_WGMMA_OF(TYPE, WIDTH, A, B, ADD, TRANSPOSE_A, TRANSPOSE_B)                                                \
+  asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #ADD ", 0;\n"                                                  \
+               "wgmma.mma_async.sync.aligned.m64n" #WIDTH "k16.f32." TYPE "." TYPE " {%0" GT_SUMS_##WIDTH(GT_AS_TEXT) \
+               "}, %" #A ", %" #B ", add, 1, 1, %" #TRANSPOSE_A ", %" #TRANSPOSE_B "; }"                             \
+               : "+f"(sums[0]) GT_SUMS_##WIDTH(GT_AS_OPERAND)                                                        \
+               : "l"(a), "l"(b), "r"(int{add}), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}))
+#define GT_WGMMA(WIDTH, ...)                                                  \
+  if constexpr (N == WIDTH && BF16) GT_WGMMA_OF("bf16", WIDTH, __VA_ARGS__); \
+  if constexpr (N == WIDTH && !BF16) GT_WGMMA_OF("f16", WIDTH, __VA_ARGS__);
 
 /// Starts sums = a * b + (add ? sums : 0) on a 64 x N x 16 tile; `a` and `b` are matrix descriptors.
-template <int N, bool A_K_MAJOR, bool B_K_MAJOR>
+template <bool BF16, int N, bool A_K_MAJOR, bool B_K_MAJOR>
 GT_DEVICE void wgmma_64xNx16(float (&sums)[N / 2], u64 a, u64 b, bool add) {
   GT_WGMMA(8, 4, 5, 6, 7, 8)
   GT_WGMMA(16, 8, 9, 10, 11, 12)

@@ -90,7 +90,7 @@ std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task) {
   all.push_back(fragment_loads(v, true, !problem.trans_a(), counts));
   all.push_back(fragment_loads(v, false, problem.trans_b(), counts));
 
-  const bool has_short_way = can_write_halves(v) && has_aligned_c(problem);
+  const bool has_short_way = can_write_halves(v, problem) && has_aligned_c(problem);
   if (has_short_way) std::ranges::copy(halves_out(v, counts.jobs), std::back_inserter(all));
   for (SharedAccess& access : sums_out(v, v[SPLIT_K] > 1 || has_aligned_c(problem), counts.jobs)) {
     if (has_short_way) access.calls = SharedAccess::Calls::beta_nonzero;

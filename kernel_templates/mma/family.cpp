@@ -47,9 +47,9 @@ const Fitted kEpiloguePerPass{344};
 const Fitted kEpiloguePerSum{0.166};
 const Fitted kEpiloguePerSlicedSum{0.0687};
 
-double epilogue_cycles(const Values& v) {
+double epilogue_cycles(const Values& v, const Problem& problem) {
   const double sums = v[BM] * v[BN];
-  if (mma::can_write_halves(v)) return kOnePassEpilogue + kOnePassEpiloguePerSum * sums;
+  if (mma::can_write_halves(v, problem)) return kOnePassEpilogue + kOnePassEpiloguePerSum * sums;
   return kEpiloguePerPass * v[TM] / kSide + (kEpiloguePerSum + kEpiloguePerSlicedSum * v[SLICES]) * sums;
 }
 
@@ -58,7 +58,8 @@ class Mma final : public Family {
   [[nodiscard]] std::string_view name() const override { return "mma"; }
   [[nodiscard]] std::string_view tile_owner() const override { return "a warp"; }
 
-  [[nodiscard]] std::optional<std::string> refusal(const Arch& /*arch*/, const Kind& /*kind*/) const override {
+  [[nodiscard]] std::optional<std::string> refusal(const Arch& arch, const Kind& kind) const override {
+    if (kind.dtype == Dtype::bf16 && arch.version < 80) return "sm_75 has no bf16 tensor cores";
     return std::nullopt;
   }
 
@@ -143,20 +144,13 @@ class Mma final : public Family {
                          copies * (direct ? kStepPerUnalignedCopy : kStepPerCopy),
         .startup_cycles =
             kStartup + kStartupPerWarp * warps(v) + copies * (kStartupPerCopy + kStartupPerPrimedCopy * v[STAGES]),
-        .epilogue_cycles = epilogue_cycles(v),
+        .epilogue_cycles = epilogue_cycles(v, task.problem),
         .doubt = rolled_loop_factor(v),
     };
   }
 };
 
 }  // namespace
-
-Candidate general_candidate() {
-  const Config config = parse_config("mma",
-                                     "BM=128 BN=128 BK=32 TM=64 TN=32 STAGES=2 SMEM=swizzle UNROLL=full UNROLL_K=full "
-                                     "SLICES=1 SPLIT_K=1 BAND=8 UNALIGNED=direct");
-  return find_candidate(config).value();  // NOLINT(bugprone-unchecked-optional-access)
-}
 
 const Family& mma_family() {
   static const Mma family;

@@ -11,8 +11,9 @@ constexpr int kSide = 16;  // of a fragment
 
 inline int warps(const Values& v) { return (v[BM] / v[TM]) * (v[BN] / v[TN]) * v[SLICES]; }
 
-inline bool can_write_halves(const Values& v) {
-  return v[SLICES] == 1 && v[SPLIT_K] == 1 && v[BM] * v[BN] <= v[STAGES] * (v[BM] + v[BN]) * v[BK];
+inline bool can_write_halves(const Values& v, const Problem& problem) {
+  return !problem.writes_f32() && v[SLICES] == 1 && v[SPLIT_K] == 1 &&
+         v[BM] * v[BN] <= v[STAGES] * (v[BM] + v[BN]) * v[BK];
 }
 
 std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task);

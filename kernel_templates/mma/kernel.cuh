@@ -62,7 +62,7 @@ template <>
 struct SumTile<true> {
   Words<2> values;
   GT_DEVICE Floats<2> pair(int half) const {
-    return {to_float(half_of(values[half], 0)), to_float(half_of(values[half], 1))};
+    return {to_float<INPUT_BF16>(half_of(values[half], 0)), to_float<INPUT_BF16>(half_of(values[half], 1))};
   }
 };
 
@@ -76,7 +76,7 @@ GT_DEVICE void multiply(Sums& sums, const Fragments& fragments) {
 #pragma unroll UNROLL
     for (int down = 0; down < TM / kSide; ++down) {
       const int i = j % 2 ? TM / kSide - 1 - down : down;
-      mma_16x8x16(sums[i][j].values, fragments.a[i], b[j % 2 * 2], b[j % 2 * 2 + 1]);
+      mma_16x8x16<INPUT_BF16>(sums[i][j].values, fragments.a[i], b[j % 2 * 2], b[j % 2 * 2 + 1]);
     }
   }
 }
@@ -104,7 +104,7 @@ GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, const Warp& w
 }
 
 /// The usual call needs no fp32 on the way out, so its whole tile fits where the stages were and leaves in one pass.
-constexpr bool kCanWriteHalves = SLICES == 1 && SPLIT_K == 1 && BM * BN <= STAGES * (BM + BN) * BK;
+constexpr bool kCanWriteHalves = !OUTPUT_F32 && SLICES == 1 && SPLIT_K == 1 && BM * BN <= STAGES * (BM + BN) * BK;
 
 GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp& warp, const Job& job) {
   constexpr TileLayout kLayout{BM, BN, kSwizzle};
@@ -115,7 +115,7 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
       Floats<2> pair = sums[i / 2][j].pair(i % 2);
       apply_epilogue(args, pair.values);
       const u32 offset = kLayout.offset(warp.row * TM + i * 8 + warp.lane / 4, warp.column * TN + j * 8);
-      store_shared(shared_base() + offset + warp.lane % 4 * 4, to_half_pair(pair[0], pair[1]));
+      store_shared(shared_base() + offset + warp.lane % 4 * 4, to_half_pair<INPUT_BF16>(pair[0], pair[1]));
     }
   }
   sync_block();
@@ -125,7 +125,7 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
     const int column = chunk % (BN / kChunk) * kChunk;
     const auto halves = load_shared<Words<4>>(shared_base() + kLayout.offset(row, column));
     if (job.first_row + row < args.m && job.first_column + column < args.n) {
-      *reinterpret_cast<Words<4>*>(args.c + (job.first_row + row) * args.ldc + job.first_column + column) = halves;
+      *reinterpret_cast<Words<4>*>(element_of_c<Half>(args, job.first_row + row, job.first_column + column)) = halves;
     }
   }
 }

@@ -33,7 +33,7 @@ class Fragment {
     }
   }
 
-  GT_DEVICE float value(int i, int k) const { return to_float(half_of(word(i, k), element(i, k) % 2)); }
+  GT_DEVICE float value(int i, int k) const { return to_float<INPUT_BF16>(half_of(word(i, k), element(i, k) % 2)); }
 
   /// Values `i` and `j` in one register. Left to itself the compiler would pick the halves inside each multiply, but
   /// only one of the two fp16 pipes of sm_80 and sm_90 can do that.
@@ -70,7 +70,7 @@ struct SumPair<true> {
   GT_DEVICE void add(const FragmentA& a, int i, const FragmentB& b, int j, int k) {
     sums = fma_half_pair(a.pair(i, i, k), b.pair(j, j + 1, k), sums);
   }
-  GT_DEVICE float at(int i) const { return to_float(half_of(sums, i)); }
+  GT_DEVICE float at(int i) const { return to_float<INPUT_BF16>(half_of(sums, i)); }
 };
 
 using Sums = SumPair<ACCUMULATE_F16>[TM][TN / 2];

@@ -248,6 +248,8 @@ class Wgmma final : public Family {
                    band_rule(BAND, task),
                    read_once_rule(task.problem),
                    store_rule(task.problem),
+                   {STORE, "TMA stores hold 16-bit elements, and C is f32",
+                    [f32 = task.problem.writes_f32()](const Values& v) { return !f32 || v[STORE] != kStoreByTma; }},
                });
     return all;
   }

@@ -67,7 +67,7 @@ struct Geometry {
   GT_CONSTEXPR int offset_of_b() const { return round_up(panels_a().bytes(), kSwizzleAlignment); }
   GT_CONSTEXPR int stage_bytes() const { return offset_of_b() + round_up(panels_b().bytes(), kSwizzleAlignment); }
 
-  // A slab leaves in strips: as fp16 boxes for TMA, or as fp32 sums for the shared epilogue.
+  // A slab leaves in strips: as 16-bit boxes for TMA, or as fp32 sums for the shared epilogue.
   GT_CONSTEXPR int box_strip() const { return power_of_two_in(width(), 64); }
   GT_CONSTEXPR int sums_strip() const { return power_of_two_in(width(), 32); }
   GT_CONSTEXPR TileLayout box() const {

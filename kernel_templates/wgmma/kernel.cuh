@@ -10,6 +10,7 @@
 namespace gemmtune::wgmma {
 
 static_assert(!ACCUMULATE_F16, "wgmma kernels accumulate in fp32");
+static_assert(!OUTPUT_F32 || STORE != kStoreByTma, "TMA's boxes hold 16-bit elements");
 
 constexpr int kThreads = geometry().threads();
 constexpr bool kTradesRegisters = geometry().trades_registers();
@@ -53,8 +54,8 @@ GT_DEVICE void multiply_stage(Sums& sums, const Stage& stage, const Consumer& se
   for (int k = 0; k < BK; k += 16) {
 #pragma unroll UNROLL
     for (int slab = 0; slab < kSlabs; ++slab) {
-      wgmma_64xNx16<kWidth, Tall::kKMajor, Wide::kKMajor>(sums[slab], tall + Tall::distance(slab * kSlab, k),
-                                                          wide + Wide::distance(0, k), add || k > 0);
+      wgmma_64xNx16<INPUT_BF16, kWidth, Tall::kKMajor, Wide::kKMajor>(
+          sums[slab], tall + Tall::distance(slab * kSlab, k), wide + Wide::distance(0, k), add || k > 0);
     }
   }
   commit_wgmmas();

@@ -97,7 +97,7 @@ class Outbox {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         const int sum = (first + across) / 2 + 2 * i;
-        matrices[i] = to_half_pair(slab[sum], slab[sum + 1]);
+        matrices[i] = to_half_pair<INPUT_BF16>(slab[sum], slab[sum + 1]);
       }
       const Offset at = in_c(self_.warp * 16 + self_.lane / 8 % 2 * 8, across + self_.lane / 16 * 8);
       store_matrices<SWAP != 0>(box + kLayout.offset(at.row + self_.lane % 8, at.column), matrices);

@@ -35,10 +35,11 @@ inline bool is_transposed(const char* name, int trans) {
   return trans != kAsIs;
 }
 
-inline void require_matrix(const char* name, const void* pointer) {
+inline void require_matrix(const char* name, const void* pointer, Dtype dtype) {
   if (pointer == nullptr) throw std::invalid_argument(std::string(name) + " is a null pointer");
-  if (reinterpret_cast<std::uintptr_t>(pointer) % kHalfBytes != 0)
-    throw std::invalid_argument(std::string(name) + " is an odd address");
+  if (reinterpret_cast<std::uintptr_t>(pointer) % bytes_of(dtype) != 0)
+    throw std::invalid_argument(std::string(name) +
+                                (dtype == Dtype::f32 ? " isn't aligned to 4 bytes" : " is an odd address"));
 }
 
 }  // namespace blas_rules
@@ -55,6 +56,7 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
     blas_rules::refuse("order", order, "101 (row-major) or 102 (column-major)");
   const bool by_rows = order == kRowMajor;
   Problem& given = call.problem;
+  if (const char* flaw = given.kind().flaw()) throw std::invalid_argument(flaw);
   blas_rules::require_size("m", given.m, 0);
   blas_rules::require_size("n", given.n, 0);
   blas_rules::require_size("k", given.k, 0);
@@ -74,10 +76,10 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
 inline bool has_work(const Call& call) {
   if (call.problem.m == 0 || call.problem.n == 0 || (!call.multiplies() && call.beta == 1)) return false;
   if (call.multiplies()) {
-    blas_rules::require_matrix("a", call.a);
-    blas_rules::require_matrix("b", call.b);
+    blas_rules::require_matrix("a", call.a, call.problem.dtype);
+    blas_rules::require_matrix("b", call.b, call.problem.dtype);
   }
-  blas_rules::require_matrix("c", call.c);
+  blas_rules::require_matrix("c", call.c, call.problem.out_dtype);
   return true;
 }
 

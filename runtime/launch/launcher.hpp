@@ -185,7 +185,7 @@ class Launcher {
     return larger(count, 1);
   }
 
-  static void describe(TensorMap& map, const Half* data, const MatrixShape& shape, const Box& box) {
+  static void describe(TensorMap& map, const void* data, const MatrixShape& shape, const Box& box) {
     if (box.width == 0) return;
     const std::uint64_t sizes[] = {static_cast<std::uint64_t>(shape.width), static_cast<std::uint64_t>(shape.lines)};
     const auto pitch = static_cast<std::uint64_t>(shape.ld * kHalfBytes);

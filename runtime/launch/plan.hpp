@@ -96,7 +96,7 @@ class Plan {
     args.repack_b = b_.repacking(scratch);
     args.a = a_.chunks > 0 ? args.repack_a.packed : a_.data;
     args.b = b_.chunks > 0 ? args.repack_b.packed : b_.data;
-    args.c = static_cast<Half*>(call_.c);
+    args.c = call_.c;
     args.lda = a_.used.ld;
     args.ldb = b_.used.ld;
     args.ldc = call_.problem.ldc;

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include <cstddef>
 #include "runtime/library/engine.hpp"
 #include "runtime/library/fork_guard.hpp"
 #include "support/text.hpp"
@@ -43,27 +44,42 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
-/// A caller built against a later header has more fields. Ignoring one that is set could give a wrong result.
+/// The struct as this version has it. A caller built against an earlier header lacks fields past `least`, which are
+/// then 0. One built against a later header has more, and ignoring one that is set could give a wrong result.
 template <class Struct>
-Struct& sized(Struct* pointer, const char* name) {
-  Struct& given = required(pointer, name);
-  if (given.size == sizeof given) return given;
+std::remove_const_t<Struct> sized(Struct* pointer, const char* name, std::size_t least = sizeof(Struct)) {
+  const std::size_t size = required(pointer, name).size;
+  if (size == sizeof(Struct)) return *pointer;
   constexpr std::size_t kLargest = 4096;
-  if (given.size < sizeof given || given.size > kLargest) {
-    throw std::invalid_argument(concat(name, "->size is ", given.size, "; set it to the struct's sizeof"));
+  if (size < least || size > kLargest) {
+    throw std::invalid_argument(concat(name, "->size is ", size, "; set it to the struct's sizeof"));
   }
   const auto* bytes = reinterpret_cast<const char*>(pointer);
-  if (std::is_const_v<Struct> && std::any_of(bytes + sizeof given, bytes + given.size, std::identity{})) {
+  const std::size_t known = std::min(size, sizeof(Struct));
+  if (std::is_const_v<Struct> && std::any_of(bytes + known, bytes + size, std::identity{})) {
     throw std::invalid_argument(concat(name, " sets a field that needs a newer libgemmtune"));
   }
-  return given;
+  std::remove_const_t<Struct> whole{};
+  std::memcpy(&whole, bytes, known);
+  return whole;
+}
+
+gemmtune_problem sized(const gemmtune_problem* problem) {
+  return sized(problem, "problem", offsetof(gemmtune_problem, dtype));
+}
+
+Dtype dtype_of(const char* name, gemmtune_dtype dtype, Dtype usual) {
+  if (dtype < 0 || dtype > GEMMTUNE_F32) blas_rules::refuse(name, dtype, "0, 1 (f16), 2 (bf16) or 3 (f32)");
+  return dtype == 0 ? usual : static_cast<Dtype>(dtype - GEMMTUNE_F16);
 }
 
 Kind kind_of(const gemmtune_problem& problem) {
   if (problem.accumulate != GEMMTUNE_ACCUMULATE_F32 && problem.accumulate != GEMMTUNE_ACCUMULATE_F16) {
     blas_rules::refuse("accumulate", problem.accumulate, "0 (f32) or 1 (f16)");
   }
-  return {blas_layout(problem.trans_a, problem.trans_b), static_cast<Accumulate>(problem.accumulate)};
+  const Dtype dtype = dtype_of("dtype", problem.dtype, Dtype::f16);
+  return {blas_layout(problem.trans_a, problem.trans_b), static_cast<Accumulate>(problem.accumulate), dtype,
+          dtype_of("out_dtype", problem.out_dtype, dtype)};
 }
 
 /// Still in the caller's order.
@@ -182,7 +198,7 @@ gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* pr
                               const gemmtune_arguments* arguments) {
   return guarded([&] {
     Engine& engine = required(handle, "handle");
-    const Call call = call_of(sized(problem, "problem"), sized(arguments, "arguments"));
+    const Call call = call_of(sized(problem), sized(arguments, "arguments"));
     const ForkGuard guard;
     engine.dispatch(arguments->stream, problem->order, call, true, {arguments->scratch, arguments->scratch_bytes});
   });
@@ -192,7 +208,7 @@ gemmtune_status gemmtune_prepare(gemmtune_handle handle, void* stream, const gem
                                  int64_t first_m) {
   return guarded([&] {
     Engine& engine = required(handle, "handle");
-    const Problem given = problem_of(sized(problem, "problem"));
+    const Problem given = problem_of(sized(problem));
     const ForkGuard guard;
     engine.prepare_range(stream, problem->order, given, first_m);
   });
@@ -202,7 +218,7 @@ gemmtune_status gemmtune_lookup(gemmtune_handle handle, int arch, const gemmtune
                                 gemmtune_choice* choice) {
   return guarded([&] {
     Engine& engine = required(handle, "handle");
-    const gemmtune_problem& question = sized(problem, "problem");
+    const gemmtune_problem question = sized(problem);
     const std::size_t size = sized(choice, "choice").size;
     *choice = answer(catalog_for(engine, arch), question);
     choice->size = size;

@@ -72,8 +72,9 @@ Recorder::Recorder(const std::string& path) : path_(std::filesystem::absolute(pa
     const LockedFile file(path_);
     if (file.descriptor < 0) refuse(std::strerror(errno));
     std::string start(header().size(), '\0');
-    if (pread(file.descriptor, start.data(), start.size(), 0) > 0 && start != header())
-      refuse("it holds something other than a recording");
+    const bool is_empty = pread(file.descriptor, start.data(), start.size(), 0) <= 0;
+    if (!is_empty && !start.starts_with(kRecordingColumns)) refuse("it holds something other than a recording");
+    has_other_columns_ = !is_empty && start != header();
   }
   const std::scoped_lock lock(OpenRecorders::get().mutex);
   OpenRecorders::get().all.insert(this);
@@ -117,13 +118,16 @@ void Recorder::write_pending() {
 }
 
 /// A full disk costs rows, never the application's call, and never leaves half a row.
-void Recorder::append(const std::string& rows) const {
+void Recorder::append(const std::string& rows) {
   const LockedFile file(path_);
   if (file.descriptor < 0) return;
   const off_t size = lseek(file.descriptor, 0, SEEK_END);
-  const std::string text = size == 0 ? concat(header(), rows) : rows;
-  if (write(file.descriptor, text.data(), text.size()) != std::ssize(text))
+  const std::string text = size == 0 || has_other_columns_ ? concat(header(), rows) : rows;
+  if (write(file.descriptor, text.data(), text.size()) == std::ssize(text)) {
+    has_other_columns_ = false;
+  } else {
     std::ignore = ftruncate(file.descriptor, size);
+  }
 }
 
 }  // namespace gemmtune

@@ -30,7 +30,7 @@ class Recorder {
     std::int64_t pending = 0;
   };
 
-  void append(const std::string& rows) const;
+  void append(const std::string& rows);
   void drop_inherited_tallies();
   void write_pending();
 
@@ -38,6 +38,7 @@ class Recorder {
   std::mutex mutex_;
   ProblemMap<Tally> tallies_;
   int counting_process_ = 0;
+  bool has_other_columns_ = false;  ///< another version began the file, so these rows need a header of their own
 };
 
 }  // namespace gemmtune

@@ -195,7 +195,7 @@ Catalog::KernelsOfKind Catalog::gather(const Kind& kind) {
     std::optional<Candidate> candidate = find_candidate(slot->config());
     if (candidate && !spaces.at(candidate->family).contains(*candidate)) candidate.reset();
     // Whatever an older version's general kernel was called, it is about as fast as today's.
-    if (!candidate && general_slots_.contains(slot)) candidate = general_candidate();
+    if (!candidate && general_slots_.contains(slot)) candidate = general_candidate(task.arch(), kind);
     kernels.options.add(slot, candidate);
     candidates.emplace(slot, candidate);
   }

@@ -31,7 +31,7 @@ Problem representative(const Problem& problem) {
 std::vector<Candidate> model_choices(const Task& task) {
   const auto tile = [](const Candidate& one) { return Tiling{one.values[BM], one.values[BN]}; };
   std::vector<Candidate> choices = best_by_tiling(spaces_of(families(), task), tile, kChoices);
-  choices.push_back(general_candidate());
+  choices.push_back(general_candidate(task.arch(), task.problem.kind()));
   return choices;
 }
 

@@ -14,6 +14,8 @@ constexpr double kScaleBelowFewestRows = 0.1;
 constexpr double kOtherAlignment = 3;
 constexpr double kOtherLayout = 2;
 constexpr double kOtherSums = 3;
+constexpr double kOtherOutputSize = 1;
+constexpr double kOtherInputs = 0.01;  // fp16 and bf16 take the same instructions
 
 constexpr double kReach = 4;
 constexpr std::size_t kMostNeighbours = 4;
@@ -70,7 +72,8 @@ double trust_in(const Target& target, const Gpu& gpu) {
 
 double distance(const Problem& a, const Problem& b) {
   return separation(position_of(a), position_of(b)) + (a.layout == b.layout ? 0 : kOtherLayout) +
-         (a.accumulate == b.accumulate ? 0 : kOtherSums);
+         (a.accumulate == b.accumulate ? 0 : kOtherSums) + (a.writes_f32() == b.writes_f32() ? 0 : kOtherOutputSize) +
+         (a.dtype == b.dtype ? 0 : kOtherInputs);
 }
 
 TunedPoint::TunedPoint(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu)

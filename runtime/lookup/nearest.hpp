@@ -17,8 +17,8 @@ namespace gemmtune {
 inline constexpr std::int64_t kFewestRows = 16;
 
 /// How unlike two problems are, in doublings of M. A doubling of N counts for less, and one of K for less again.
-/// Another layout adds 2, and another alignment or type of sums 3. Beyond 4, a winner says nothing of the other
-/// problem.
+/// An f32 C adds 1, another layout 2, and another alignment or type of sums 3. Beyond 4, a winner says nothing of the
+/// other problem.
 double distance(const Problem& a, const Problem& b);
 
 /// A problem's coordinates, so that measuring against thousands of others takes no logarithms.

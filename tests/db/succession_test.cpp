@@ -143,7 +143,8 @@ TEST_F(Succession, EstimatesGoByTheCostModelWhateverTheirHashes) {
   const Config simt =
       Space(family_named("simt"), make_task(key.problem, arch_of(86).typical_gpu())).sample(random)->config();
   for (const auto& [slow, fast] : {std::pair{"a", "b"}, std::pair{"b", "a"}}) {
-    for (const auto& [name, config] : {std::pair{slow, simt}, std::pair{fast, general_candidate().config()}}) {
+    for (const auto& [name, config] :
+         {std::pair{slow, simt}, std::pair{fast, general_candidate(arch_of(86), {}).config()}}) {
       Winner winner = winner_with(sample_kernel(name), key);
       winner.trial.config = config;
       ASSERT_TRUE(open(concat(slow, name)).store_winner(winner, sample_kernel(name), ""));

@@ -140,6 +140,71 @@ int main() { return gemmtune_export::contains({1, 256, 128}, {90}) && has_two() 
   EXPECT_EQ(ran.exit_code, 0) << ran.err;
 }
 
+TEST_F(Header, TakeProgramsThatWereWrittenForTheFirstRelease) {
+  store(measured_key());
+  exported("-o configs.hpp");
+  exported("-o kernels.hpp --with-kernels");
+  exported("-o defines.h --defines --shape 512x256x128");
+  const Ran ran = compile(kGcc, R"(
+#include <cstdio>
+#include "configs.hpp"
+#include "kernels.hpp"
+using namespace gemmtune_export;
+
+constexpr Problem kProblem{512, 256, 128, Layout::nn, Accumulate::f32, 128, 256, 256, true};
+constexpr Gpu kGpu{90, "NVIDIA H100", 132};
+constexpr const Config& kConfig = lookup(kProblem, kGpu);
+static_assert(contains({512, 256, 128}, {90}) && &kConfig == &kConfigs[0] && kConfig.problem.k == kProblem.k);
+static_assert(kConfig["SMEM"] == 2 && *kConfig.setting("SMEM").text == 's' && *kConfig.family == 'm' && *kConfig.recipe);
+static_assert(!kConfig.estimated && kConfig.time_us > 0 && kConfig.cublas_ratio > 0 && kConfig.registers > 0);
+constexpr auto kLaunch = kConfig.launch;
+static_assert(kLaunch.blocks * kLaunch.threads * kLaunch.cluster * kLaunch.shared_bytes > 0);
+static_assert(!kLaunch.persistent && kLaunch.scratch_bytes == 0);
+GEMMTUNE_MMA_CONSTANTS(kConfig);
+static_assert(BM == 128 && !TRANS_A && !TRANS_B && !ACCUMULATE_F16);
+
+void serve(Gemm& gemm, const short* a, const short* b, short* c) {
+  auto status = gemm.hgemm(nullptr, Gemm::kRowMajor, Gemm::kNoTrans, Gemm::kTrans, 1, 2, 3, 1.0f, a, 3, b, 3, 0.0f, c, 2);
+  status = gemm.hgemm(nullptr, Gemm::kColumnMajor, 111, 111, 1, 2, 3, 1, a, 1, b, 3, 0, c, 1, Gemm::Accumulate::f16);
+  status = gemm.prepare(nullptr, Gemm::kNoTrans, Gemm::kTrans, 1, 64, 2, 3, 3, 3, 2, Gemm::Accumulate::f32, false);
+  if (!status.ok()) std::printf("%d %s", status.code, status.message.c_str());
+}
+
+#include "defines.h"
+static_assert(BM == 128 && TRANS_A + TRANS_B + ACCUMULATE_F16 == 0);
+)",
+                          "-fsyntax-only");
+  EXPECT_EQ(ran.exit_code, 0) << ran.err;
+}
+
+TEST_F(Header, OfEveryKindKeepTypesApart) {
+  const Problem problem = measured_key().problem;
+  store(Key{measured_key().target, problem.of(Dtype::bf16), ""});
+  store(Key{measured_key().target, problem.of(Dtype::bf16, Dtype::f32), ""});
+  exported("-o configs.hpp --out-dtype bf16");
+  exported("-o kernels.hpp --with-kernels");
+  exported("-o defines.h --defines --shape 512x256x128 --dtype bf16 --out-dtype f32");
+  const Ran ran = compile(kGcc, R"(
+#include "configs.hpp"
+#include "kernels.hpp"
+using namespace gemmtune_export;
+
+constexpr Problem kProblem{512, 256, 128};
+static_assert(!contains(kProblem, {90}) && !contains(kProblem.of(Dtype::bf16, Dtype::f32), {90}));
+GEMMTUNE_MMA_CONSTANTS(lookup(kProblem.of(Dtype::bf16), {90}));
+static_assert(INPUT_BF16 && !OUTPUT_F32);
+
+Status serve(Gemm& gemm, const short* a, const short* b, float* c) {
+  return gemm.gemm(nullptr, 101, 111, 111, 1, 2, 3, 1, a, 3, b, 2, 0, c, 2, {Gemm::Dtype::bf16, Gemm::Dtype::f32});
+}
+
+#include "defines.h"
+static_assert(INPUT_BF16 && OUTPUT_F32);
+)",
+                          "-fsyntax-only");
+  EXPECT_EQ(ran.exit_code, 0) << ran.err;
+}
+
 TEST_F(Header, DefinesAreC) {
   store(measured_key());
   exported("-o defines.h --defines --shape 512x256x128");

@@ -67,6 +67,14 @@ TEST_F(Dispatching, ReportsAGpuThatItHasNoCodeFor) {
   EXPECT_TRUE(multiply(64).ok());
 }
 
+TEST_F(Dispatching, ReportsTypesThatItHasNoCodeFor) {
+  const Status status =
+      dispatcher.gemm(nullptr, 101, 111, 111, 64, 128, 4096, 1, a, 4096, b, 128, 0, c, 128, {Dtype::bf16});
+  EXPECT_EQ(status.code, Status::kNoKernel);
+  EXPECT_THAT(status.message, HasSubstr("no kernel for nn bf16"));
+  EXPECT_TRUE(driver.launches.empty());
+}
+
 TEST_F(Dispatching, ReportsScratchThatDoesNotFit) {
   driver.largest_allocation = 1;
   EXPECT_EQ(multiply(64).code, Status::kOutOfMemory);

@@ -17,7 +17,7 @@ class Exporting : public ::testing::Test {
 
   /// With a real config, and unless the kernel is from a later version, that config's recipe.
   void store(const Key& key, Kernel kernel = sample_kernel()) const {
-    const Candidate candidate = general_candidate();
+    const Candidate candidate = general_candidate(arch_of(86), {});
     if (read_recipe(kernel.recipe)->version == kRecipeVersion)
       kernel.recipe = write_recipe(candidate.recipe(make_task(key.problem, arch_of(key.target.arch).typical_gpu())));
     Winner winner = winner_with(kernel, key);

@@ -97,7 +97,7 @@ TEST_F(Routing, NeverCrossesArchitecturesLayoutsOrTypes) {
   add(kH100, {512, 256, 128, Layout::nn, Accumulate::f16});
   add({86}, {512, 256, 128});
   EXPECT_THAT([&] { choose({512, 256, 128}); },
-              ThrowsMessage<NoKernel>(HasSubstr("no kernel for nn with f32 sums on H100, which is sm_90")));
+              ThrowsMessage<NoKernel>(HasSubstr("no kernel for nn f16 with f32 sums on H100, which is sm_90")));
 }
 
 TEST_F(Routing, SkipsCubinsThatAreNewerThanTheDriver) {

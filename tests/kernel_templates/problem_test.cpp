@@ -31,7 +31,9 @@ TEST(Shape, ThatIsMalformedIsRefusedWithItsCause) {
 
 TEST(Shape, ShowsWhatDiffersFromTheDenseProblem) {
   EXPECT_EQ(to_string(parse_shape("1x2x3:tn")), "1x2x3:tn");
-  EXPECT_EQ(to_string(Problem{1, 2, 3, {}, Accumulate::f16, 8, 2, 4, false}), "1x2x3:nn lda=8 ldc=4 unaligned f16");
+  EXPECT_EQ(to_string(Problem{1, 2, 3, {}, Accumulate::f16, 8, 2, 4, false}),
+            "1x2x3:nn lda=8 ldc=4 unaligned accumulate=f16");
+  EXPECT_EQ(to_string(parse_shape("1x2x3").of(Dtype::bf16, Dtype::f32)), "1x2x3:nn bf16 out=f32");
 }
 
 TEST(Arch, IsReadInEveryUsualSpelling) {
@@ -47,7 +49,8 @@ TEST(Arch, ThatIsUnknownIsRefusedWithTheChoices) {
 }
 
 std::string general_recipe() {
-  return write_recipe(general_candidate().recipe(make_task(parse_shape("8x8x8:nt"), arch_of(90).typical_gpu())));
+  return write_recipe(
+      general_candidate(arch_of(86), {}).recipe(make_task(parse_shape("8x8x8:nt"), arch_of(90).typical_gpu())));
 }
 
 std::string replaced(std::string text, const std::string& from, const std::string& to) {

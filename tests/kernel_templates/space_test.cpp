@@ -91,7 +91,7 @@ TEST(Space, HasATensorCoreKernelForTheOddestProblems) {
       bool found = false;
       space.enumerate(Space::Breadth::starts, [&](const Candidate&) { return !(found = true); });
       EXPECT_TRUE(found) << arch.version;
-      EXPECT_TRUE(space.without_advice().contains(general_candidate()));
+      EXPECT_TRUE(space.without_advice().contains(general_candidate(arch_of(86), {})));
     }
   }
 }

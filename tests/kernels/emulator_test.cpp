@@ -156,7 +156,7 @@ TEST_F(Emulator, CatchesAWriteUnderAWgmmaInFlight) {
     float sums[4];
     if (threadIdx.x >= kWarpSize) return;
     wgmma_fence();
-    wgmma_64xNx16<8, true, true>(sums, descriptor, descriptor, false);
+    wgmma_64xNx16<false, 8, true, true>(sums, descriptor, descriptor, false);
     commit_wgmmas();
     await_wgmmas<1>();
     store_shared(shared_base(), 0);

@@ -9,26 +9,31 @@
 namespace gemmtune::kernel_tests {
 namespace {
 
-constexpr Half kPadding = 0xffff;  // a NaN that no arithmetic yields
+constexpr std::byte kPadding{0xff};  // in every type, a NaN that no arithmetic yields
+
+float rounded(float value, Dtype dtype) {
+  const bool bf16 = dtype == Dtype::bf16;
+  return dtype == Dtype::f32 ? value : emulator::value_of(emulator::rounded(value, bf16), bf16);
+}
 
 /// A matrix in the emulator's global memory, and its values as they were at first.
 class Matrix {
  public:
-  Matrix(std::int64_t rows, std::int64_t columns, bool transposed, const Storage& storage, const Fill& otherwise)
+  Matrix(std::int64_t rows, std::int64_t columns, bool transposed, Dtype dtype, const Storage& storage,
+         const Fill& otherwise)
       : shape_(padded(stored_shape(rows, columns, transposed, storage.ld))),
-        buffer_(bytes(shape_), kChunkBytes, std::size_t{kHalfBytes} * storage.offset) {
+        dtype_(dtype),
+        buffer_(bytes(), kChunkBytes, static_cast<std::size_t>(bytes_of(dtype)) * storage.offset) {
     if (data() == nullptr) return;
     for (std::int64_t line = 0; line < shape_.lines; ++line) std::ranges::fill(padding_after(line), kPadding);
     const Fill& fill = storage.fill ? storage.fill : otherwise;
     for (std::int64_t row = 0; row < rows; ++row) {
-      for (std::int64_t column = 0; column < columns; ++column) {
-        values_.push_back(fill(row, column));
-        data()[transposed ? column * ld() + row : row * ld() + column] = to_half(values_.back());
-      }
+      for (std::int64_t column = 0; column < columns; ++column)
+        write(transposed ? column * ld() + row : row * ld() + column, values_.emplace_back(fill(row, column)));
     }
   }
 
-  [[nodiscard]] Half* data() const { return reinterpret_cast<Half*>(buffer_.data()); }
+  [[nodiscard]] void* data() const { return buffer_.data(); }
   [[nodiscard]] std::int64_t ld() const { return shape_.ld; }
   [[nodiscard]] const emulator::GlobalBuffer& buffer() const { return buffer_; }
 
@@ -36,15 +41,15 @@ class Matrix {
   [[nodiscard]] const std::vector<float>& values() const { return values_; }
 
   /// The lines as they are now. Throws if anything beside them has changed.
-  [[nodiscard]] std::vector<Half> read_back() const {
+  [[nodiscard]] std::vector<float> read_back() const {
     if (data() == nullptr) return {};
     const auto holds_only = [](auto span, auto value) { return std::ranges::count(span, value) == std::ssize(span); };
     if (!holds_only(buffer_.slack_before(), emulator::kNanByte)) throw Error("memory before C was written");
     if (!holds_only(buffer_.slack_after(), emulator::kNanByte)) throw Error("memory after C was written");
-    std::vector<Half> elements;
+    std::vector<float> elements;
     for (std::int64_t line = 0; line < shape_.lines; ++line) {
       if (!holds_only(padding_after(line), kPadding)) throw Error(concat("the padding of row ", line, " was written"));
-      elements.insert(elements.end(), data() + line * ld(), data() + line * ld() + shape_.width);
+      for (std::int64_t place = 0; place < shape_.width; ++place) elements.push_back(read(line * ld() + place));
     }
     return elements;
   }
@@ -52,17 +57,32 @@ class Matrix {
  private:
   static MatrixShape padded(MatrixShape shape) { return {shape.lines, shape.width, std::max(shape.ld, shape.width)}; }
 
-  static std::size_t bytes(const MatrixShape& shape) {
-    return shape.lines == 0 || shape.width == 0 ? 0 : ((shape.lines - 1) * shape.ld + shape.width) * kHalfBytes;
+  [[nodiscard]] std::size_t bytes() const {
+    return shape_.lines == 0 || shape_.width == 0 ? 0 : ((shape_.lines - 1) * ld() + shape_.width) * bytes_of(dtype_);
+  }
+
+  [[nodiscard]] float read(std::int64_t index) const {
+    if (dtype_ == Dtype::f32) return static_cast<float*>(data())[index];
+    return emulator::value_of(static_cast<Half*>(data())[index], dtype_ == Dtype::bf16);
+  }
+
+  void write(std::int64_t index, float value) const {
+    if (dtype_ == Dtype::f32) {
+      static_cast<float*>(data())[index] = value;
+    } else {
+      static_cast<Half*>(data())[index] = emulator::rounded(value, dtype_ == Dtype::bf16);
+    }
   }
 
   /// Of a vast gap only the start, so that a stride of gigabytes takes up no memory.
-  [[nodiscard]] std::span<Half> padding_after(std::int64_t line) const {
+  [[nodiscard]] std::span<std::byte> padding_after(std::int64_t line) const {
     const std::int64_t count = line + 1 == shape_.lines ? 0 : std::min<std::int64_t>(ld() - shape_.width, 4096);
-    return {data() + line * ld() + shape_.width, static_cast<std::size_t>(count)};
+    return {static_cast<std::byte*>(data()) + (line * ld() + shape_.width) * bytes_of(dtype_),
+            static_cast<std::size_t>(count * bytes_of(dtype_))};
   }
 
   MatrixShape shape_;
+  Dtype dtype_;
   emulator::GlobalBuffer buffer_;
   std::vector<float> values_;
 };
@@ -72,9 +92,9 @@ class Operands {
   Operands(const Problem& problem, const Gemm& gemm)
       : gemm_(gemm),
         random_(gemm.seed),
-        a_(gemm.m, gemm.k, problem.trans_a(), gemm.a, integers(problem.accumulate)),
-        b_(gemm.k, gemm.n, problem.trans_b(), gemm.b, integers(problem.accumulate)),
-        c_(gemm.m, gemm.n, false, gemm.c, integers(Accumulate::f32)) {}
+        a_(gemm.m, gemm.k, problem.trans_a(), problem.dtype, gemm.a, integers(problem.accumulate)),
+        b_(gemm.k, gemm.n, problem.trans_b(), problem.dtype, gemm.b, integers(problem.accumulate)),
+        c_(gemm.m, gemm.n, false, problem.out_dtype, gemm.c, integers(Accumulate::f32)) {}
 
   Outcome run(const HostKernel& kernel) {
     const BlasArguments call{gemm_.m,   gemm_.n, gemm_.k,    gemm_.alpha, a_.data(), a_.ld(),
@@ -84,7 +104,7 @@ class Operands {
   }
 
   /// As in BLAS, a factor of 0 leaves its matrices unread.
-  [[nodiscard]] std::vector<float> expected() const {
+  [[nodiscard]] std::vector<float> expected(Dtype dtype) const {
     std::vector<float> c(c_.values().size());
     const std::int64_t depth = gemm_.alpha == 0 ? 0 : gemm_.k;
     for (std::int64_t row = 0; row < gemm_.m && gemm_.n > 0; ++row) {
@@ -94,7 +114,7 @@ class Operands {
       }
     }
     for (std::size_t i = 0; i < c.size(); ++i) {
-      c[i] = to_float(to_half(gemm_.alpha * c[i] + (gemm_.beta == 0 ? 0 : gemm_.beta * c_.values()[i])));
+      c[i] = rounded(gemm_.alpha * c[i] + (gemm_.beta == 0 ? 0 : gemm_.beta * c_.values()[i]), dtype);
     }
     return c;
   }
@@ -115,15 +135,15 @@ class Operands {
   Matrix c_;
 };
 
-testing::AssertionResult compare(const std::vector<Half>& found, const std::vector<float>& expected, std::int64_t n) {
+testing::AssertionResult compare(const std::vector<float>& found, const std::vector<float>& expected, std::int64_t n) {
   std::vector<std::size_t> wrong;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (to_float(found[i]) != expected[i]) wrong.push_back(i);
+    if (found[i] != expected[i]) wrong.push_back(i);
   }
   if (wrong.empty()) return testing::AssertionSuccess();
   const std::size_t first = wrong.front();
   return testing::AssertionFailure() << wrong.size() << " of " << expected.size() << " elements are wrong; C["
-                                     << first / n << ", " << first % n << "] is " << to_float(found[first]) << ", not "
+                                     << first / n << ", " << first % n << "] is " << found[first] << ", not "
                                      << expected[first];
 }
 
@@ -136,15 +156,15 @@ testing::AssertionResult computes(const HostKernel& kernel, const Gemm& gemm) {
   Operands operands(problem, gemm);
   testing::AssertionResult result = testing::AssertionFailure();
   try {
-    result = compare(operands.run(kernel).c, operands.expected(), gemm.n);
+    result = compare(operands.run(kernel).c, operands.expected(problem.out_dtype), gemm.n);
   } catch (const std::runtime_error& error) {
     result << error.what();
   }
   const auto storage = [](const Storage& of) { return concat("{ld ", of.ld, ", offset ", of.offset, '}'); };
   return result << "\n  " << to_string(kernel.candidate().config()) << "\n  " << gemm.m << 'x' << gemm.n << 'x'
-                << gemm.k << ':' << to_string(problem.layout) << " in " << to_string(problem.accumulate) << ", alpha "
-                << gemm.alpha << ", beta " << gemm.beta << ", A " << storage(gemm.a) << ", B " << storage(gemm.b)
-                << ", C " << storage(gemm.c) << ", seed " << gemm.seed;
+                << gemm.k << ':' << to_string(problem.kind()) << ", alpha " << gemm.alpha << ", beta " << gemm.beta
+                << ", A " << storage(gemm.a) << ", B " << storage(gemm.b) << ", C " << storage(gemm.c) << ", seed "
+                << gemm.seed;
 }
 
 }  // namespace gemmtune::kernel_tests

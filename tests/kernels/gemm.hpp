@@ -28,7 +28,7 @@ struct Storage {
   Fill fill = nullptr;  ///< null: random integers, small enough for every sum to be exact
 };
 
-/// The layout and the type of the sums are the kernel's.
+/// The layout and the types are the kernel's.
 struct Gemm {
   std::int64_t m = 0;
   std::int64_t n = 0;
@@ -43,7 +43,7 @@ struct Gemm {
 
 struct Outcome {
   int launches = 0;
-  std::vector<Half> c;  ///< without its padding
+  std::vector<float> c;  ///< without its padding
 };
 
 /// Throws if the kernel breaks a rule of the hardware or writes beside C.

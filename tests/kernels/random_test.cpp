@@ -103,6 +103,37 @@ TEST_P(Variant, IsRightWithOperandsLoadedDirectly) {
   expect_right_results(GetParam(), {{"UNALIGNED", {"direct"}}}, 1, random);
 }
 
+class OtherTypes : public EveryFamily {};
+
+std::vector<Target> in_other_types() {
+  std::vector<Target> targets;
+  for (const Target& plain : {kSimt, kMma, kWgmma}) {
+    for (const auto& [dtype, out_dtype] :
+         {std::pair(Dtype::bf16, Dtype::bf16), {Dtype::bf16, Dtype::f32}, {Dtype::f16, Dtype::f32}})
+      targets.push_back({plain.family, plain.arch, Accumulate::f32, dtype, out_dtype});
+  }
+  return targets;
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, OtherTypes, testing::ValuesIn(in_other_types()), testing::PrintToStringParamName());
+
+TEST_P(OtherTypes, AreRightWithAndWithoutSplitK) {
+  expect_right_results(GetParam(), {{"SPLIT_K", {"1"}}}, 2, random);
+  expect_right_results(GetParam(), {{"SPLIT_K", {"3"}}}, 1, random);
+}
+
+TEST_P(OtherTypes, RoundTheirSumsToEvenOrNotAtAll) {
+  const HostKernel kernel = sample_kernel(GetParam(), {{"SPLIT_K", {"1"}}}, random);
+  const Fill b = [](std::int64_t k, std::int64_t column) { return k == 0 ? 256.0F : column % 2 == 0 ? 3.0F : 1.0F; };
+  const bool rounds = GetParam().out_dtype == Dtype::bf16;
+  for (const int n : {2, 8}) {
+    const std::vector<float> c =
+        run(kernel, {.m = 1, .n = n, .k = 2, .a = {.fill = everywhere(1)}, .b = {.fill = b}}).c;
+    EXPECT_EQ(c.at(0), rounds ? 260 : 259);
+    EXPECT_EQ(c.at(1), rounds ? 256 : 257);
+  }
+}
+
 /// Each test runs with the instruction's side of 64 along M, and along N.
 class Wgmma : public testing::TestWithParam<int> {
  protected:

@@ -37,12 +37,12 @@ Storage sample_storage(std::int64_t width, bool aligned, std::mt19937& random) {
 }  // namespace
 
 Task Target::task(Layout layout) const {
-  Problem problem = dense_problem(512, 512, 512, {layout});
-  problem.accumulate = accumulate;
-  return make_task(problem, arch_of(arch).typical_gpu());
+  return make_task(dense_problem(512, 512, 512, {layout, accumulate, dtype, out_dtype}), arch_of(arch).typical_gpu());
 }
 
-std::string Target::name() const { return concat(family, "_sm", arch, '_', to_string(accumulate)); }
+std::string Target::name() const {
+  return concat(family, "_sm", arch, '_', to_string(dtype), '_', to_string(accumulate), '_', to_string(out_dtype));
+}
 
 std::optional<Candidate> sample_config(const Target& target, Layout layout, const Narrowing& wanted,
                                        std::mt19937& random) {

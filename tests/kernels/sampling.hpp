@@ -14,11 +14,13 @@ struct Target {
   std::string_view family;
   int arch;
   Accumulate accumulate = Accumulate::f32;
+  Dtype dtype = Dtype::f16;
+  Dtype out_dtype = dtype;
 
   /// For a 512 x 512 x 512 problem, which no call in these tests is.
   [[nodiscard]] Task task(Layout layout) const;
 
-  /// `mma_sm75_f32`
+  /// `mma_sm75_f16_f32_f16`, with the types of A and B, the sums and `C`
   [[nodiscard]] std::string name() const;
 };
 

@@ -25,14 +25,18 @@ set_target_properties(mock_driver PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/mock)
 
 add_executable(library_client client.c)
-target_link_libraries(library_client PRIVATE gemmtune_shared)
-set_target_properties(library_client PROPERTIES
-  C_STANDARD 99 C_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_executable(released_client released_client.c)
+target_include_directories(released_client BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/tests/fixtures/release-0.1.0)
+foreach(client library_client released_client)
+  target_link_libraries(${client} PRIVATE gemmtune_shared)
+  set_target_properties(${client} PROPERTIES
+    C_STANDARD 99 C_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()
 
 gemmtune_test(library_test
-  SOURCES calls_test.cpp fork_test.cpp lookup_test.cpp process_test.cpp
-  LIBRARIES library_test_support mock_driver gemmtune_workload nlohmann_json::nlohmann_json)
-add_dependencies(library_test library_client)
+  SOURCES calls_test.cpp description_test.cpp fork_test.cpp lookup_test.cpp process_test.cpp
+  LIBRARIES library_test_support mock_driver gemmtune_measure gemmtune_workload nlohmann_json::nlohmann_json)
+add_dependencies(library_test library_client released_client)
 target_compile_definitions(library_test PRIVATE
-  CLIENT="$<TARGET_FILE:library_client>"
+  CLIENT="$<TARGET_FILE:library_client>" RELEASED_CLIENT="$<TARGET_FILE:released_client>"
   LIBRARY="$<TARGET_FILE:gemmtune_shared>" MOCK_DRIVER_FOLDER="$<TARGET_FILE_DIR:mock_driver>")

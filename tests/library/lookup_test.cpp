@@ -10,7 +10,7 @@ namespace {
 using Lookup = Mocked;
 
 Candidate slowest_candidate(const Task& task) {
-  Candidate slowest = general_candidate();
+  Candidate slowest = general_candidate(arch_of(86), {});
   Space(*slowest.family, task, {{"SPLIT_K", {"1"}}}).enumerate(Space::Breadth::starts, [&](const Candidate& each) {
     if (each.predicted_us(task) > slowest.predicted_us(task)) slowest = each;
     return true;
@@ -41,7 +41,7 @@ TEST_F(Lookup, DescribesTheLaunchThatACallMakes) {
   store(tuned, {"split", 4});
   const Handle handle = open();
   const Choice choice = handle.lookup(described(tuned));
-  const Config config = general_candidate().config();
+  const Config config = general_candidate(arch_of(86), {}).config();
   EXPECT_EQ(choice.family, config.family);
   for (const auto& [name, value] : config.settings) EXPECT_EQ(choice.parameter(name), value);
   EXPECT_THROW(std::ignore = choice.parameter("NONE"), std::out_of_range);
@@ -95,7 +95,7 @@ TEST_F(Lookup, NeverCrossesTypesLayoutsOrTemplates) {
 
 TEST_F(Lookup, ALoneWinnerForOneRowNeverServesAHugeSquare) {
   const Task task = make_task(dense_problem(1, 4096, 4096), arch_of(86).typical_gpu());
-  Candidate best = general_candidate();
+  Candidate best = general_candidate(arch_of(86), {});
   Space(*best.family, task, {{"SPLIT_K", {"1"}}}).enumerate(Space::Breadth::starts, [&](const Candidate& each) {
     if (each.predicted_us(task) < best.predicted_us(task)) best = each;
     return true;
@@ -276,6 +276,7 @@ TEST_F(Databases, ADamagedKernelNeverReachesTheDriver) {
 
 TEST_F(Databases, TheFixtureOpensAndItsKernelsAreLaunched) {
   write_file(path, fixture_bytes());
+  std::filesystem::permissions(path, std::filesystem::perms::owner_read);
   const std::vector<Winner> winners = Database::open_to_read(path).winners();
   ASSERT_EQ(winners.size(), 4);
   const Target& target = winners.front().key.target;

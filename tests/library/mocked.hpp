@@ -28,7 +28,7 @@ struct Stored {
   int splits = 1;
   int oldest_driver = 12040;
   int recipe_version = kRecipeVersion;
-  Candidate candidate = general_candidate();
+  Candidate candidate = general_candidate(arch_of(86), {});
 
   [[nodiscard]] Kernel kernel(const Problem& problem, int arch) const {
     Recipe recipe = candidate.recipe(make_task(problem, arch_of(arch).typical_gpu()));

@@ -48,6 +48,19 @@ TEST_F(Processes, WithoutAUsableDriverACallSaysWhyAndPrintsNothing) {
   }
 }
 
+TEST_F(Processes, OneThatWasBuiltWithTheFirstReleasesHeaderRunsInFp16) {
+  store(tuned, {"winner"});
+  const Ran ran = shell("GEMMTUNE_RECORD=shapes.csv '" RELEASED_CLIENT "'");
+  EXPECT_EQ(ran.out + ran.err, "80 bytes: match 0, mma BM=128\n");
+  EXPECT_EQ(recorded(), (std::map<std::string, std::int64_t>{{"64x128x4096:nn", 1}}));
+}
+
+TEST_F(Processes, GoOnWithARecordingOfTheFirstRelease) {
+  write_file(folder / "shapes.csv", "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count\n8,8,8,nn,8,8,8,16,f32,5\n");
+  EXPECT_EQ(shell("export GEMMTUNE_RECORD=shapes.csv; client 8 8 8 3 && client 8 8 8 2").exit_code, 0);
+  EXPECT_EQ(recorded(), (std::map<std::string, std::int64_t>{{"8x8x8:nn", 10}}));
+}
+
 TEST_F(Processes, ManyRecordIntoOneFileWhetherOrNotTheyClose) {
   const Ran ran = shell(
       "export GEMMTUNE_RECORD=shapes.csv; "

@@ -53,7 +53,9 @@ inline gemmtune_problem described(const Problem& p) {
           .trans_a = trans_of(p.trans_a()),
           .trans_b = trans_of(p.trans_b()),
           .accumulate = static_cast<gemmtune_accumulate>(p.accumulate),
-          .alignment = field::written(p.aligned)};
+          .alignment = field::written(p.aligned),
+          .dtype = GEMMTUNE_F16 + static_cast<int>(p.dtype),
+          .out_dtype = GEMMTUNE_F16 + static_cast<int>(p.out_dtype)};
 }
 
 inline gemmtune_problem described(std::string_view shape) { return described(parse_shape(shape)); }

@@ -83,14 +83,14 @@ Replay replay(const Field& field, std::mt19937& random) {
   std::deque<std::vector<Candidate>> waves;
   std::size_t tries = 0;
   do {
-    while (waves.size() < kWavesAhead && explorer.wants_more(tries)) {
+    while (waves.size() < kWavesAhead && explorer.wants_more(tries, explorer.usual_tries())) {
       waves.push_back(explorer.most_promising(kWave, [&](const Candidate& one) { return field.times.contains(one); }));
       tries += kWave;
     }
     std::ranges::copy(explorer.leaders(kLeaders), std::back_inserter(waves.front()));
     explorer.learn(race(field, waves.front(), kScreeningRound, random));
     waves.pop_front();
-  } while (!waves.empty() || explorer.wants_more(tries));
+  } while (!waves.empty() || explorer.wants_more(tries, explorer.usual_tries()));
 
   const std::vector<Result> results = race(field, explorer.leaders(kLeaders), kFinal, random);
   std::vector<Finalist> finalists(results.size());

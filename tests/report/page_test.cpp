@@ -52,7 +52,7 @@ TEST_F(ReportPage, NeedsNothingOutsideItself) {
 }
 
 TEST_F(ReportPage, MarksEveryFigureOfAnEstimateAsPredicted) {
-  store_winner(screened(general_candidate().config()), std::nullopt, estimated_key());
+  store_winner(screened(general_candidate(arch_of(86), {}).config()), std::nullopt, estimated_key());
   const std::string text = body();
   EXPECT_THAT(text, AllOf(HasSubstr(R"(class="unmeasured")"), HasSubstr("Roofline, predicted"), HasSubstr("<td>≈"),
                           Not(HasSubstr("best measured")), Not(HasSubstr("right result")), Not(HasSubstr("Winner"))));
@@ -79,9 +79,9 @@ TEST_F(ReportPage, KeepsATemplateOutOfTheBuiltInFigures) {
 
 TEST_F(ReportPage, SaysWhichShapesHaveResultsOfOtherTemplates) {
   Trial trial = timed_trial();
-  trial.config = general_candidate().config();
+  trial.config = general_candidate(arch_of(86), {}).config();
   store_winner(trial, 1.0, measured_key(64));
-  trial.source_hash = cubin_job(general_candidate(), measured_key().problem.kind(), arch_of(90)).hash();
+  trial.source_hash = cubin_job(general_candidate(arch_of(86), {}), measured_key().problem.kind(), arch_of(90)).hash();
   store_winner(trial, 1.0);
   const std::string text = body();
   EXPECT_EQ(count_of("other kernel templates", text), 1);
@@ -121,7 +121,7 @@ TEST_F(ReportPage, DrawsAbsurdTimesAndUnknownArchitecturesInsideItsCharts) {
   key.target.arch = 990;
   add({timed("SMEM=pad", 1e30)}, key);
   store_winner(timed("SMEM=swizzle", 1e-30), 1e20, key);
-  store_winner(screened(general_candidate().config()), std::nullopt, {{990}, key.problem});
+  store_winner(screened(general_candidate(arch_of(86), {}).config()), std::nullopt, {{990}, key.problem});
   const std::string text = body();
   for (const char* flaw : {"nan", "inf", "x=\"-4.", "cx=\"-", "cy=\"-", "nominal,"})
     EXPECT_EQ(count_of(flaw, text), 0) << flaw;

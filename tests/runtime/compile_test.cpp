@@ -102,7 +102,7 @@ TEST(GeneralKernel, CompilesCleanInEveryLayoutAndType) {
       for (const Accumulate accumulate : {Accumulate::f32, Accumulate::f16}) {
         const Problem problem{.layout = layout, .accumulate = accumulate};
         const Screening screening =
-            screen(nvrtc().compile(cubin_job(general_candidate(), problem.kind(), arch_of(arch))));
+            screen(nvrtc().compile(cubin_job(general_candidate(arch_of(86), {}), problem.kind(), arch_of(arch))));
         EXPECT_EQ(screening.status, Status::ok) << arch << ' ' << to_string(problem) << ' ' << screening.reason;
       }
     }

@@ -60,7 +60,7 @@ class Planning : public ::testing::Test {
     return counts;
   }
 
-  Recipe recipe_ = general_candidate().recipe(make_task({}, arch_of(86).typical_gpu()));
+  Recipe recipe_ = general_candidate(arch_of(86), {}).recipe(make_task({}, arch_of(86).typical_gpu()));
   alignas(16) Half memory_[8] = {};
 };
 

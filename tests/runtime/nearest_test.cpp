@@ -53,7 +53,7 @@ class Near : public ::testing::Test {
 
   Gpu gpu_{"This GPU", 90, 132, 1980, 3350, 51200};
   Candidate favourite_ = model_choices(make_task(parse_shape("4096x4096x4096"), gpu_)).front();
-  Candidate underdog_ = general_candidate();
+  Candidate underdog_ = general_candidate(arch_of(86), {});
   std::vector<std::optional<Candidate>> options_{std::nullopt, underdog_, favourite_};
   std::deque<Winner> winners_;
   std::vector<TunedPoint> points_;

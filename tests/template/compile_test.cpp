@@ -155,5 +155,18 @@ TEST_F(LaunchCheck, AFaultThatNoConfigEscapesEndsTheSearchWithItsCause) {
   EXPECT_THAT([&] { check_text("#include \"absent.h\"", ""); }, Refuses("name its folder with -I"));
 }
 
+TEST_F(LaunchCheck, AKernelTakesOnlyTheTypesThatItDeclares) {
+  write_file(folder_ / "typed.cu",
+             "#include <cuda_bf16.h>\n"
+             "__global__ void k(const __nv_bfloat16* A, const __nv_bfloat16* B, float* C, int M, int N, int K) {}\n");
+  const auto checking = [this] { return check_launch("typed.cu", {}, {"k", "1", "1"}); };
+  for (const Problem& other : {problem_.of(Dtype::f16, Dtype::f32), problem_.of(Dtype::bf16)}) {
+    problem_ = other;
+    EXPECT_THAT(checking, Refuses("give --dtype or --out-dtype"));
+  }
+  problem_ = problem_.of(Dtype::bf16, Dtype::f32);
+  EXPECT_EQ(trial_of(checking()).status, Status::ok);
+}
+
 }  // namespace
 }  // namespace gemmtune::test

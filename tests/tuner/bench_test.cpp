@@ -25,9 +25,9 @@ class Benching : public ::testing::Test {
 
   void store(const char* file, const char* shape, const char* name) const {
     const Problem problem = parse_shape(shape);
-    const Kernel kernel = sample_kernel(name, general_candidate().recipe(make_task(problem, gpu_)));
+    const Kernel kernel = sample_kernel(name, general_candidate(arch_of(86), {}).recipe(make_task(problem, gpu_)));
     Winner winner = winner_with(kernel, {target_of(gpu_), problem, ""});
-    winner.trial.config = general_candidate().config();
+    winner.trial.config = general_candidate(arch_of(86), {}).config();
     EXPECT_TRUE(Database::open_to_write(folder_ / file).store_winner(winner, kernel, ""));
   }
 

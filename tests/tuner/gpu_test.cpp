@@ -36,7 +36,7 @@ class OnGpu : public ::testing::Test {
 
   /// The general kernel, its multiply step replaced by a naive one that begins with `fault`.
   Kernel sabotaged(const std::string& fault) {
-    const CompileJob honest = cubin_job(general_candidate(), {}, arch_of(gpu_.arch));
+    const CompileJob honest = cubin_job(general_candidate(arch_of(86), {}), {}, arch_of(gpu_.arch));
     const std::string source = "#define gemmtune_multiply honest_multiply\n" + honest.source + R"(
       #undef gemmtune_multiply
       extern "C" __global__ void gemmtune_multiply(const __grid_constant__ gemmtune::Arguments args) {
@@ -46,7 +46,7 @@ class OnGpu : public ::testing::Test {
         for (int i = threadIdx.x; blockIdx.x == 0 && i < rows * args.n; i += blockDim.x) {
           float sum = 0;
           for (int k = 0; k < args.k; ++k) {
-            sum += gemmtune::to_float(args.a[i / args.n * args.lda + k]) * gemmtune::to_float(args.b[k * args.ldb + i % args.n]);
+            sum += gemmtune::to_float<false>(args.a[i / args.n * args.lda + k]) * gemmtune::to_float<false>(args.b[k * args.ldb + i % args.n]);
           }
           gemmtune::store_c<1>(args, i / args.n, i % args.n, {sum});
         }
@@ -156,7 +156,8 @@ TEST_F(OnGpu, IsSeenToBeSharedOnlyWhileAnotherProcessRaces) {
 
 TEST_F(OnGpu, VerifyWithdrawsAWinnerThatIsWrong) {
   const ScratchFolder folder;
-  const Trial trial{.config = general_candidate().config(), .source_hash = "0123", .timing = Timing{1, 0, 1, ""}};
+  const Trial trial{
+      .config = general_candidate(arch_of(86), {}).config(), .source_hash = "0123", .timing = Timing{1, 0, 1, ""}};
   Database database = Database::open_to_write(folder / "results.db");
   ASSERT_TRUE(
       database.store_winner({{target_of(gpu_), dense_problem(33, 55, 77), ""}, trial}, sabotaged("--rows;"), ""));

@@ -63,7 +63,7 @@ TEST_F(Knowledge, AGpuChecksTheGeneralKernelsThatASearchWithoutOneStored) {
   gpu_.name = name;
   run({"STAGES = 2", "fail on 1x1x1:tn"});
   EXPECT_EQ(stored().general_kernels().size(), 3);
-  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("general kernel for tn with f32 sums is unfit")));
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("general kernel for tn f16 with f32 sums is unfit")));
 }
 
 TEST_F(Knowledge, AWinnerThatIsFoundWrongGoesEvenWithNobodyToFollowIt) {

@@ -37,7 +37,7 @@ class Ranges : public ::testing::Test {
   }
 
   [[nodiscard]] Candidate true_best(const Task& task) const {
-    std::pair best(std::numeric_limits<double>::infinity(), general_candidate());
+    std::pair best(std::numeric_limits<double>::infinity(), general_candidate(arch_of(86), {}));
     for (const Family* family : options_.families) {
       Space(*family, task, options_.narrowing).enumerate(Space::Breadth::starts, [&](const Candidate& candidate) {
         best = std::min(best, {true_us(candidate, task), candidate});

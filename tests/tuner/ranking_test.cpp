@@ -94,7 +94,7 @@ TEST(FinalOrder, LeavesTheStoredWinnerItsTitleUntilItIsToldApart) {
 class Believing : public ::testing::Test {
  protected:
   static Candidate general_but(std::initializer_list<std::pair<std::size_t, int>> changes) {
-    Candidate candidate = general_candidate();
+    Candidate candidate = general_candidate(arch_of(86), {});
     for (const auto& [id, value] : changes) candidate.values[id] = value;
     return candidate;
   }
@@ -108,7 +108,7 @@ class Believing : public ::testing::Test {
   Task task_ = make_task(dense_problem(1024, 1024, 1024), arch_of(90).typical_gpu());
   std::mt19937 random_{1};
   Surrogate surrogate_;
-  std::size_t tried_ = surrogate_.add(general_candidate(), task_);
+  std::size_t tried_ = surrogate_.add(general_candidate(arch_of(86), {}), task_);
   std::size_t alike_ = surrogate_.add(general_but({{STAGES, 3}}), task_);
   std::size_t unlike_ = surrogate_.add(general_but({{STAGES, 3}, {BM, 32}, {BN, 32}, {TM, 16}, {TN, 16}}), task_);
   std::size_t foreign_ = surrogate_.add(Space(family_named("simt"), task_).sample(random_).value(), task_);

@@ -70,17 +70,17 @@ TEST(Types, Fp16HasManyNames) {
 
 TEST(Types, OthersAndBatchesAreCountedByCause) {
   const char* table =
-      "m,n,k,dtype,out_dtype,batch\n1,1,1,fp16,fp16,1\n2,2,2,bf16,bf16,\n3,3,3,fp16,fp32,\n"
-      "4,4,4,bf16,bf16,\n5,5,5,bf16,bf16,8\n";
+      "m,n,k,dtype,out_dtype,batch\n1,1,1,fp16,fp16,1\n2,2,2,int8,int8,\n3,3,3,fp32,fp32,\n"
+      "4,4,4,int8,int8,\n5,5,5,bf16,bf16,8\n";
   EXPECT_EQ(outcome(table), "1x1x1:nn");
-  EXPECT_THAT(read(table).notice, HasSubstr("'shapes.csv': skipped 4 of 5 entries: 2 of type 'bf16' (first on line 3), "
+  EXPECT_THAT(read(table).notice, HasSubstr("'shapes.csv': skipped 4 of 5 entries: 2 of type 'int8' (first on line 3), "
                                             "1 of type 'fp32' (line 4), 1 batched (line 6); --any-type"));
   EXPECT_EQ(outcome(table, {.any_type = true}), "1x1x1:nn | 2x2x2:nn | 3x3x3:nn | 4x4x4:nn");
   EXPECT_EQ(read(table, {.any_type = true}).notice, "'shapes.csv': skipped 1 of 5 entries: 1 batched (line 6)");
 }
 
 TEST(Types, AColumnCalledTypeMayHoldLabels) {
-  EXPECT_EQ(outcome("m,n,k,type\n1,1,1,prefill\n2,2,2,conv1\n3,3,3,bf16\n4,4,4,float\n"), "1x1x1:nn | 2x2x2:nn");
+  EXPECT_EQ(outcome("m,n,k,type\n1,1,1,prefill\n2,2,2,conv1\n3,3,3,fp8\n4,4,4,float\n"), "1x1x1:nn | 2x2x2:nn");
 }
 
 TEST(Types, NothingLeftIsAnErrorThatOffersTheFlag) {

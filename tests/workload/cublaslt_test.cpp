@@ -31,7 +31,7 @@ TEST(CublasLtLog, KeepsPaddingAlignmentAndFp16Sums) {
   EXPECT_EQ(outcome(trace("rows=6 cols=2 ld=7", "rows=4 cols=2 ld=8", "rows=6 cols=4 ld=9", "transb=OP_T")),
             "4x6x2:tn lda=8 ldb=7 ldc=9");
   EXPECT_EQ(outcome(with(linear(), "B=0X7A00", "B=0X7A02")), "12x640x80:nt unaligned");
-  EXPECT_EQ(outcome(with(linear(), "COMPUTE_32F", "COMPUTE_16F")), "12x640x80:nt f16");
+  EXPECT_EQ(outcome(with(linear(), "COMPUTE_32F", "COMPUTE_16F")), "12x640x80:nt accumulate=f16");
 }
 
 TEST(CublasLtLog, EachMatrixHasItsOwnOrder) {
@@ -58,13 +58,12 @@ TEST(CublasLtLog, IgnoresTheProgramsOwnOutput) {
 }
 
 TEST(CublasLtLog, CountsWhatItSkipsByTheLineThatAnEditorShows) {
-  const std::string log = "start\n1%\r2%\r" + linear("R_16BF") + linear() +
+  const std::string log = "start\n1%\r2%\r" + linear("R_8I") + linear() +
                           with(linear(), "ld=640] c", "ld=640 batchCount=3] c") +
                           with(linear(), "ld=80", "ld=80 order=ORDER_COL32") + with(linear(), "cols=12", "cols=13") +
                           with(linear(), "ld=80", "ld=3000000000");
-  EXPECT_THAT(read(log).notice,
-              HasSubstr("5 of 6 entries: 1 of type 'R_16BF' (line 2), 1 batched (line 4), 1 in a tiled "
-                        "order (line 5), 1 cut short or garbled (line 6), 1 too large (line 7)"));
+  EXPECT_THAT(read(log).notice, HasSubstr("5 of 6 entries: 1 of type 'R_8I' (line 2), 1 batched (line 4), 1 in a tiled "
+                                          "order (line 5), 1 cut short or garbled (line 6), 1 too large (line 7)"));
   EXPECT_EQ(outcome(log, {.any_type = true}), "12x640x80:nt *2");
 }
 
@@ -85,8 +84,8 @@ TEST(CublasLtLog, IsWhatTheLogOfCublasItselfAsksFor) {
       testing::AllOf(HasSubstr("CUBLAS_LOGINFO_DBG"), HasSubstr("CUBLASLT_LOG_LEVEL=2")));
 }
 
-TEST(CublasLtLog, AnFp32ResultIsAnotherType) {
-  EXPECT_THAT(outcome(with(linear(), "Ddesc=[type=R_16F", "Ddesc=[type=R_32F")), HasSubstr("1 of type 'R_32F'"));
+TEST(CublasLtLog, KeepsAnFp32Result) {
+  EXPECT_EQ(outcome(with(linear(), "Ddesc=[type=R_16F", "Ddesc=[type=R_32F")), "12x640x80:nt out=f32");
 }
 
 // The matrices are square, so that a lost `transa` would still make a valid problem.

@@ -10,8 +10,8 @@ std::string one_row(std::string_view names, std::string_view cells) {
 
 TEST(TypeColumns, AreKnownByTheirWords) {
   for (const char* name : {"Data type (in)", "weight_type", "A precision", "dtype?", "element_a", "act_dtype", "A"}) {
-    EXPECT_THAT(told(concat("m,n,k,", name, "\n1,2,3,fp16\n4,5,6,bf16\n")),
-                noticed("1x2x3:nn", "1 of type 'bf16' (line 3)"))
+    EXPECT_THAT(told(concat("m,n,k,", name, "\n1,2,3,fp16\n4,5,6,bf16\n7,8,9,int8\n")),
+                noticed("1x2x3:nn | 4x5x6:nn bf16", "1 of type 'int8' (line 4)"))
         << name;
   }
 }
@@ -28,7 +28,7 @@ TEST(TypeColumns, ThatMayBeOfOtherDataAreNamed) {
 
 TEST(TypeColumns, OfSumsChooseTheAccumulator) {
   EXPECT_THAT(told(one_row("compute_type,scale_type,bias_type", "f16_r,f32_r,f32_r\n5,6,7,f32_r,f32_r,f32_r")),
-              quietly("2x3x4:nn f16 | 5x6x7:nn"));
+              quietly("2x3x4:nn accumulate=f16 | 5x6x7:nn"));
 }
 
 TEST(LayoutColumns, AreKnownByTheirWords) {
@@ -85,9 +85,9 @@ TEST(Orders, OfEachMatrixOverruleTheFlags) {
 
 TEST(Orders, ComeWithTypesThatMayBeSkipped) {
   const std::string table = one_row("A,B,C,accum",
-                                    "f16:row,f16:row,f16:row,f16\n5,5,5,f16:row,f16:row,f32:row,f32\n"
+                                    "f16:row,f16:row,f16:row,f16\n5,5,5,f16:row,f16:row,f64:row,f32\n"
                                     "6,6,6,f16:nk32,f16:tk32,f16:row,f32");
-  EXPECT_THAT(told(table), noticed("2x3x4:nn f16", "1 of type 'f32' (line 3), 1 in a tiled order (line 4)"));
+  EXPECT_THAT(told(table), noticed("2x3x4:nn accumulate=f16", "1 of type 'f64' (line 3), 1 in a tiled order (line 4)"));
 }
 
 TEST(Orders, ThatMayRepeatATranspositionAreRefused) {

@@ -36,9 +36,9 @@ TEST(ShapeTable, TakesARangeOfMAlone) {
 
 TEST(ShapeTable, BlankCellsAndMissingColumnsTakeTheDefaults) {
   const ReadOptions defaults = {{parse_layout("tn"), Accumulate::f16}};
-  EXPECT_EQ(outcome("m,n,k\n1,2,3\n", defaults), "1x2x3:tn f16");
+  EXPECT_EQ(outcome("m,n,k\n1,2,3\n", defaults), "1x2x3:tn accumulate=f16");
   EXPECT_EQ(outcome("m,n,k,layout,accumulate,lda,alignment,count\n1,2,3,,,,,\n1,2,3,nn,f32,,,\n", defaults),
-            "1x2x3:tn f16 | 1x2x3:nn");
+            "1x2x3:tn accumulate=f16 | 1x2x3:nn");
 }
 
 TEST(ShapeTable, UntidyTablesReadLikeTheCleanOne) {

@@ -12,7 +12,7 @@ using testing::HasSubstr;
 class ShapesCommand : public testing::Test {
  protected:
   ShapesCommand() {
-    test::write_file(folder_ / "a.csv", "name,m,n,k,lda,dtype,count\nup{},1..64,8,16,24,half,1000\nb,2,2,2,,bf16,\n");
+    test::write_file(folder_ / "a.csv", "name,m,n,k,lda,dtype,count\nup{},1..64,8,16,24,half,1000\nb,2,2,2,,fp8,\n");
     test::write_file(folder_ / "b.csv", "GemmTunableOp_Half_TN,tn_6_4_2\n");
     test::write_file(folder_ / "bad.csv", "m,n,k\n1,2,x\n");
   }
@@ -37,7 +37,7 @@ TEST_F(ShapesCommand, MergesFilesStandardInputAndShapes) {
 TEST_F(ShapesCommand, GivesARangeAsNumbersInJson) {
   EXPECT_EQ(nlohmann::json::parse(run("shapes a.csv --json").out), nlohmann::json::parse(R"([{
     "m": 64, "n": 8, "k": 16, "layout": "nn", "lda": 24, "ldb": 8, "ldc": 8, "count": 1000, "first_m": 1,
-    "alignment": 16, "accumulate": "f32", "name": "up{}", "class": null}])"));
+    "alignment": 16, "accumulate": "f32", "dtype": "f16", "out_dtype": "f16", "name": "up{}", "class": null}])"));
 }
 
 TEST_F(ShapesCommand, EveryCommandWarnsOnceOfSkippedEntries) {
@@ -49,17 +49,19 @@ TEST_F(ShapesCommand, EveryCommandWarnsOnceOfSkippedEntries) {
   EXPECT_EQ(run("shapes a.csv --any-type").err, "");
 }
 
-TEST_F(ShapesCommand, WarnsOfAModelInAnotherType) {
-  const auto warning = [this](std::string_view field, std::string_view flag = "") {
+TEST_F(ShapesCommand, TakesAModelsTypeAndWarnsOfOneThatHasNoKernels) {
+  const auto shapes = [this](std::string_view field, std::string_view flag = "") {
     write("config.json",
           concat(R"({"model_type": "gpt2", "n_layer": 1, "n_embd": 8, "n_head": 1, "vocab_size": 9, )", field, '}'));
-    return run(concat("shapes --model config.json --tokens 1 ", flag)).err;
+    return run(concat("shapes --model config.json --tokens 1 ", flag));
   };
-  EXPECT_THAT(warning(R"("torch_dtype": "bfloat16")"),
-              HasSubstr("torch_dtype is 'bfloat16', but its shapes are taken"));
-  EXPECT_THAT(warning(R"("quantization_config": {"bits": 4})"), HasSubstr("is quantized"));
-  EXPECT_EQ(warning(R"("dtype": "float16")"), "");
-  EXPECT_EQ(warning(R"("dtype": "float32")", "--any-type"), "");
+  const test::Ran bf16 = shapes(R"("torch_dtype": "bfloat16")");
+  EXPECT_THAT(bf16.out, HasSubstr("1x9x8:nt bf16"));
+  EXPECT_EQ(bf16.err, "");
+  EXPECT_EQ(shapes(R"("dtype": "bfloat16")", "--dtype f16").out, shapes(R"("dtype": "float16")").out);
+  EXPECT_THAT(shapes(R"("dtype": "float32")").err, HasSubstr("dtype is 'float32', but its shapes are taken as fp16"));
+  EXPECT_THAT(shapes(R"("quantization_config": {"bits": 4})").err, HasSubstr("is quantized"));
+  EXPECT_EQ(shapes(R"("dtype": "float32")", "--any-type").err, "");
 }
 
 TEST_F(ShapesCommand, BadInputExitsWithTwoAndPrintsNoResults) {

@@ -39,20 +39,21 @@ TEST(TunableOp, AStrideMayBeShortOnlyWhereItIsNeverUsed) {
 }
 
 TEST(TunableOp, KnowsItsOwnOrderAndLayout) {
-  EXPECT_EQ(outcome("GemmTunableOp_Half_NN,nn_6_4_2\n", {{parse_layout("tt"), Accumulate::f16}, true}), "4x6x2:nn f16");
+  EXPECT_EQ(outcome("GemmTunableOp_Half_NN,nn_6_4_2\n", {{parse_layout("tt"), Accumulate::f16}, true}),
+            "4x6x2:nn accumulate=f16");
 }
 
 TEST(TunableOp, CountsWhatItSkips) {
   const char* file =
       "GemmTunableOp_Half_NN,nn_1_1_1_ld_1_1_1\n"
-      "GemmTunableOp_BFloat16_NN,nn_2_2_2_ld_2_2_2\n"
+      "GemmTunableOp_float_NN,nn_2_2_2_ld_2_2_2\n"
       "ScaledGemmTunableOp_Float8_e5m2_Float8_e5m2_Half_TN,tn_3_3_3_ld_3_3_3_rw_0_bias_None\n"
       "GemmStridedBatchedTunableOp_Half_NN,nn_4_4_4_B_9_ld_4_4_4\n"
       "GemmTunableOp_Half_NN,nn_5_0_5_ld_5_5_5\n"
       "SoftmaxTunableOp_Half,6_6\n";
   EXPECT_EQ(outcome(file), "1x1x1:nn");
   EXPECT_THAT(read(file).notice,
-              HasSubstr("5 of 6 entries: 1 of type 'BFloat16' (line 2), 1 of type 'Float8_e5m2_Float8_e5m2_Half' (line "
+              HasSubstr("5 of 6 entries: 1 of type 'float' (line 2), 1 of type 'Float8_e5m2_Float8_e5m2_Half' (line "
                         "3), 1 batched (line 4), 1 with a size of 0 (line 5), 1 of another operation (line 6)"));
   EXPECT_EQ(outcome(file, {.any_type = true}), "1x1x1:nn | 2x2x2:nn | 3x3x3:nt");
 }
@@ -76,7 +77,7 @@ TEST(TunableOp, ASuffixRefusesNoFile) {
         << suffix;
   }
   EXPECT_THAT(told("GemmTunableOp_Half_NN,nn_1_2_3_ld_1_3_1\nGemmTunableOp_Half_NN,nn_4_4_4_ld_4_4_4_c_Float\n"),
-              noticed("2x1x3:nn", "1 of type 'Float' (line 2)"));
+              quietly("2x1x3:nn | 4x4x4:nn out=f32"));
   EXPECT_THAT(told("GemmTunableOp_Half_NN,nn_1_2_3_ld_1_3_1_q_int8\n"), noticed("2x1x3:nn", "'q_int8' in a signature"));
 }
 

@@ -19,8 +19,8 @@ TEST(Range, IsTheProblemAtItsLargestMAndWhereItStarts) {
   const WorkloadEntry range = parse_entry("1..4096X6144x4096", {{Layout::nt}, Accumulate::f16});
   EXPECT_TRUE(range.is_range());
   EXPECT_EQ(range.first_m, 1);
-  EXPECT_EQ(to_string(range.problem), "4096x6144x4096:nt f16");
-  EXPECT_EQ(to_string(range), "1..4096x6144x4096:nt f16");
+  EXPECT_EQ(to_string(range.problem), "4096x6144x4096:nt accumulate=f16");
+  EXPECT_EQ(to_string(range), "1..4096x6144x4096:nt accumulate=f16");
 }
 
 TEST(Range, OfOneValueIsASingleShape) {

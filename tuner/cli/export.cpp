@@ -140,7 +140,7 @@ std::string template_text(const ExportFlags& line, const TemplateFile& file, con
   if (kernels.size() > 1)
     throw InputError(fmt::format("several kernels have winners; choose with --kernel from {}", join(kernels, ", ")));
   if (problems.size() > 1) {
-    throw InputError(fmt::format("several shapes have winners; choose with --shape and --accumulate from {}",
+    throw InputError(fmt::format("several shapes have winners; choose with --shape and its types from {}",
                                  join(problems, ", ", [](const Problem& problem) { return to_string(problem); })));
   }
   const Winner& winner = only_winner(winners);

@@ -13,6 +13,13 @@
 namespace gemmtune {
 namespace {
 
+TypeChoice read_types(const WorkloadFlags& line) {
+  const auto read = [](const std::optional<std::string>& name) {
+    return name ? std::optional(parse_dtype(*name)) : std::nullopt;
+  };
+  return {read(line.dtype), read(line.out_dtype)};
+}
+
 std::optional<TemplateFile> read_template_file(const SelectionFlags& line) {
   if (!line.source_template) return std::nullopt;
   if (!line.families.empty()) throw InputError("--family names built-in kernels, so it doesn't go with --template");
@@ -40,7 +47,12 @@ std::optional<Database> database_if_present(const CommonFlags& line) {
 }
 
 Kind read_kind(const WorkloadFlags& line) {
-  return {parse_layout(line.layout), parse_accumulate(line.accumulate.value_or("f32"))};
+  const TypeChoice types = read_types(line);
+  const Dtype dtype = types.dtype.value_or(types.out_dtype == Dtype::bf16 ? Dtype::bf16 : Dtype::f16);
+  const Kind kind{parse_layout(line.layout), parse_accumulate(line.accumulate.value_or("f32")), dtype,
+                  types.out_dtype.value_or(dtype)};
+  validate(kind);
+  return kind;
 }
 
 Workload read_workload(const WorkloadFlags& line) {
@@ -56,10 +68,11 @@ Workload read_workload(const WorkloadFlags& line) {
   };
   for (const std::string& shape : line.shapes) workload.push_back(parse_entry(shape, defaults));
   for (const std::string& file : line.shape_files)
-    append(read_shapes(file, {defaults, line.column_major, line.any_type}));
+    append(read_shapes(file, {defaults, line.column_major, line.any_type, read_types(line)}));
   if (line.model) {
-    const ModelRun run{line.tokens, line.tensor_parallel.value_or(1), line.training, defaults.accumulate,
-                       line.any_type};
+    const ModelRun run{line.tokens,   line.tensor_parallel.value_or(1),
+                       line.training, defaults.accumulate,
+                       line.any_type, read_types(line)};
     append(model_workload(*line.model, run));
   }
   return merge_repeats(workload);
@@ -81,7 +94,7 @@ std::optional<int> read_arch(const std::optional<std::string>& arch) {
 Selection read_selection(const SelectionFlags& line) {
   const auto accumulate = line.accumulate ? std::optional(parse_accumulate(*line.accumulate)) : std::nullopt;
   return Selection({read_workload(line), read_arch(line.arch), accumulate, line.families, read_template_file(line),
-                    line.own.kernel});
+                    line.own.kernel, read_types(line)});
 }
 
 void check_output(const SelectionFlags& line, const std::string& output, bool writes_the_template) {

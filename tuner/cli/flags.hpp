@@ -28,12 +28,14 @@ struct WorkloadFlags : CommonFlags {
   std::optional<int> tensor_parallel;
   std::string layout = "nn";
   std::optional<std::string> accumulate;
+  std::optional<std::string> dtype;
+  std::optional<std::string> out_dtype;
   bool column_major = false;
   bool any_type = false;
   bool training = false;
 };
 
-/// For shapes that don't say.
+/// For shapes that don't say. Throws an InputError if its types don't go together.
 Kind read_kind(const WorkloadFlags& line);
 
 /// Empty if the line names none. Warns of the entries that it skips. It may use up standard input, so call it once.

@@ -26,6 +26,7 @@ void check_file_usage(const InspectFlags& line) {
       {"--shape", !line.shapes.empty()},         {"--shapes", !line.shape_files.empty()},
       {"--model", line.model.has_value()},       {"--family", !line.families.empty()},
       {"--grid", line.own.grid.has_value()},     {"--accumulate", line.accumulate.has_value()},
+      {"--dtype", line.dtype.has_value()},       {"--out-dtype", line.out_dtype.has_value()},
       {"--max-smem", line.max_smem.has_value()}, {"--template", line.source_template.has_value()}};
   for (const auto& [flag, given] : for_configs) {
     if (given) throw InputError(fmt::format("{} doesn't go with a file to inspect; leave out one or the other", flag));

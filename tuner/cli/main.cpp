@@ -48,7 +48,7 @@ int run(int argc, char** argv) {
     if (is_news) log_warning(fmt::format("waiting for another process, which has locked {}", path.string()));
     InterruptsHeld::give_way();  // nothing is written to the file until the lock is had
   });
-  CLI::App app("gemmtune finds the fastest fp16 GEMM kernel for your shapes on your NVIDIA GPU.", "gemmtune");
+  CLI::App app("gemmtune finds the fastest fp16 or bf16 GEMM kernel for your shapes on your NVIDIA GPU.", "gemmtune");
   app.set_version_flag("--version", "gemmtune " GEMMTUNE_VERSION);
   app.footer("`gemmtune COMMAND --help` has more. Exit codes: 0 done, 1 failed, 2 bad usage or input.");
   app.get_formatter()->column_width(32);

@@ -11,6 +11,7 @@
 #include "tuner/results/console.hpp"
 #include "tuner/results/results.hpp"
 #include "tuner/search/fleet.hpp"
+#include "tuner/search/general_kernels.hpp"
 #include "tuner/search/precompile.hpp"
 #include "tuner/search/shard.hpp"
 
@@ -30,9 +31,14 @@ std::string parameters_help() {
   return text;
 }
 
-SearchOptions read_options(const SearchFlags& line, const Arch& arch, Accumulate accumulate) {
+SearchOptions read_options(const SearchFlags& line, const Arch& arch, const std::set<Kind>& kinds) {
+  // A family needs kernels for only one of the kinds.
+  const auto refusals = [&arch](const Kind& kind) {
+    return std::ranges::count_if(families(),
+                                 [&](const Family* family) { return family->refusal(arch, kind).has_value(); });
+  };
   SearchOptions options = read_search_limits(line);
-  options.families = parse_families(line.families, arch, {.accumulate = accumulate});
+  options.families = parse_families(line.families, arch, std::ranges::min(kinds, {}, refusals));
   options.narrowing = parse_narrowing(line.sets, options.families);
   return options;
 }
@@ -96,19 +102,17 @@ int run_search(const SearchFlags& line) {
   const auto shard = line.shard ? std::optional(parse_shard(*line.shard)) : std::nullopt;
   Workload workload = read_workload(line);
   if (workload.empty()) workload = builtin_workload(read_kind(line));
-  const Accumulate accumulate = std::ranges::min(workload, {}, [](const WorkloadEntry& entry) {
-                                  return entry.problem.accumulate;
-                                }).problem.accumulate;
+  const std::set<Kind> kinds = general_kinds(workload);
   if (shard) workload = share_of(workload, *shard);
   const auto arch = read_arch(line.arch);
-  if (arch) read_options(line, arch_of(*arch), accumulate);  // a typing error shouldn't wait for the driver
+  if (arch) read_options(line, arch_of(*arch), kinds);  // a typing error shouldn't wait for the driver
 
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
   std::vector<Post> posts;
   for (const Device& device : find_devices(line, machine, arch)) {
     builder.nvrtc().require(arch_of(device.gpu.arch));
-    posts.push_back({device, read_options(line, arch_of(device.gpu.arch), accumulate)});
+    posts.push_back({device, read_options(line, arch_of(device.gpu.arch), kinds)});
     vet_search(workload, posts.back().options, device.gpu);
   }
   if (line.compile_only) {

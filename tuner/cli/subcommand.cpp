@@ -26,13 +26,15 @@ void Subcommand::takes_shapes(WorkloadFlags& line) {
   option("--shapes", &line.shape_files, "FILE", "A table, a TunableOp file or a cuBLASLt log; - is standard input");
   option("--layout", &line.layout, "nn|nt|tn|tt", "For shapes that name none [nn]");
   flag("--column-major", line.column_major, "Tables hold BLAS arguments");
-  flag("--any-type", line.any_type, "Take the shapes of bf16, fp8 and other calls as fp16 ones");
+  flag("--any-type", line.any_type, "Take the shapes of fp8 and other calls that have no kernels too");
   option("--model", &line.model, "FILE", "The linear layers of a Hugging Face config.json");
   Flag& tokens = option("--tokens", &line.tokens, "N,N|A..B", "The model's rows at once, as in 1,16,2048 or 1..4096");
   tokens.form = Flag::Form::with_commas;
   tokens.needs = "--model";
   option("--tp", &line.tensor_parallel, "N", "The model is split over this many GPUs [1]").needs = "--model";
   flag("--training", line.training, "Add each layer's two gradient GEMMs").needs = "--model";
+  option("--dtype", &line.dtype, "f16|bf16", "The type of A and B [what a file or a model says, else f16]");
+  option("--out-dtype", &line.out_dtype, "f16|bf16|f32", "The type of C [what a file says, else that of A and B]");
   option("--accumulate", &line.accumulate, "f32|f16", "The type of the sums [f32]");
 }
 

@@ -64,15 +64,17 @@ void print_json(const std::vector<Subject>& subjects) {
 }
 
 void print_text(const std::vector<Subject>& subjects, const Gpu& gpu) {
-  std::map<std::pair<int, std::string>, std::pair<int, int>> counts;
+  std::map<std::tuple<int, std::string, Dtype, Dtype>, std::pair<int, int>> counts;
   for (const auto& [key, built, verdict] : subjects) {
-    auto& [right, failed] = counts[{key.target.arch, built.trial.config.family}];
+    auto& [right, failed] =
+        counts[{key.target.arch, built.trial.config.family, key.problem.dtype, key.problem.out_dtype}];
     ++(verdict.ok() ? right : failed);
   }
-  Table table({"arch", "family", ">right", ">failed", "run"});
+  Table table({"arch", "family", "A and B", "C", ">right", ">failed", "run"});
   for (const auto& [group, count] : counts) {
-    table.add({arch_name(group.first), group.second, fmt::to_string(count.first), fmt::to_string(count.second),
-               group.first == gpu.arch ? "" : "through PTX"});
+    const auto& [arch, family, dtype, out_dtype] = group;
+    table.add({arch_name(arch), family, to_string(dtype), to_string(out_dtype), fmt::to_string(count.first),
+               fmt::to_string(count.second), arch == gpu.arch ? "" : "through PTX"});
   }
   print(fmt::format("Verified on {}\n{}", to_string(target_of(gpu)), table.text()));
 }

@@ -14,7 +14,7 @@ namespace gemmtune {
 namespace {
 
 constexpr std::string_view kConfigsComment =
-    R"(// Tuned fp16 GEMM configs as C++17 constants, for each GPU and problem in `kConfigs`, near the end.
+    R"(// Tuned GEMM configs as C++17 constants, for each GPU and problem in `kConfigs`, near the end.
 //
 //   constexpr const Config& kConfig = lookup({m, n, k, Layout::nt}, {86});  // for sm_86
 //   MyKernel<kConfig["NAME"], kConfig.launch.threads> kernel;
@@ -22,6 +22,7 @@ constexpr std::string_view kConfigsComment =
 
 constexpr std::string_view kConfigsInterface = R"(using detail::Accumulate;
 using detail::exported::Config;
+using detail::Dtype;
 using detail::exported::Geometry;
 using Gpu = detail::GpuId;
 using detail::exported::kConfigs;

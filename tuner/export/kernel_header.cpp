@@ -15,14 +15,15 @@ namespace gemmtune {
 namespace {
 
 constexpr std::string_view kKernelsComment =
-    R"(// Tuned fp16 GEMM kernels, and the code that runs them. It needs C++17, and at run time the NVIDIA driver alone.
+    R"(// Tuned GEMM kernels, and the code that runs them. It needs C++17, and at run time the NVIDIA driver alone.
 //
 //   Gemm gemm;
 //   Status status = gemm.hgemm(stream, Gemm::kRowMajor, Gemm::kNoTrans, Gemm::kTrans,
 //                              m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 //   if (!status.ok()) std::puts(status.message.c_str());
 //
-// `BlasCalls`, below, describes the calls; `kRoutes`, near the end, lists what was tuned.
+// That is for fp16. `BlasCalls`, below, describes the calls for other types too;
+// `kRoutes`, near the end, lists what was tuned.
 )";
 
 constexpr std::string_view kKernelsInterface = R"(using detail::exported::Status;

@@ -16,6 +16,7 @@ namespace {
 
 std::string_view type_name(Layout /*any*/) { return "Layout"; }
 std::string_view type_name(Accumulate /*any*/) { return "Accumulate"; }
+std::string_view type_name(Dtype /*any*/) { return "Dtype"; }
 
 }  // namespace
 

@@ -63,6 +63,7 @@ std::vector<Check> awkward_checks(const Kind& kind) {
       {padded(shape(512, 512, 512), 1024, 0), exact, 2, 0},
       {padded(shape(512, 512, 512), 1, 1), exact},
       {moved_by_one(shape(512, 512, 512)), exact, 1, 0.5},
+      {shape(64, 72, 512), exact, 37, 0},  // results that must be rounded, many of them from a tie
       {shape(0, 64, 64), exact},
       {shape(64, 0, 64), exact},
       {shape(70, 72, 0), exact, 1, 2},

@@ -13,6 +13,7 @@ namespace {
 // transposed product: B first, then A.
 constexpr int kFloat32 = 0;
 constexpr int kFloat16 = 2;
+constexpr int kBfloat16 = 14;
 constexpr int kCompute16 = 64;
 constexpr int kCompute32 = 68;
 constexpr int kDefaultAlgorithm = -1;
@@ -40,6 +41,8 @@ Scaling scaling_for(const Problem& problem) {
   return problem.accumulate == Accumulate::f16 ? Scaling{kCompute16, kFloat16, 0x3c00}
                                                : Scaling{kCompute32, kFloat32, 0x3f800000};
 }
+
+int data_type(Dtype dtype) { return std::array{kFloat16, kBfloat16, kFloat32}.at(static_cast<std::size_t>(dtype)); }
 
 int operation(bool transposed) { return transposed ? 1 : 0; }
 
@@ -81,8 +84,9 @@ Contender Cublas::standard(const Timer& timer) const {
     const Problem& p = c.problem;
     const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
     return attempt("cublasGemmEx", handle_, operation(p.trans_b()), operation(p.trans_a()), narrow(p.n), narrow(p.m),
-                   narrow(p.k), &scaling.one, c.b, kFloat16, narrow(p.ldb), c.a, kFloat16, narrow(p.lda), &scaling.zero,
-                   c.c, kFloat16, narrow(p.ldc), scaling.compute, kDefaultAlgorithm);
+                   narrow(p.k), &scaling.one, c.b, data_type(p.dtype), narrow(p.ldb), c.a, data_type(p.dtype),
+                   narrow(p.lda), &scaling.zero, c.c, data_type(p.out_dtype), narrow(p.ldc), scaling.compute,
+                   kDefaultAlgorithm);
   };
   if (multiply(timer.call(0)) != 0) return {};
   return [multiply](const Call& c) {
@@ -97,8 +101,8 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem) const {
     return std::shared_ptr<void>(
         object, [this, name = kind + "Destroy"](void* old) { std::ignore = attempt(name.c_str(), old); });
   };
-  const auto matrix = [&](const MatrixShape& shape) {
-    return create("cublasLtMatrixLayout", kFloat16, shape.width, shape.lines, shape.ld);
+  const auto matrix = [&](const MatrixShape& shape, Dtype dtype) {
+    return create("cublasLtMatrixLayout", data_type(dtype), shape.width, shape.lines, shape.ld);
   };
   const auto set = [this](const char* name, const std::shared_ptr<void>& object, int attribute, auto value) {
     call(name, object.get(), attribute, &value, sizeof value);
@@ -107,9 +111,9 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem) const {
   const Scaling scaling = scaling_for(problem);
   const auto product = create("cublasLtMatmulDesc", scaling.compute, scaling.type);
   const auto preference = create("cublasLtMatmulPreference");
-  const auto a = matrix(problem.a());
-  const auto b = matrix(problem.b());
-  const auto c = matrix(problem.c());
+  const auto a = matrix(problem.a(), problem.dtype);
+  const auto b = matrix(problem.b(), problem.dtype);
+  const auto c = matrix(problem.c(), problem.out_dtype);
   set("cublasLtMatmulDescSetAttribute", product, kTransposeFirst, operation(problem.trans_b()));
   set("cublasLtMatmulDescSetAttribute", product, kTransposeSecond, operation(problem.trans_a()));
   set("cublasLtMatmulPreferenceSetAttribute", preference, kWorkspaceLimit, kWorkspaceBytes);

@@ -10,6 +10,7 @@
 
 #include "db/records.hpp"
 #include "runtime/launch/launcher.hpp"
+#include "tuner/measure/inputs.hpp"
 
 namespace gemmtune {
 
@@ -57,6 +58,11 @@ void* allocate_bytes(double bytes);
 template <class T>
 DeviceMemory<T> allocate(std::int64_t count) {
   return DeviceMemory<T>(static_cast<T*>(allocate_bytes(static_cast<double>(count) * sizeof(T))));
+}
+
+constexpr Format format_of(Dtype dtype) {
+  constexpr Format kFormats[] = {{5, 10}, {8, 7}, {8, 23}};
+  return kFormats[static_cast<int>(dtype)];
 }
 
 /// Lives as long as the worker. Everything runs on its one stream.

@@ -18,8 +18,13 @@ std::int64_t extent(const MatrixShape& shape) {
 
 /// Against fp64, right results on standard normal inputs stay within 0.4 * 2^-10 * (|C| + sqrt(K)) up to
 /// K = 50,000; the tensor cores' own rounding then takes that 0.4 to 1.4 at K = 500,000. Sums kept in fp16 miss it.
-float tolerance(const Check& check) {
-  return check.inputs == Inputs::normal ? 0x1p-10F * (0.8F + static_cast<float>(check.problem.k) / 200'000) : 0;
+/// An f32 C has the error of its sums alone, and a bf16 C up to half a unit in its last place on top of fp16's bound.
+std::pair<float, float> relative_and_absolute_tolerance(const Check& check) {
+  if (check.inputs != Inputs::normal) return {0, 0};
+  const Problem& problem = check.problem;
+  const auto k = static_cast<float>(problem.k);
+  const float share = 0x1p-10F * ((problem.writes_f32() ? std::min(0.8F, (k + 512) / 65'536) : 0.8F) + k / 200'000);
+  return {share + (problem.out_dtype == Dtype::bf16 ? 0x1p-8F : 0), share * std::abs(check.alpha) * std::sqrt(k)};
 }
 
 std::string span_text(std::string_view unit, u64 first, u64 last) {
@@ -62,9 +67,9 @@ Fixture::Fixture(CudaDevice& device, const Check& check)
       problem_(check.problem),
       inputs_(check.inputs),
       guarded_(check.guarded),
-      a_(make_operand(problem_.a(), 0)),
-      b_(make_operand(problem_.b(), 0)),
-      c_(make_operand({1, problem_.m * problem_.ldc, 0}, kGuardElements)),
+      a_(make_operand(problem_.a(), problem_.dtype, 0)),
+      b_(make_operand(problem_.b(), problem_.dtype, 0)),
+      c_(make_operand({1, problem_.m * problem_.ldc, 0}, problem_.out_dtype, kGuardElements)),
       product_(allocate<float>(problem_.m * problem_.n)),
       findings_(allocate<Findings>(1)) {
   const Problem& problem = problem_;
@@ -73,34 +78,37 @@ Fixture::Fixture(CudaDevice& device, const Check& check)
   fill(a_, problem.a(), true, !trans_a);
   fill(b_, problem.b(), false, trans_b);
   const std::int64_t threads = ceil_div<std::int64_t>(problem.m, 64) * ceil_div<std::int64_t>(problem.n, 64) * 256;
-  device_.probe("reference", threads, product_.get(), a_.data, trans_a ? 1 : problem.lda, trans_a ? problem.lda : 1,
-                b_.data, trans_b ? problem.ldb : 1, trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k);
+  device_.probe("reference", threads, product_.get(), format_of(problem.dtype), a_.data, trans_a ? 1 : problem.lda,
+                trans_a ? problem.lda : 1, b_.data, trans_b ? problem.ldb : 1, trans_b ? 1 : problem.ldb, problem.m,
+                problem.n, problem.k);
 }
 
 std::int64_t Fixture::bytes() const {
-  return (extent(problem_.a()) + extent(problem_.b()) + 3 * extent(problem_.c())) * kHalfBytes;
+  return (extent(problem_.a()) + extent(problem_.b())) * kHalfBytes +
+         extent(problem_.c()) * (bytes_of(problem_.out_dtype) + bytes_of(Dtype::f32));
 }
 
-Fixture::Operand Fixture::make_operand(const MatrixShape& shape, std::int64_t guard) const {
+Fixture::Operand Fixture::make_operand(const MatrixShape& shape, Dtype dtype, std::int64_t guard) const {
+  const int size = bytes_of(dtype);
   Operand operand;
   operand.guards = {guarded_ ? kWideGuardElements : guard, guarded_ ? kWideGuardElements : guard};
   const std::int64_t before = operand.guards.before + (problem_.aligned ? 0 : 1);
   const std::int64_t elements = before + extent(shape) + operand.guards.after;
   if (!guarded_) {
-    operand.memory = allocate<Half>(elements);
-    operand.data = operand.memory.get() + before;
+    operand.memory.reset(allocate_bytes(static_cast<double>(elements) * size));
+    operand.data = static_cast<char*>(operand.memory.get()) + before * size;
     return operand;
   }
-  operand.guarded = std::make_unique<GuardPages>(static_cast<double>(elements) * kHalfBytes);
-  operand.data = static_cast<Half*>(operand.guarded->data()) + before;
-  operand.guards = {before, static_cast<std::int64_t>(operand.guarded->size()) / kHalfBytes - before - extent(shape)};
+  operand.guarded = std::make_unique<GuardPages>(static_cast<double>(elements) * size);
+  operand.data = static_cast<char*>(operand.guarded->data()) + before * size;
+  operand.guards = {before, static_cast<std::int64_t>(operand.guarded->size()) / size - before - extent(shape)};
   measuring_driver().fill_bytes(operand.guarded->data(), 0xff, operand.guarded->size(), device_.stream());  // NaN
   return operand;
 }
 
 void Fixture::fill(const Operand& operand, const MatrixShape& shape, bool is_a, bool k_major) const {
-  device_.probe("fill_operand", extent(shape), operand.data, extent(shape), shape.width, shape.ld, inputs_, is_a,
-                k_major, problem_.k);
+  device_.probe("fill_operand", extent(shape), operand.data, format_of(problem_.dtype), extent(shape), shape.width,
+                shape.ld, inputs_, is_a, k_major, problem_.k);
   if (!guarded_) return;
   device_.synchronize();
   operand.guarded->forbid_writing();
@@ -111,9 +119,9 @@ Findings Fixture::compare(const Check& check, std::int64_t explain) const {
   const auto [m, n, ldc] = problem_.c();
   Findings findings;
   driver.copy(findings_.get(), &findings, sizeof findings, device_.stream());
-  const float scale = std::abs(check.alpha) * std::sqrt(static_cast<float>(problem_.k));
-  device_.probe("compare", m * ldc + c_.guards.after, findings_.get(), c_.data, product_.get(), m, n, ldc, c_.guards,
-                check.alpha, check.beta, tolerance(check), scale, explain);
+  const auto [relative, absolute] = relative_and_absolute_tolerance(check);
+  device_.probe("compare", m * ldc + c_.guards.after, findings_.get(), c_.data, format_of(problem_.out_dtype),
+                product_.get(), m, n, ldc, c_.guards, check.alpha, check.beta, relative, absolute, explain);
   driver.copy(&findings, findings_.get(), sizeof findings, device_.stream());
   device_.synchronize();
   return findings;
@@ -138,7 +146,8 @@ Verdict Fixture::check(const Launcher& launcher, const Check& check) {
   for (int run = 0; run < check.runs; ++run) {
     // Scratch is poisoned too, or sums that an earlier kernel left there could pass for this one's.
     if (plan.scratch_bytes() > 0) measuring_driver().fill_bytes(scratch, 0xff, plan.scratch_bytes(), device_.stream());
-    device_.probe("fill_c", m * ldc + c_.guards.after, c_.data, m, n, ldc, c_.guards, check.beta == 0);
+    device_.probe("fill_c", m * ldc + c_.guards.after, c_.data, format_of(problem_.out_dtype), m, n, ldc, c_.guards,
+                  check.beta == 0);
     launcher.launch(plan, scratch, device_.stream());
     const Findings findings = compare(check, -1);
     if (findings.wrong > 0 || findings.stray > 0)

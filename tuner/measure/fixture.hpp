@@ -24,13 +24,13 @@ class Fixture {
  private:
   /// An allocation that ends where its matrix does, so that a memory checker sees any overrun; or else a guarded one.
   struct Operand {
-    DeviceMemory<Half> memory;
+    DeviceMemory<void> memory;
     std::unique_ptr<GuardPages> guarded;
-    Half* data = nullptr;
+    void* data = nullptr;
     Guards guards{};
   };
 
-  [[nodiscard]] Operand make_operand(const MatrixShape& shape, std::int64_t guard) const;
+  [[nodiscard]] Operand make_operand(const MatrixShape& shape, Dtype dtype, std::int64_t guard) const;
   void fill(const Operand& operand, const MatrixShape& shape, bool is_a, bool k_major) const;
   [[nodiscard]] Findings compare(const Check& check, std::int64_t explain) const;
 

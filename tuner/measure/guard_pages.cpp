@@ -7,7 +7,7 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::size_t kUnmappedBytes = (std::size_t{1} << 32) * kHalfBytes;
+constexpr std::size_t kUnmappedBytes = (std::size_t{1} << 32) * sizeof(float);
 
 struct MappingDriver {
   template <class... Parameters>

@@ -13,6 +13,12 @@ enum class Inputs : unsigned char {
   not_a_number,
 };
 
+/// A binary floating-point type, by the widths of its fields.
+struct Format {
+  int exponent_bits;
+  int fraction_bits;
+};
+
 /// How many elements on either side of C a kernel must leave alone.
 struct Guards {
   i64 before;

@@ -1,11 +1,49 @@
 // The tuner's own instruments: test data, the reference product and the comparison. They share no arithmetic with
 // the templates that they judge. The build puts inputs.hpp in front of this file.
-#include "kernel_templates/device/ptx.cuh"
-
 namespace gemmtune {
 
-constexpr Half kNaN = 0x7fff;
-constexpr Half kGuard = 0x7d5a;  // a NaN that no arithmetic produces
+// Conversions, worked out from a type's fields. The kernels use the hardware's, so a wrong rounding can't pass on both
+// sides.
+
+GT_DEVICE int bias_of(Format type) { return (1 << (type.exponent_bits - 1)) - 1; }
+GT_DEVICE u32 sign_of(Format type) { return 1U << (type.exponent_bits + type.fraction_bits); }
+GT_DEVICE u32 infinity_of(Format type) { return sign_of(type) - (1U << type.fraction_bits); }
+GT_DEVICE u32 nan_of(Format type) { return sign_of(type) - 1; }
+
+/// A NaN that no arithmetic produces.
+GT_DEVICE u32 guard_of(Format type) { return infinity_of(type) | 1U << (type.fraction_bits - 2) | 0x5a; }
+
+GT_DEVICE float decode(u32 bits, Format type) {
+  const u32 magnitude = bits & nan_of(type);
+  const u32 widened = magnitude << (23 - type.fraction_bits);
+  const float rebias = __uint_as_float((254U - bias_of(type)) << 23);
+  const float size =
+      magnitude >= infinity_of(type) ? __uint_as_float(widened | 0x7f800000) : __uint_as_float(widened) * rebias;
+  return bits == magnitude ? size : -size;
+}
+
+/// To the nearest, with ties to even.
+GT_DEVICE u32 encode(float value, Format type) {
+  if (value != value) return nan_of(type);
+  const int exponent = larger<int>(__float_as_uint(fabsf(value)) >> 23, 128 - bias_of(type)) - 127;
+  // The leading one of a normal number adds itself to the exponent's field, as does a carry.
+  const u32 significand = rintf(ldexpf(fabsf(value), type.fraction_bits - exponent));
+  const u32 magnitude = exponent > bias_of(type) ? infinity_of(type)
+                                                 : ((exponent + bias_of(type) - 1) << type.fraction_bits) + significand;
+  return (value < 0 ? sign_of(type) : 0) | magnitude;
+}
+
+GT_DEVICE u32 read_element(const void* matrix, i64 index, Format type) {
+  return type.fraction_bits > 15 ? static_cast<const u32*>(matrix)[index] : static_cast<const Half*>(matrix)[index];
+}
+
+GT_DEVICE void write_element(void* matrix, i64 index, Format type, u32 bits) {
+  if (type.fraction_bits > 15) {
+    static_cast<u32*>(matrix)[index] = bits;
+  } else {
+    static_cast<Half*>(matrix)[index] = bits;
+  }
+}
 
 GT_DEVICE i64 first_index() { return i64{blockIdx.x} * blockDim.x + threadIdx.x; }
 GT_DEVICE i64 index_step() { return i64{gridDim.x} * blockDim.x; }
@@ -28,16 +66,16 @@ GT_DEVICE float draw(Inputs inputs, u64 bits, bool is_a, i64 depth, i64 k) {
     case Inputs::cancelling:
       return is_a || depth < k / 2 ? 8 : depth < k - k % 2 ? -8 : 0;
     default:
-      return to_float(kNaN);
+      return __uint_as_float(0x7fffffff);
   }
 }
 
 /// Fills `count` elements of an operand, with NaN in its padding.
-extern "C" __global__ void fill_operand(Half* data, i64 count, i64 width, i64 ld, Inputs inputs, bool is_a,
+extern "C" __global__ void fill_operand(Half* data, Format type, i64 count, i64 width, i64 ld, Inputs inputs, bool is_a,
                                         bool k_major, i64 k) {
   for (i64 i = first_index(); i < count; i += index_step()) {
     const float value = draw(inputs, scramble(2 * i + is_a), is_a, k_major ? i % ld : i / ld, k);
-    data[i] = i % ld < width ? to_half(value) : kNaN;
+    data[i] = i % ld < width ? encode(value, type) : nan_of(type);
   }
 }
 
@@ -49,16 +87,16 @@ GT_DEVICE i64 element_at(i64 offset, i64 m, i64 n, i64 ldc) {
 }
 
 /// C gets NaN, so that an element which isn't written shows, or small integers if the call is to add to it.
-extern "C" __global__ void fill_c(Half* c, i64 m, i64 n, i64 ldc, Guards guards, bool poison) {
+extern "C" __global__ void fill_c(void* c, Format type, i64 m, i64 n, i64 ldc, Guards guards, bool poison) {
   for (i64 i = first_index() - guards.before; i < m * ldc + guards.after; i += index_step()) {
     const i64 element = element_at(i, m, n, ldc);
-    c[i] = element < 0 ? kGuard : poison ? kNaN : to_half(old_c(element));
+    write_element(c, i, type, element < 0 ? guard_of(type) : poison ? nan_of(type) : encode(old_c(element), type));
   }
 }
 
 /// product = op(A) * op(B) in fp64. A block of 16 x 16 threads takes 64 x 64 elements at a time.
-extern "C" __global__ void reference(float* product, const Half* a, i64 a_row_step, i64 a_k_step, const Half* b,
-                                     i64 b_column_step, i64 b_k_step, i64 m, i64 n, i64 k) {
+extern "C" __global__ void reference(float* product, Format type, const Half* a, i64 a_row_step, i64 a_k_step,
+                                     const Half* b, i64 b_column_step, i64 b_k_step, i64 m, i64 n, i64 k) {
   __shared__ double from_a[16][65], from_b[16][65];
   const int x = threadIdx.x % 16, y = threadIdx.x / 16;
   const i64 across = (n + 63) / 64;
@@ -69,8 +107,9 @@ extern "C" __global__ void reference(float* product, const Half* a, i64 a_row_st
       __syncthreads();
       for (int i = y; i < 64; i += 16) {
         const bool inside = depth + x < k;
-        from_a[x][i] = inside && top + i < m ? to_float(a[(top + i) * a_row_step + (depth + x) * a_k_step]) : 0;
-        from_b[x][i] = inside && left + i < n ? to_float(b[(left + i) * b_column_step + (depth + x) * b_k_step]) : 0;
+        from_a[x][i] = inside && top + i < m ? decode(a[(top + i) * a_row_step + (depth + x) * a_k_step], type) : 0;
+        from_b[x][i] =
+            inside && left + i < n ? decode(b[(left + i) * b_column_step + (depth + x) * b_k_step], type) : 0;
       }
       __syncthreads();
       for (int d = 0; d < 16; ++d) {
@@ -97,20 +136,23 @@ GT_DEVICE void add_findings(Findings& all, const Findings& some) {
   atomicMax(reinterpret_cast<int*>(&all.largest_error), __float_as_int(some.largest_error));
 }
 
-/// An element is right if it is within `tolerance * (|expected| + scale)`; a NaN never is.
-extern "C" __global__ void compare(Findings* findings, const Half* c, const float* product, i64 m, i64 n, i64 ldc,
-                                   Guards guards, float alpha, float beta, float tolerance, float scale, i64 explain) {
+/// An element is right if it is within `relative * |expected| + absolute`, or with no tolerance rightly rounded. A NaN
+/// never is.
+extern "C" __global__ void compare(Findings* findings, const void* c, Format type, const float* product, i64 m, i64 n,
+                                   i64 ldc, Guards guards, float alpha, float beta, float relative, float absolute,
+                                   i64 explain) {
   Findings mine;
   for (i64 i = first_index() - guards.before; i < m * ldc + guards.after; i += index_step()) {
     const i64 element = element_at(i, m, n, ldc);
+    const u32 bits = read_element(c, i, type);
     if (element < 0) {
-      if (c[i] != kGuard) ++mine.stray, mine.first_stray = smaller<u64>(mine.first_stray, i + guards.before);
+      if (bits != guard_of(type)) ++mine.stray, mine.first_stray = smaller<u64>(mine.first_stray, i + guards.before);
       continue;
     }
     const float exact = (alpha == 0 ? 0 : alpha * product[element]) + (beta == 0 ? 0 : beta * old_c(element));
-    const float expected = tolerance == 0 ? to_float(to_half(exact)) : exact;
-    const float got = to_float(c[i]);
-    if (got != expected && !(fabsf(got - expected) <= tolerance * (fabsf(expected) + scale))) {
+    const float expected = relative == 0 ? decode(encode(exact, type), type) : exact;
+    const float got = decode(bits, type);
+    if (got != expected && !(fabsf(got - expected) <= relative * fabsf(expected) + absolute)) {
       ++mine.wrong;
       mine.not_numbers += got != got;
       mine.first_wrong = smaller<u64>(mine.first_wrong, element);
@@ -120,7 +162,7 @@ extern "C" __global__ void compare(Findings* findings, const Half* c, const floa
       mine.largest_error = fmaxf(mine.largest_error, fabsf(got - expected));
     }
     if (element == explain) findings->got = got, findings->expected = expected;
-    mine.checksum += scramble(element << 16 | c[i]);
+    mine.checksum += scramble(scramble(element) + bits);
   }
   add_findings(*findings, mine);
 }

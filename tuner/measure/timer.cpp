@@ -50,12 +50,12 @@ Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& 
       problem_(problem),
       offset_of_b_(room_for(problem.a())),
       input_elements_(offset_of_b_ + room_for(problem.b())),
-      output_elements_(room_for(problem.c())),
+      output_elements_(room_for(problem.c()) * (bytes_of(problem.out_dtype) / kHalfBytes)),
       sets_(count_sets((input_elements_ + output_elements_) * kHalfBytes, device.gpu())) {
   // The data must be random: zeros draw less power, and so run faster than anything real.
-  if (const std::int64_t count = sets_ * input_elements_ + 2 * kMargin; grow(buffers.inputs, count))
-    device.probe("fill_operand", count, buffers.inputs.memory.get(), count, count, count, Inputs::normal, true, true,
-                 count);
+  if (const std::int64_t count = sets_ * input_elements_ + 2 * kMargin; grow(buffers.inputs[problem.dtype], count))
+    device.probe("fill_operand", count, buffers.inputs[problem.dtype].memory.get(), format_of(problem.dtype), count,
+                 count, count, Inputs::normal, true, true, count);
   grow(buffers.outputs, sets_ * output_elements_);
   if (const std::int64_t bytes = 3 * 1024L * device.gpu().l2_kib; grow(buffers.zeros, bytes / kHalfBytes))
     measuring_driver().fill_bytes(buffers.zeros.memory.get(), 0, static_cast<std::size_t>(bytes), device.stream());
@@ -63,8 +63,8 @@ Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& 
 
 Call Timer::call(std::int64_t set) const {
   const int shift = problem_.aligned ? 0 : 1;
-  Half* a = buffers_.inputs.memory.get() + kMargin + set * input_elements_ + shift;
-  Half* c = buffers_.outputs.memory.get() + set * output_elements_ + shift;
+  Half* a = buffers_.inputs.at(problem_.dtype).memory.get() + kMargin + set * input_elements_ + shift;
+  Half* c = buffers_.outputs.memory.get() + set * output_elements_ + shift * bytes_of(problem_.out_dtype) / kHalfBytes;
   return {problem_, 1, a, a + offset_of_b_, 0, c};
 }
 

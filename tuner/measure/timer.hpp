@@ -22,7 +22,7 @@ struct RotatingBuffers {
     std::int64_t elements = 0;
   };
 
-  Field inputs;
+  std::map<Dtype, Field> inputs;  ///< random values of each type that has raced
   Field outputs;
   Field zeros;
 };
@@ -58,7 +58,7 @@ class Timer {
   RotatingBuffers& buffers_;
   Problem problem_;
   std::int64_t offset_of_b_;
-  std::int64_t input_elements_;  ///< of a set
+  std::int64_t input_elements_;  ///< of a set, both in units of 16 bits
   std::int64_t output_elements_;
   std::int64_t sets_;
   std::mt19937 random_{std::random_device{}()};

@@ -16,24 +16,27 @@ constexpr std::size_t kMostShapeRows = 20;
 
 /// The shape's fastest `mma` config, or failing that one that runs anywhere. Its text is fit for a command, since
 /// every name and value in it is one that the family declares.
-Candidate base_for_pairs(std::span<const Entry> entries) {
+Candidate base_for_pairs(const Section& section, const Kind& kind, std::span<const Entry> entries) {
   const Entry* best = nullptr;
   for (const Entry& entry : entries) {
     if (entry.is_timed() && entry.config.family == mma_family().name() &&
         (!best || entry.microseconds < best->microseconds))
       best = &entry;
   }
-  return (best ? find_candidate(best->config) : std::nullopt).value_or(general_candidate());
+  return (best ? find_candidate(best->config) : std::nullopt)
+      .value_or(general_candidate(section.arch() ? *section.arch() : architectures().back(), kind));
 }
 
 /// Padding takes more shared memory, so fewer stages are tried too.
 std::string command_for_pairs(const Section& section, const Problem& problem, std::span<const Entry> entries) {
+  const Config base = base_for_pairs(section, problem.kind(), entries).config();
   std::string command = fmt::format(
-      "gemmtune search --shape {}x{}x{}:{}{} --arch {} --family mma --strategy exhaustive --set SMEM=pad,swizzle --set "
-      "STAGES=2,3,4",
-      problem.m, problem.n, problem.k, to_string(problem.layout),
-      problem.accumulate == Accumulate::f16 ? " --accumulate f16" : "", arch_name(section.target.arch));
-  for (const auto& [name, value] : base_for_pairs(entries).config().settings) {
+      "gemmtune search --shape {}x{}x{}:{}{}{}{} --arch {} --family {} --strategy exhaustive --set SMEM=pad,swizzle "
+      "--set STAGES=2,3,4",
+      problem.m, problem.n, problem.k, to_string(problem.layout), problem.sums_in_f16() ? " --accumulate f16" : "",
+      problem.reads_bf16() ? " --dtype bf16" : "", problem.writes_f32() ? " --out-dtype f32" : "",
+      arch_name(section.target.arch), base.family);
+  for (const auto& [name, value] : base.settings) {
     if (name != "SMEM" && name != "STAGES") command += fmt::format(" --set {}={}", name, value);
   }
   return command;
@@ -48,8 +51,7 @@ Html no_pairs(const Section& section, const Problem& problem, std::span<const En
         "any other switch shows among the effects of the parameters.");
     return card(kTitle, {}, text);
   }
-  Problem dense = dense_problem(problem.m, problem.n, problem.k, {problem.layout});
-  dense.accumulate = problem.accumulate;
+  const Problem dense = dense_problem(problem.m, problem.n, problem.k, problem.kind());
   text += Html(
       " A guided search seldom tries both, and <code>wgmma</code> can’t pad. On the GPU, this makes pairs{}:"
       "<pre>{}</pre>",

@@ -147,7 +147,7 @@ std::string page(std::span<const Section> sections, std::span<const std::string>
 {}</style>
 </head>
 <body>
-<h1>gemmtune <span class="muted">report on fp16 GEMM</span></h1>
+<h1>gemmtune <span class="muted">report</span></h1>
 {}
 <main>
 {}</main>

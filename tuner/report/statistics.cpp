@@ -43,11 +43,7 @@ Ratios against_cublas(std::span<const Shape> shapes) {
   return ratios_of(std::move(ratios), kLevelInARace);
 }
 
-double intensity(const Problem& problem) {
-  const auto elements = [](std::int64_t rows, std::int64_t columns) { return static_cast<double>(rows * columns); };
-  return problem.flops() / kHalfBytes /
-         (elements(problem.m, problem.k) + elements(problem.k, problem.n) + elements(problem.m, problem.n));
-}
+double intensity(const Problem& problem) { return problem.flops() / problem.bytes(); }
 
 void Rates::raise_to(const Rates& other) {
   teraflops = std::max(teraflops, other.teraflops);

@@ -31,7 +31,7 @@ bool Selection::includes(const Key& key, const Config& config) const {
 }
 
 bool Selection::admits(const Kind& kind) const {
-  return criteria_.accumulate.value_or(kind.accumulate) == kind.accumulate;
+  return criteria_.accumulate.value_or(kind.accumulate) == kind.accumulate && criteria_.types.admits(kind);
 }
 
 bool Selection::admits(const Config& config) const {

@@ -6,11 +6,12 @@
 
 #include "db/database.hpp"
 #include "tuner/template/template_file.hpp"
+#include "tuner/workload/types.hpp"
 #include "tuner/workload/workload.hpp"
 
 namespace gemmtune {
 
-/// Which stored results `--arch`, `--family`, `--template`, `--accumulate` and the shapes let through. A range lets
+/// Which stored results `--arch`, `--family`, `--template`, the types and the shapes let through. A range lets
 /// through every problem inside it.
 class Selection {
  public:
@@ -21,6 +22,7 @@ class Selection {
     std::vector<std::string> families;
     std::optional<TemplateFile> template_file;
     std::optional<std::string> kernel;  ///< of the template
+    TypeChoice types;
   };
 
   /// Throws an InputError for an unknown family.
@@ -30,7 +32,7 @@ class Selection {
   [[nodiscard]] const std::optional<TemplateFile>& template_file() const { return criteria_.template_file; }
   [[nodiscard]] bool includes(const Key& key, const Config& config) const;
 
-  /// Whether `--accumulate` lets it through.
+  /// Whether `--accumulate`, `--dtype` and `--out-dtype` let it through.
   [[nodiscard]] bool admits(const Kind& kind) const;
 
   /// Whether `--family` lets it through.

@@ -40,7 +40,7 @@ PendingCandidate Builder::build_ptx(const Candidate& candidate, const Task& task
 }
 
 PendingCandidate Builder::build_general(const Gpu& gpu, const Kind& kind) {
-  return build(general_candidate(), make_task(dense_problem(0, 0, 0, kind), gpu));
+  return build(general_candidate(arch_of(gpu.arch), kind), make_task(dense_problem(0, 0, 0, kind), gpu));
 }
 
 bool has_current_source(const Key& key, const Trial& trial) {

@@ -194,10 +194,10 @@ std::size_t Explorer::usual_tries() const {
   return kUsualTries + (is_power_hungry(task_.problem, task_.gpu) ? kWave * kWavesAhead : 0);
 }
 
-bool Explorer::wants_more(std::size_t tries) const {
+bool Explorer::wants_more(std::size_t tries, std::size_t usual) const {
   const bool still_asked =
       std::ranges::any_of(asked_for_, [this](const Candidate& one) { return open_.contains(prospects_.at(one)); });
-  return tries < usual_tries() || (tries < kMostTries && (races_without_gain_ == 0 || still_asked));
+  return tries < usual || (tries < kMostTries && (races_without_gain_ == 0 || still_asked));
 }
 
 }  // namespace gemmtune

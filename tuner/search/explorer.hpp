@@ -59,8 +59,8 @@ class Explorer {
   /// More at the power limit, where both the model and the screening rounds are less sure.
   [[nodiscard]] std::size_t usual_tries() const;
 
-  /// Whether a guided search that has chosen so many should choose more.
-  [[nodiscard]] bool wants_more(std::size_t tries) const;
+  /// Whether a guided search that has chosen so many should choose more, if it makes the `usual` tries in any case.
+  [[nodiscard]] bool wants_more(std::size_t tries, std::size_t usual) const;
 
  private:
   using Ranked = std::pair<double, Candidate>;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kRetimed = 12;
 constexpr std::size_t kNearWinners = 4;
+constexpr std::size_t kTriesAfterOtherType = 2 * kWave;
 constexpr std::size_t kExhaustiveWave = 32;
 constexpr std::size_t kEstimatedWave = 4;
 
@@ -37,16 +38,33 @@ std::vector<Candidate> last_leaders(const std::vector<Trial>& trials, const Expl
   return best;
 }
 
+/// The same in bf16 for fp16, and the reverse. The tensor cores treat the two alike.
+Problem in_other_type(const Problem& problem) {
+  const Dtype other = problem.reads_bf16() ? Dtype::f16 : Dtype::bf16;
+  return problem.of(other, problem.writes_f32() ? Dtype::f32 : other);
+}
+
 class FamilyCandidates final : public CandidateSource {
  public:
-  FamilyCandidates(const SearchContext& context, SharedKernels& shared, const Problem& problem, bool retime)
+  FamilyCandidates(const SearchContext& context, SharedKernels& shared, const Problem& problem,
+                   const std::string& scope)
       : context_(context),
         shared_(shared),
         compiled_(shared.compiled[problem.kind()]),
         task_(context.task_of(problem)),
         explorer_(task_, context.options) {
-    if (retime) old_leaders_ = last_leaders(context.database.trials(context.key_of(problem)), explorer_);
+    if (!context.measures() || context.options.retune) return;
+    const auto leaders_of = [&](const Problem& finished) {
+      const Key key = context.key_of(finished);
+      return context.database.is_finished(key, scope) ? last_leaders(context.database.trials(key), explorer_)
+                                                      : std::vector<Candidate>();
+    };
+    old_leaders_ = leaders_of(problem);
     retiming_ = !old_leaders_.empty();
+    if (retiming_ || is_exhaustive()) return;
+    old_leaders_ = leaders_of(in_other_type(problem));
+    old_leaders_.resize(std::min(old_leaders_.size(), kWave));
+    follows_other_type_ = !old_leaders_.empty();
   }
 
   [[nodiscard]] const Census& census() const override { return explorer_.census(); }
@@ -58,7 +76,7 @@ class FamilyCandidates final : public CandidateSource {
   }
 
   [[nodiscard]] std::size_t likely() const override {
-    return is_exhaustive() ? most() : std::min(most(), explorer_.usual_tries());
+    return is_exhaustive() ? most() : std::min(most(), usual_tries());
   }
 
   [[nodiscard]] bool only_retimes() const override { return retiming_; }
@@ -66,7 +84,9 @@ class FamilyCandidates final : public CandidateSource {
   [[nodiscard]] bool wants_more(const Progress& progress) const override {
     if (retiming_) return !old_leaders_.empty() || progress.is_stuck;
     if (is_exhaustive()) return true;
-    if (context_.measures()) return explorer_.wants_more(progress.ordered);
+    // So few waves are each chosen by the times of the one before.
+    if (follows_other_type_ && !waves_.empty()) return false;
+    if (context_.measures()) return explorer_.wants_more(progress.ordered, usual_tries());
     return progress.ordered == 0 || (progress.is_stuck && progress.ordered < kUsualTries);
   }
 
@@ -123,8 +143,12 @@ class FamilyCandidates final : public CandidateSource {
  private:
   [[nodiscard]] bool is_exhaustive() const { return context_.options.strategy == Strategy::exhaustive; }
 
+  [[nodiscard]] std::size_t usual_tries() const {
+    return follows_other_type_ ? kTriesAfterOtherType : explorer_.usual_tries();
+  }
+
   std::vector<Candidate> choose(std::size_t count, bool is_first) {
-    if (retiming_) {
+    if (retiming_ || (follows_other_type_ && is_first)) {
       const auto end = old_leaders_.begin() + static_cast<std::ptrdiff_t>(std::min(count, old_leaders_.size()));
       std::vector<Candidate> wave(old_leaders_.begin(), end);
       old_leaders_.erase(old_leaders_.begin(), end);
@@ -146,7 +170,7 @@ class FamilyCandidates final : public CandidateSource {
 
   /// Racing a kernel takes a tenth of the time that compiling it does.
   std::vector<Candidate> free_riders(std::size_t count) {
-    if (retiming_ || is_exhaustive() || !context_.measures()) return {};
+    if (retiming_ || follows_other_type_ || is_exhaustive() || !context_.measures()) return {};
     std::set<Candidate> fit;
     for (const Candidate& candidate : compiled_) {
       if (explorer_.suggest(candidate)) fit.insert(fit.end(), candidate);
@@ -161,6 +185,7 @@ class FamilyCandidates final : public CandidateSource {
   Explorer explorer_;
   std::vector<Candidate> old_leaders_;  ///< that are still to order
   bool retiming_ = false;
+  bool follows_other_type_ = false;
   std::deque<std::vector<PendingCandidate>> waves_;
 };
 
@@ -185,8 +210,8 @@ std::vector<Candidate> SharedKernels::winners_near(const Problem& problem, std::
 }
 
 std::unique_ptr<CandidateSource> family_candidates(const SearchContext& context, SharedKernels& shared,
-                                                   const Problem& problem, bool retime) {
-  return std::make_unique<FamilyCandidates>(context, shared, problem, retime);
+                                                   const Problem& problem, const std::string& scope) {
+  return std::make_unique<FamilyCandidates>(context, shared, problem, scope);
 }
 
 }  // namespace gemmtune

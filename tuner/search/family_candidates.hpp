@@ -19,8 +19,10 @@ struct SharedKernels {
   [[nodiscard]] std::vector<Candidate> winners_near(const Problem& problem, std::size_t count) const;
 };
 
-/// With `retime`, the same search was finished with other tools, and only its leaders race again.
+/// `scope` is what the user asked of the search. If that was finished for the problem, but with other tools, only its
+/// leaders race again. If it was finished for the other 16-bit type, those leaders are the first guesses, and few
+/// others are tried.
 std::unique_ptr<CandidateSource> family_candidates(const SearchContext& context, SharedKernels& shared,
-                                                   const Problem& problem, bool retime);
+                                                   const Problem& problem, const std::string& scope);
 
 }  // namespace gemmtune

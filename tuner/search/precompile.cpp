@@ -60,7 +60,8 @@ std::int64_t compile_ahead(const Workload& workload, const SearchOptions& option
   const CompilePool::Future probes = builder.build_probes(gpu);
   std::set<Kind> kinds = general_kinds(workload);
   kinds.insert(Kind{});  // every worker proves itself on this one
-  for (const Kind& kind : kinds) order(general_candidate(), make_task(dense_problem(0, 0, 0, kind), gpu));
+  for (const Kind& kind : kinds)
+    order(general_candidate(arch_of(gpu.arch), kind), make_task(dense_problem(0, 0, 0, kind), gpu));
   const std::vector<WorkloadEntry> points = points_of(workload, options, gpu);
   for (double done = 0; const WorkloadEntry& point : points) {
     events.on_progress(point, done++ / static_cast<double>(points.size()));

@@ -150,20 +150,15 @@ class Search {
     return count;
   }
 
-  std::unique_ptr<CandidateSource> candidates_for(const Problem& problem) {
-    if (own_ != nullptr) return own_->candidates_for(context_, problem);
-    const bool retime = context_.measures() && !context_.options.retune &&
-                        context_.database.is_finished(context_.key_of(problem), scope_);
-    return family_candidates(context_, shared_, problem, retime);
-  }
-
   void start_searches() {
     while (!queue_.waiting().empty() && candidates_ahead() < kCandidatesAhead) {
       Outcome& outcome = queue_.start_next();
       const Problem& problem = outcome.entry.problem;
 
       const Seconds before = elapsed();
-      Running& started = running_.emplace_back(Running{outcome, {context_, problem, candidates_for(problem)}});
+      auto source = own_ != nullptr ? own_->candidates_for(context_, problem)
+                                    : family_candidates(context_, shared_, problem, scope_);
+      Running& started = running_.emplace_back(Running{outcome, {context_, problem, std::move(source)}});
       budget_.note_survey(elapsed() - before);
       started.tuning.order_waves(quota_of(started));
     }

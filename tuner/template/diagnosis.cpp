@@ -26,7 +26,7 @@ std::string diagnose(const Verdict& verdict, const UserTemplate& source, const C
   if (verdict.reason.ends_with(kUnrepeatable))
     return verdict.reason + ", as happens with atomic sums or a missing __syncthreads()";
   Check failed = checks_to_enter(problem, kernel).front();
-  if (verdict.status == Status::wrong_result && failed.inputs == Inputs::normal) {
+  if (verdict.status == Status::wrong_result && failed.inputs == Inputs::normal && problem.out_dtype == Dtype::f16) {
     failed.allow_local_memory = true;
     failed.inputs = Inputs::sparse;
     if (supervisor.check(kernel, {failed}).ok()) {

@@ -67,13 +67,11 @@ Extent extent_of(const std::array<std::int64_t, 3>& sizes) {
   return {static_cast<int>(sizes[0]), static_cast<int>(sizes[1]), static_cast<int>(sizes[2])};
 }
 
-Recipe direct_recipe(const std::string& symbol, const LaunchShape& shape) {
+Recipe direct_recipe(const std::string& symbol, const LaunchShape& shape, const Kind& kind) {
   Step step{.kind = StepKind::direct, .entry = symbol, .block = extent_of(shape.block), .grid = extent_of(shape.grid)};
   step.threads = step.block.x * step.block.y * step.block.z;
   step.shared_bytes = static_cast<int>(shape.shared_bytes);
-  Recipe recipe;
-  recipe.steps = {step};
-  return recipe;
+  return {.kind = kind, .steps = {step}};
 }
 
 std::optional<KernelResources> chosen_kernel(const Compiled& compiled) {
@@ -106,7 +104,10 @@ std::optional<std::string> launch_obstacle(const LaunchShape& shape, const Kerne
 
 TemplateBuild::TemplateBuild(const UserTemplate& source, std::vector<Setting> settings, int arch,
                              std::span<const Problem> problems, Builder& builder)
-    : source_(&source), arch_(&arch_of(arch)), compiled_(builder.compile(source.job(settings, arch, problems))) {
+    : source_(&source),
+      arch_(&arch_of(arch)),
+      problems_(problems),
+      compiled_(builder.compile(source.job(settings, arch, problems))) {
   blank_.trial.source_hash = source.job(settings, arch, {}).hash();  // which other problems share doesn't matter
   blank_.trial.config = {source.file().name(), std::move(settings)};
   blank_.trial.compiler = builder.nvrtc().name();
@@ -131,11 +132,16 @@ std::variant<CompiledCandidate, Pruned> TemplateBuild::check_launch(std::size_t 
   if (compiled.image.empty()) return refused(compiled.log);
 
   const LaunchShape shape = launch_shape(compiled.symbols.at(1 + problem));
+  const Kind kind = problems_[problem].kind();
   if (!shape.takes_gemm_arguments) {
+    const auto element = [](Dtype dtype) {
+      return std::array{"half", "__nv_bfloat16", "float"}.at(static_cast<std::size_t>(dtype));
+    };
     throw InputError(
-        fmt::format("the kernel in {} must take (const half* A, const half* B, half* C, int M, int N, int K); to tune "
-                    "one that doesn't, make it a __device__ function and call it from one that does",
-                    source_->file().name()));
+        fmt::format("the kernel in {0} must take (const {1}* A, const {1}* B, {2}* C, int M, int N, int K); for other "
+                    "types, give --dtype or --out-dtype; to tune one that takes other arguments, make it a __device__ "
+                    "function and call it from one that takes these",
+                    source_->file().name(), element(kind.dtype), element(kind.out_dtype)));
   }
   const auto kernel = chosen_kernel(compiled);
   if (!kernel) return refused("the compiler gave no resource report");
@@ -144,7 +150,7 @@ std::variant<CompiledCandidate, Pruned> TemplateBuild::check_launch(std::size_t 
   CompiledCandidate built = blank_;
   screen(*kernel).apply_to(built.trial);
   built.kernel.image = compiled.image;
-  built.kernel.recipe = write_recipe(direct_recipe(kernel->symbol, shape));
+  built.kernel.recipe = write_recipe(direct_recipe(kernel->symbol, shape, kind));
   return built;
 }
 

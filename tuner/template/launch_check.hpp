@@ -17,7 +17,7 @@ struct Pruned {
 /// One config on its way through the compiler, for several problems at once.
 class TemplateBuild {
  public:
-  /// The template must outlive it.
+  /// The template and the problems must outlive it.
   TemplateBuild(const UserTemplate& source, std::vector<Setting> settings, int arch, std::span<const Problem> problems,
                 Builder& builder);
 
@@ -33,6 +33,7 @@ class TemplateBuild {
 
   const UserTemplate* source_;
   const Arch* arch_;
+  std::span<const Problem> problems_;
   CompiledCandidate blank_;
   CompilePool::Future compiled_;
 };

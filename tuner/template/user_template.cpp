@@ -32,11 +32,13 @@ constexpr dim3 gemmtune_grid(long long M, long long N, long long K) {{ return di
 #line 1 "--smem"
 constexpr long long gemmtune_smem(long long M, long long N, long long K) {{ return {}; }}
 #line 1 "gemmtune"
-template <class _T> constexpr bool gemmtune_is_matrix = false;
-template <class _T> constexpr bool gemmtune_is_matrix<_T*> = sizeof(_T) == 2;
+
 struct __nv_bfloat16;
-template <> constexpr bool gemmtune_is_matrix<__nv_bfloat16*> = false;
-template <> constexpr bool gemmtune_is_matrix<const __nv_bfloat16*> = false;
+enum class gemmtune_dtype {{ f16, bf16, f32 }};
+template <class _T, gemmtune_dtype> constexpr bool gemmtune_is_matrix = false;
+template <class _T, gemmtune_dtype _D> constexpr bool gemmtune_is_matrix<_T*, _D> = sizeof(_T) == (_D == gemmtune_dtype::f32 ? 4 : 2);
+template <class _T, gemmtune_dtype _D> constexpr bool gemmtune_is_matrix<const _T*, _D> = gemmtune_is_matrix<_T*, _D>;
+template <gemmtune_dtype _D> constexpr bool gemmtune_is_matrix<__nv_bfloat16*, _D> = _D == gemmtune_dtype::bf16;
 template <class _T> constexpr bool gemmtune_is_size = false;
 template <> constexpr bool gemmtune_is_size<int> = true;
 template <> constexpr bool gemmtune_is_size<unsigned> = true;
@@ -44,17 +46,19 @@ template <> constexpr bool gemmtune_is_size<long> = true;
 template <> constexpr bool gemmtune_is_size<unsigned long> = true;
 template <> constexpr bool gemmtune_is_size<long long> = true;
 template <> constexpr bool gemmtune_is_size<unsigned long long> = true;
-template <class _T> constexpr bool gemmtune_is_gemm = false;
-template <class _Ta, class _Tb, class _Tc, class... _Ts> constexpr bool gemmtune_is_gemm<void (*)(_Ta, _Tb, _Tc, _Ts...)> =
-    gemmtune_is_matrix<_Ta> && gemmtune_is_matrix<_Tb> && gemmtune_is_matrix<_Tc> && sizeof...(_Ts) == 3 && (gemmtune_is_size<_Ts> && ...);
+template <class _T, gemmtune_dtype, gemmtune_dtype> constexpr bool gemmtune_is_gemm = false;
+template <gemmtune_dtype _In, gemmtune_dtype _Out, class _Ta, class _Tb, class _Tc, class... _Ts>
+constexpr bool gemmtune_is_gemm<void (*)(_Ta, _Tb, _Tc, _Ts...), _In, _Out> =
+    gemmtune_is_matrix<_Ta, _In> && gemmtune_is_matrix<_Tb, _In> && gemmtune_is_matrix<_Tc, _Out> && sizeof...(_Ts) == 3 && (gemmtune_is_size<_Ts> && ...);
 template <long long...> __device__ char gemmtune_answer;
 )";
 
 std::string question_about(const Problem& problem) {
   return fmt::format(
-      "&gemmtune_answer<gemmtune_is_gemm<gemmtune_kernel>, gemmtune_block{0}.x, gemmtune_block{0}.y, "
+      "&gemmtune_answer<gemmtune_is_gemm<gemmtune_kernel, gemmtune_dtype::{1}, gemmtune_dtype::{2}>, "
+      "gemmtune_block{0}.x, gemmtune_block{0}.y, "
       "gemmtune_block{0}.z, gemmtune_grid{0}.x, gemmtune_grid{0}.y, gemmtune_grid{0}.z, gemmtune_smem{0}>",
-      fmt::format("({}, {}, {})", problem.m, problem.n, problem.k));
+      fmt::format("({}, {}, {})", problem.m, problem.n, problem.k), name_of(problem.dtype), name_of(problem.out_dtype));
 }
 
 /// Without brackets around it all, in which C++ would take `(16, 8)` for 8.

@@ -21,11 +21,14 @@ constexpr std::string_view kTransposed[] = {"t",   "c",     "y",    "yes",  "tru
 constexpr std::string_view kFp16Names[] = {
     "fp16", "f16",   "float16",    "half",      "__half", "half_t",      "khalf",
     "h",    "r_16f", "cuda_r_16f", "hip_r_16f", "f16_r",  "compute_16f", "cublas_compute_16f"};
+constexpr std::string_view kBf16Names[] = {"bf16",        "bfloat16",   "bfloat",    "__nv_bfloat16",
+                                           "nv_bfloat16", "bfloat16_t", "kbfloat16", "r_16bf",
+                                           "cuda_r_16bf", "hip_r_16bf", "bf16_r"};
 constexpr std::string_view kFp32Names[] = {"fp32",   "f32",         "float32",           "float",
                                            "single", "r_32f",       "cuda_r_32f",        "hip_r_32f",
                                            "f32_r",  "compute_32f", "cublas_compute_32f"};
-constexpr std::string_view kOtherTypes[] = {"float", "single", "double", "int",   "s",     "d",    "bfloat", "sgemm",
-                                            "dgemm", "w8a8",   "a8w8",   "w8a16", "w4a16", "w4a8", "e5m2",   "e2m1"};
+constexpr std::string_view kOtherTypes[] = {"float", "single", "double", "int",   "s",    "d",    "sgemm", "dgemm",
+                                            "w8a8",  "a8w8",   "w8a16",  "w4a16", "w4a8", "e5m2", "e2m1"};
 constexpr std::string_view kStemsOfSizedTypes[] = {"f",    "fp",   "float", "bf",      "bfloat",  "tf",    "i",  "int",
                                                    "u",    "uint", "s",     "e",       "complex", "cf",    "nf", "mxfp",
                                                    "nvfp", "r_",   "c_",    "cuda_r_", "cuda_c_", "hip_r_"};
@@ -123,10 +126,16 @@ bool names_fp32(std::string_view cell) { return std::ranges::count(kFp32Names, u
 
 bool names_fp16(std::string_view cell) { return std::ranges::count(kFp16Names, unqualified(cell)) > 0; }
 
+std::optional<Dtype> dtype_named(std::string_view cell) {
+  if (std::ranges::count(kBf16Names, unqualified(cell)) > 0) return Dtype::bf16;
+  if (names_fp32(cell)) return Dtype::f32;
+  return names_fp16(cell) ? std::optional(Dtype::f16) : std::nullopt;
+}
+
 bool names_a_type(std::string_view cell) {
   const std::string name = unqualified(cell);
   const std::size_t bits = name.find_first_of(kDigits);
-  if (names_fp16(name) || std::ranges::count(kOtherTypes, name) > 0) return true;
+  if (dtype_named(name) || std::ranges::count(kOtherTypes, name) > 0) return true;
   return bits != std::string::npos && std::ranges::count(kStemsOfSizedTypes, name.substr(0, bits)) > 0;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "kernel_templates/gemm.hpp"
 
 namespace gemmtune {
 
@@ -27,6 +28,9 @@ std::optional<Order> parse_order(std::string_view cell);
 /// `fp16`, `half`, `torch.float16`, `CUDA_R_16F` and the like.
 bool names_fp16(std::string_view cell);
 bool names_fp32(std::string_view cell);
+
+/// The same for any type that gemmtune knows.
+std::optional<Dtype> dtype_named(std::string_view cell);
 
 /// Whether it looks like the name of a type of numbers, such as `bf16`, `double` or `torch.float8_e4m3fn`.
 bool names_a_type(std::string_view cell);

@@ -100,9 +100,9 @@ std::optional<Operand> operand_beside(std::string_view plain, std::string_view w
 
 Topic topic_of_plain(std::string_view plain) {
   using enum Topic::Kind;
-  if (is_one_of(plain, kTypeColumns)) return {type};
-  if (is_one_of(plain, kTypeWords)) return {type_or_label};
-  if (const auto operand = operand_beside(plain, kTypeWords)) return {type_or_label, *operand};
+  const Topic::Kind of_types = is_one_of(plain, kTypeColumns) ? type : type_or_label;
+  if (is_one_of(plain, kTypeWords)) return {of_types};  // `dtype` is not the type of D
+  if (const auto operand = operand_beside(plain, kTypeWords)) return {of_types, *operand};
   if (is_one_of(plain, "order major storageorder")) return {order};
   if (const auto operand = operand_beside(plain, kOrderWords); operand && operand != Operand::any)
     return {order, *operand};

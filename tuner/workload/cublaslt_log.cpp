@@ -116,10 +116,10 @@ void read_trace(std::string_view trace, WorkloadBuilder& builder) {
   problem->aligned = alignment_of(trace) == kChunkBytes;
   problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : builder.options().defaults.accumulate;
 
-  LoggedCall call{{*problem, "", ""}, "", std::max({a->batch, b->batch, d->batch})};
-  for (const std::string_view type : {d->type, b->type, a->type}) {
-    if (type != "R_16F") call.other_type = type;
-  }
+  LoggedCall call{{*problem, "", ""}, {}, std::max({a->batch, b->batch, d->batch})};
+  call.types.note(Operand::a, a->type);
+  call.types.note(Operand::b, b->type);
+  call.types.note(Operand::d, d->type);
   builder.add(std::move(call));
 }
 

@@ -14,8 +14,6 @@
 namespace gemmtune {
 namespace {
 
-constexpr std::string_view kRecordingHeader = "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,count";
-
 /// The lda, ldb and ldc of the row-major problem, where the row gives them.
 using Strides = std::array<std::optional<std::int64_t>, 3>;
 
@@ -71,7 +69,7 @@ Header::Header(const HeaderLine& line, const ReadOptions& options)
     : names_(line.names),
       separator_(line.separator),
       options_(options),
-      is_recording_(join(names_, ",") == kRecordingHeader) {
+      is_recording_(join(names_, ",").starts_with(kRecordingColumns)) {
   // The library records row-major problems, whatever the tables beside its file hold.
   if (is_recording_) options_.column_major = false;
   // Beside `M`, a column named `M (padded)` is something else.
@@ -140,7 +138,7 @@ LoggedCall Header::read(const Row& row) const {
                       without_control_characters(text(row, "class")),
                       number(row, "count", Tally::kLargestCount).value_or(1)};
   entry.start_at(first_m);
-  return {std::move(entry), matrices.other_type, number(row, "batch").value_or(1),
+  return {std::move(entry), std::move(matrices.types), number(row, "batch").value_or(1),
           std::ranges::count(matrices.orders, Order::other) > 0, std::move(matrices.remarks)};
 }
 

@@ -8,8 +8,8 @@ namespace {
 
 // Each of these returns whether it understood the cell.
 
-bool take_type(std::string_view type, Matrices& matrices) {
-  if (matrices.other_type.empty() && !names_fp16(type)) matrices.other_type = type;
+bool take_type(std::string_view type, Operand operand, Matrices& matrices) {
+  matrices.types.note(operand, type);
   return true;
 }
 
@@ -23,18 +23,18 @@ bool take_order(std::string_view cell, Operand operand, Matrices& matrices) {
 bool take_matrix(std::string_view cell, Operand operand, Matrices& matrices) {
   const auto parts = split(cell, ':');
   if (parts.size() != 2 || !(names_a_type(parts[0]) || parse_order(parts[1]))) {
-    return spells_out_a_type(cell) ? take_type(cell, matrices) : take_order(cell, operand, matrices);
+    return spells_out_a_type(cell) ? take_type(cell, operand, matrices) : take_order(cell, operand, matrices);
   }
   matrices.set_order(operand, parse_order(parts[1]).value_or(Order::other));
-  return parts[0] == "void" || take_type(parts[0], matrices);
+  return parts[0] == "void" || take_type(parts[0], operand, matrices);
 }
 
 bool take_cell(std::string_view cell, Topic topic, Matrices& matrices) {
   switch (topic.kind) {
     case Topic::Kind::type:
-      return take_type(cell, matrices);
+      return take_type(cell, topic.operand, matrices);
     case Topic::Kind::type_or_label:
-      return names_a_type(cell) && take_type(cell, matrices);
+      return names_a_type(cell) && take_type(cell, topic.operand, matrices);
     case Topic::Kind::order:
       return take_order(cell, topic.operand, matrices);
     case Topic::Kind::matrix:
@@ -78,7 +78,7 @@ Matrices MatrixColumns::read(const Row& row, bool any_type) const {
     matrices.remarks.push_back(
         {fmt::format("column {} is ignored", quote(name)),
          fmt::format("but {} looks like {}", quote(cell),
-                     is_type ? "a type, so the row is taken as fp16; to skip other types, name the column dtype"
+                     is_type ? "a type; to have it read, name the column dtype"
                              : "a layout; to have it read, write N or T in columns named trans_a and trans_b")});
   }
   return matrices;

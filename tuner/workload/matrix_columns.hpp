@@ -16,7 +16,7 @@ namespace gemmtune {
 
 /// What one row says of its matrices.
 struct Matrices {
-  std::string other_type;  ///< the first that isn't fp16; empty if there is none
+  NamedTypes types;
   bool fp16_sums = false;
   std::array<std::optional<Order>, 5> orders;  ///< by `Operand`
   std::vector<Remark> remarks;                 ///< on cells that look like a type or a layout, but weren't understood

@@ -113,12 +113,14 @@ std::vector<Layer> layers_of(const Transformer& model, int ranks) {
 ///   forward   Y  = X W'             Y  = X W
 ///   dgrad     dX = dY W             dX = dY W'
 ///   wgrad     dW = dY' X            dW = X' dY
-void add_gemms(const Layer& layer, Tokens tokens, const ModelRun& run, Workload& gemms) {
+void add_gemms(const Layer& layer, Tokens tokens, const ModelRun& run, const Kind& kind, Workload& gemms) {
   const auto add = [&](std::string_view suffix, Problem problem) -> WorkloadEntry& {
     const std::string name = fmt::format("{}{}", layer.name, suffix);
     if (const std::int64_t size = std::max({problem.m, problem.n, problem.k}); size > kLargestSize)
       throw InputError(fmt::format("the layer {} has a size of {}, but the limit is {}", name, size, kLargestSize));
-    problem.accumulate = run.accumulate;
+    const Layout layout = problem.layout;
+    problem = with_kind_of(problem, kind);
+    problem.layout = layout;
     validate(problem);
     return gemms.emplace_back(WorkloadEntry{problem, name, "", layer.calls});
   };
@@ -142,17 +144,22 @@ Workload merge_layers(const Workload& gemms) {
   return merged;
 }
 
-/// Empty unless the config says that the model's layers run in another type than fp16.
-std::string notice_of_type(const ModelConfig& config) {
-  constexpr std::string_view kOutcome = ", but its shapes are taken as fp16 ones; --any-type says that this is meant";
-  if (config.is_set("quantization_config"))
-    return fmt::format("the model is quantized (quantization_config){}", kOutcome);
+/// The field that names the type of the model's layers, and that type; empty if none does.
+std::pair<std::string_view, std::string> named_type(const ModelConfig& config) {
   for (const std::string_view field : {"dtype", "torch_dtype"}) {
-    const std::string type = config.text_if_any(field);
-    if (names_a_type(type) && !names_fp16(type))
-      return fmt::format("the model's {} is {}{}", field, quote(type), kOutcome);
+    if (std::string type = config.text_if_any(field); names_a_type(type)) return {field, std::move(type)};
   }
-  return "";
+  return {};
+}
+
+/// Empty unless the config says that the model's layers run in a type that has no kernels.
+std::string notice_of_type(const ModelConfig& config, const ModelRun& run, const Kind& kind) {
+  const std::string outcome = fmt::format(", but its shapes are taken as {} ones; --any-type says that this is meant",
+                                          kind.dtype == Dtype::f16 ? "fp16" : "bf16");
+  if (config.is_set("quantization_config")) return "the model is quantized (quantization_config)" + outcome;
+  const auto [field, type] = named_type(config);
+  if (type.empty() || run.types.dtype || dtype_named(type) == kind.dtype) return "";
+  return fmt::format("the model's {} is {}{}", field, quote(type), outcome);
 }
 
 }  // namespace
@@ -163,11 +170,16 @@ Reading model_workload(std::istream& config, const std::string& name, const Mode
   try {
     const ModelConfig fields(config);
     const std::vector<Layer> layers = layers_of(read_transformer(fields), run.tensor_parallel);
+    const std::string type = named_type(fields).second;
+    NamedTypes named;
+    if (!type.empty()) named.note(Operand::any, type);
+    Kind kind = run.types.applied_to(named.applied_to({}));
+    kind.accumulate = run.accumulate;
     Workload gemms;
     for (const Tokens tokens : passes) {
-      for (const Layer& layer : layers) add_gemms(layer, tokens, run, gemms);
+      for (const Layer& layer : layers) add_gemms(layer, tokens, run, kind, gemms);
     }
-    const std::string notice = run.any_type ? "" : notice_of_type(fields);
+    const std::string notice = run.any_type ? "" : notice_of_type(fields, run, kind);
     return {merge_layers(gemms), notice.empty() ? "" : fmt::format("{}: {}", without_control_characters(name), notice)};
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", without_control_characters(name), error.what()));

@@ -16,7 +16,8 @@ struct ModelRun {
   int tensor_parallel = 1;          ///< the shapes are those of one of this many GPUs
   bool training = false;            ///< with the gradients of each layer's input and weight
   Accumulate accumulate = Accumulate::f32;
-  bool any_type = false;  ///< a model in another type than fp16 gets no notice
+  bool any_type = false;  ///< a model in a type that has no kernels gets no notice
+  TypeChoice types;
 };
 
 /// One pass for each of `run.tokens`, with repeats merged. Throws an InputError if the run or the config is wrong, or

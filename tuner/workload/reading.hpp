@@ -6,6 +6,7 @@
 #include <istream>
 #include <string>
 
+#include "tuner/workload/types.hpp"
 #include "tuner/workload/workload.hpp"
 
 namespace gemmtune {
@@ -15,7 +16,8 @@ inline constexpr std::size_t kMostShapes = 100'000;
 struct ReadOptions {
   Kind defaults;              ///< for rows that don't say
   bool column_major = false;  ///< tables hold BLAS arguments; the other kinds of file know their own order
-  bool any_type = false;      ///< calls on other types count as fp16 ones
+  bool any_type = false;      ///< calls on types that have no kernels count as if they named none
+  TypeChoice types;
 };
 
 struct Reading {

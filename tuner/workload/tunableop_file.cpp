@@ -105,13 +105,13 @@ class Signature {
 
 /// Of what a signature adds to the sizes, only types matter, as in `c_Float`.
 void read_setting(std::string_view key, std::string_view value, LoggedCall& call) {
-  const Topic::Kind kind = topic_of(key).kind;
-  if (!spells_out_a_type(value) || names_fp16(value) || key == "compute" || kind == Topic::Kind::other_data) return;
-  if (kind == Topic::Kind::none || kind == Topic::Kind::sums) {
+  const auto [kind, operand] = topic_of(key);
+  if (!spells_out_a_type(value) || key == "compute" || kind == Topic::Kind::other_data) return;
+  if (kind != Topic::Kind::none && kind != Topic::Kind::sums) {
+    call.types.note(operand, value);
+  } else if (!names_fp16(value)) {
     call.remarks.push_back({fmt::format("{} in a signature is ignored", quote(fmt::format("{}_{}", key, value))),
                             "but looks like a type"});
-  } else if (call.other_type.empty()) {
-    call.other_type = value;
   }
 }
 
@@ -121,8 +121,8 @@ LoggedCall read_call(std::string_view type, Signature signature, Accumulate accu
   const std::int64_t n = signature.take_number();
   const std::int64_t k = signature.take_number();
 
-  LoggedCall call{{dense_problem(n, m, k, {layout_of(transposes_b(layout), transposes_a(layout))}), "", ""},
-                  type == "Half" ? "" : std::string(type)};
+  LoggedCall call{{dense_problem(n, m, k, {layout_of(transposes_b(layout), transposes_a(layout))}), "", ""}};
+  call.types.note(Operand::any, type);
   Problem& problem = call.entry.problem;
   problem.accumulate = accumulate;
   while (!signature.is_finished()) {

@@ -24,12 +24,16 @@ Problem with_unused_strides_raised(Problem problem) {
 }
 
 void WorkloadBuilder::add(LoggedCall call) {
-  const Problem& problem = call.entry.problem;
+  Problem& problem = call.entry.problem;
   // Batches come first, so that the notice offers --any-type only where it would help.
   if (call.batch != 1) return skip("batched");
   if (call.is_tiled) return skip("in a tiled order");
   if (problem.m == 0 || problem.n == 0 || problem.k == 0) return skip("with a size of 0");
-  if (!call.other_type.empty() && !options_.any_type) return skip_type(call.other_type);
+  if (const std::string type = call.types.unsupported(); !type.empty() && !options_.any_type) return skip_type(type);
+  problem = problem.of(options_.defaults.dtype, options_.defaults.out_dtype);
+  problem = with_kind_of(problem, options_.types.applied_to(call.types.applied_to(problem.kind())));
+  if (const char* flaw = problem.kind().flaw())
+    return skip(fmt::format("whose types don't go together, since {}", flaw));
   validate(problem);
   for (const Remark& doubt : call.remarks) remark(doubt);
   ++entries_;
@@ -79,8 +83,9 @@ std::string WorkloadBuilder::skipped_entries() const {
     return fmt::format("{} {}{}{})", skipped.count, skipped.cause, skipped.count == 1 ? " (line " : " (first on line ",
                        skipped.first_line);
   });
-  return fmt::format("skipped {} of {}{}{}{}", total, entries_, entries_ == 1 ? " entry: " : " entries: ", causes,
-                     skipped_a_type_ ? "; --any-type takes the shapes of other types as fp16 ones" : "");
+  return fmt::format(
+      "skipped {} of {}{}{}{}", total, entries_, entries_ == 1 ? " entry: " : " entries: ", causes,
+      skipped_a_type_ ? "; --any-type takes the shapes of other types as fp16 ones, or as --dtype says" : "");
 }
 
 }  // namespace gemmtune

@@ -21,8 +21,8 @@ struct Remark {
 
 /// A GEMM as a file gives it, not yet checked.
 struct LoggedCall {
-  WorkloadEntry entry;     ///< row-major
-  std::string other_type;  ///< as the file spells it; empty if every matrix is fp16
+  WorkloadEntry entry;  ///< row-major, and still without its types
+  NamedTypes types;
   std::int64_t batch = 1;
   bool is_tiled = false;
   std::vector<Remark> remarks;  ///< they don't matter if the call is skipped

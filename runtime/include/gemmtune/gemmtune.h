@@ -1,4 +1,4 @@
-/* libgemmtune: runs fp16 GEMMs with the kernels that `gemmtune search` found. C99; needs no CUDA header.
+/* libgemmtune: runs fp16 and bf16 GEMMs with the kernels that `gemmtune search` found. C99; needs no CUDA header.
  *
  * Every function may be called from any thread, with one handle or many, and never prints, exits or throws.
  * Structs start with their own size, so that they can grow: zero them, set `size`, then fill in what you need. */
@@ -36,6 +36,9 @@ enum { GEMMTUNE_NO_TRANS = 111, GEMMTUNE_TRANS = 112 };
 
 typedef int gemmtune_accumulate;
 enum { GEMMTUNE_ACCUMULATE_F32 = 0, GEMMTUNE_ACCUMULATE_F16 = 1 };
+
+typedef int gemmtune_dtype;
+enum { GEMMTUNE_F16 = 1, GEMMTUNE_BF16 = 2, GEMMTUNE_F32 = 3 };
 
 typedef int gemmtune_match;
 enum {
@@ -85,6 +88,8 @@ typedef struct gemmtune_problem {
   gemmtune_trans trans_a, trans_b;
   gemmtune_accumulate accumulate;
   int64_t alignment; /* in bytes, of the least aligned of a, b and c; 0: 16 or more. gemmtune_gemm sees for itself. */
+  gemmtune_dtype dtype;     /* of A and B, fp16 or bf16; 0: fp16 */
+  gemmtune_dtype out_dtype; /* of C, that type or fp32; 0: that type */
 } gemmtune_problem;
 
 typedef struct gemmtune_arguments {
@@ -98,7 +103,7 @@ typedef struct gemmtune_arguments {
   size_t scratch_bytes;
 } gemmtune_arguments;
 
-/* gemmtune_hgemm with options. */
+/* gemmtune_hgemm with other types, and options. */
 GEMMTUNE_API gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* problem,
                                            const gemmtune_arguments* arguments);
 

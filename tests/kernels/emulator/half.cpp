@@ -1,4 +1,4 @@
-// fp16 arithmetic in software, as not every host has it.
+// fp16 and bf16 arithmetic in software, as not every host has it.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -31,15 +31,16 @@ const auto kAllValues = [] {
 
 const float* const emulator::kHalfValues = kAllValues.data();
 
-Half to_half(float value) {
+Half emulator::rounded(float value, bool bf16) {
   if (std::isnan(value)) return kNan;
+  if (const u32 all = std::bit_cast<u32>(value); bf16) return (all + 0x7fff + (all >> 16) % 2) >> 16;
   const u32 sign = std::signbit(value) ? kSign : 0;
   const float magnitude = std::abs(value);
   if (magnitude < 0x1p-14F) return sign | std::lrint(magnitude * 0x1p24F);
   // Thirteen bits go, with ties to even. A carry runs on into the exponent, whose bias falls from 127 to 15.
   const u32 bits = std::bit_cast<u32>(magnitude);
-  const u32 rounded = (bits + 0xfff + (bits >> 13) % 2) >> 13;
-  return sign | std::min(rounded - ((127 - 15) << 10), kInfinity);
+  const u32 kept = (bits + 0xfff + (bits >> 13) % 2) >> 13;
+  return sign | std::min(kept - ((127 - 15) << 10), kInfinity);
 }
 
 u32 fma_half_pair(u32 a, u32 b, u32 sum) {

@@ -90,21 +90,21 @@ Words<4> emulator::load_matrices(u32 address, bool transpose) {
 
 /// A's registers are its quarters: top left, bottom left, top right, bottom right. B's are its two halves along K,
 /// each transposed. The sums are the top half, then the bottom one.
-void mma_16x8x16(Floats<4>& sums, const Words<4>& a, u32 b0, u32 b1) {
+void emulator::mma(Floats<4>& sums, const Words<4>& a, u32 b0, u32 b1, bool bf16) {
   struct Fragments {
     Words<4> a;
     Words<2> b;
     Floats<4>* sums;
   } own{a, {b0, b1}, &sums};
-  collectively("mma", own, [](const Lanes<Fragments*>& lanes) {
+  collectively("mma", own, [bf16](const Lanes<Fragments*>& lanes) {
     std::array<std::array<float, 16>, 16> whole_a;
     std::array<std::array<float, 8>, 16> whole_b;
     for (int lane = 0; lane < kWarpSize; ++lane) {
       for (int half = 0; half < 2; ++half) {
         const int k = lane % 4 * 2 + half;
         for (int i = 0; i < 4; ++i)
-          whole_a[lane / 4 + i % 2 * 8][k + i / 2 * 8] = to_float(half_of(lanes[lane]->a[i], half));
-        for (int i = 0; i < 2; ++i) whole_b[k + i * 8][lane / 4] = to_float(half_of(lanes[lane]->b[i], half));
+          whole_a[lane / 4 + i % 2 * 8][k + i / 2 * 8] = value_of(half_of(lanes[lane]->a[i], half), bf16);
+        for (int i = 0; i < 2; ++i) whole_b[k + i * 8][lane / 4] = value_of(half_of(lanes[lane]->b[i], half), bf16);
       }
     }
     for (int row = 0; row < 16; ++row) {
@@ -119,10 +119,10 @@ void mma_16x8x16(Floats<4>& sums, const Words<4>& a, u32 b0, u32 b1) {
   });
 }
 
-void mma_16x8x16(Words<2>& sums, const Words<4>& a, u32 b0, u32 b1) {
+void emulator::mma(Words<2>& sums, const Words<4>& a, u32 b0, u32 b1, bool bf16) {
   Floats<4> wide;
   for (int i = 0; i < 4; ++i) wide[i] = to_float(half_of(sums[i / 2], i % 2));
-  mma_16x8x16(wide, a, b0, b1);
+  mma(wide, a, b0, b1, bf16);
   sums = {to_half_pair(wide[0], wide[1]), to_half_pair(wide[2], wide[3])};
 }
 

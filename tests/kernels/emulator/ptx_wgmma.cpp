@@ -52,12 +52,12 @@ class Descriptor {
     for_each_chunk(first, count, [&](u32 chunk, int, int) { shared.start_read(chunk); });
   }
 
-  void finish_reading(int first, int count, Operand& operand) const {
+  void finish_reading(int first, int count, bool bf16, Operand& operand) const {
     SharedMemory& shared = self().block->shared;
     for_each_chunk(first, count, [&](u32 chunk, int mn, int k) {
       std::array<Half, kChunk> values;
       std::memcpy(values.data(), shared.finish_read(chunk), kChunkBytes);
-      for (int i = 0; i < kChunk; ++i) (k_major_ ? operand[k + i][mn] : operand[k][mn + i]) = to_float(values[i]);
+      for (int i = 0; i < kChunk; ++i) (k_major_ ? operand[k + i][mn] : operand[k][mn + i]) = value_of(values[i], bf16);
     });
   }
 
@@ -86,8 +86,8 @@ void finish(const Wgmma& wgmma) {
   static Operand a;  // too large for a fiber's stack
   static Operand b;
   const WgmmaOperands& operands = wgmma.operands;
-  Descriptor(operands.a, operands.a_k_major).finish_reading(first_row_of_warp(), kRowsOfWarp, a);
-  Descriptor(operands.b, operands.b_k_major).finish_reading(0, operands.width, b);
+  Descriptor(operands.a, operands.a_k_major).finish_reading(first_row_of_warp(), kRowsOfWarp, operands.bf16, a);
+  Descriptor(operands.b, operands.b_k_major).finish_reading(0, operands.width, operands.bf16, b);
   for (int row = 0; row < kRowsOfWarp; ++row) {
     for (int first = 0; first < operands.width; first += 8) {
       std::array<float, 8> products{};

@@ -75,7 +75,7 @@ void start_load(const Transfer& transfer, Block& block, u32 barrier) {
 
 }  // namespace
 
-TensorMap emulator::encode_tensor_map(const Half* data, const MatrixShape& shape, const Box& box) {
+TensorMap emulator::encode_tensor_map(const void* data, const MatrixShape& shape, const Box& box) {
   if (reinterpret_cast<u64>(data) % kChunkBytes != 0 || shape.ld % kChunk != 0) {
     fail("a tensor's base and stride must be multiples of 16 bytes");
   }
@@ -84,7 +84,7 @@ TensorMap emulator::encode_tensor_map(const Half* data, const MatrixShape& shape
       box.lines > 256) {
     fail("TMA has no box of ", box.lines, " lines of ", box.width, " elements");
   }
-  const Tensor tensor{const_cast<Half*>(data), shape, box};
+  const Tensor tensor{static_cast<Half*>(const_cast<void*>(data)), shape, box};
   TensorMap map{};
   std::memcpy(&map, &tensor, sizeof(tensor));
   return map;

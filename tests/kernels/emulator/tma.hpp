@@ -7,6 +7,6 @@
 namespace gemmtune::emulator {
 
 /// A map that swizzles over the box's whole width. Throws a Fault for what `cuTensorMapEncodeTiled` would refuse.
-TensorMap encode_tensor_map(const Half* data, const MatrixShape& shape, const Box& box);
+TensorMap encode_tensor_map(const void* data, const MatrixShape& shape, const Box& box);
 
 }  // namespace gemmtune::emulator

@@ -1,5 +1,7 @@
 // What only the library does on a GPU: compiling, preparing, options of a call, and reading stored databases.
+#include <gmock/gmock.h>
 #include <algorithm>
+#include <bit>
 #include <future>
 
 #include "db/database.hpp"
@@ -153,6 +155,24 @@ TEST_F(Library, AfterPreparingEveryMIsRightWithNothingCompiledLoadedOrAllocated)
     ASSERT_EQ(allocations(), before) << "M = " << call.m;
     ASSERT_EQ(gemm.errors(call.m), "") << "M = " << call.m;
   }
+}
+
+TEST_F(Library, Bf16IsRoundedToEvenAndFp32NotAtAll) {
+  constexpr Half kOne = 0x3f80;
+  constexpr Half kThree = 0x4040;
+  constexpr Half k256 = 0x4380;
+  constexpr Half k260 = 0x4382;
+  const Variable default_database("GEMMTUNE_DB", folder_ / "default.db");
+  const Handle handle;
+  const Buffer a(std::vector{kOne, kOne});
+  const Buffer b(std::vector{k256, k256, kThree, kOne});
+  const Buffer c(4);
+  handle.gemm(nullptr, Shape(1, 2, 2).of(GEMMTUNE_BF16), a.data(), b.data(), c.data());
+  EXPECT_THAT(c.read(0, 2), testing::ElementsAre(k260, k256));
+  handle.gemm(nullptr, Shape(1, 2, 2).of(GEMMTUNE_BF16, GEMMTUNE_F32), a.data(), b.data(), c.data());
+  std::array<Half, 4> halves{};
+  std::ranges::copy(c.read(0, 4), halves.begin());
+  EXPECT_THAT((std::bit_cast<std::array<float, 2>>(halves)), testing::ElementsAre(259, 257));
 }
 
 TEST_F(Library, TheFixturesKernelsStillRun) {

@@ -23,6 +23,11 @@ struct Status : StatusCodes {
   [[nodiscard]] bool ok() const { return code == kSuccess; }
 };
 
+struct Types {
+  Dtype dtype = Dtype::f16;  ///< of A and B
+  Dtype out_dtype = dtype;   ///< of C: that type, or f32
+};
+
 /// Made by the first thread that asks for it. If that fails, the next one tries again.
 template <class T>
 class Lazy {
@@ -80,6 +85,7 @@ class LoadedGpu {
 class BlasCalls : Dispatcher {
  public:
   using Accumulate = decltype(Kind::accumulate);
+  using Dtype = decltype(Kind::dtype);
 
   // CBLAS's values.
   static constexpr int kRowMajor = 101;
@@ -94,9 +100,18 @@ class BlasCalls : Dispatcher {
   Status hgemm(void* stream, int order, int trans_a, int trans_b, std::int64_t m, std::int64_t n, std::int64_t k,
                float alpha, const void* a, std::int64_t lda, const void* b, std::int64_t ldb, float beta, void* c,
                std::int64_t ldc, Accumulate accumulate = Accumulate::f32) noexcept {
+    return gemm(stream, order, trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, {}, accumulate);
+  }
+
+  /// The same for matrices of these types, such as {Dtype::bf16} or {Dtype::f16, Dtype::f32}.
+  Status gemm(void* stream, int order, int trans_a, int trans_b, std::int64_t m, std::int64_t n, std::int64_t k,
+              float alpha, const void* a, std::int64_t lda, const void* b, std::int64_t ldb, float beta, void* c,
+              std::int64_t ldc, Types types, Accumulate accumulate = Accumulate::f32) noexcept {
     const BlasArguments arguments{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc};
-    return guarded(
-        [&] { dispatch(stream, order, arguments.call({blas_layout(trans_a, trans_b), accumulate}), false); });
+    return guarded([&] {
+      dispatch(stream, order, arguments.call({blas_layout(trans_a, trans_b), accumulate, types.dtype, types.out_dtype}),
+               false);
+    });
   }
 
   /// Loads the kernels and allocates the scratch that calls on `stream` need, for every m from `first_m` to `last_m`.
@@ -104,10 +119,12 @@ class BlasCalls : Dispatcher {
   /// A leading dimension of 0 means no padding; `aligned` says whether a, b and c will be, to 16 bytes.
   Status prepare(void* stream, int trans_a, int trans_b, std::int64_t first_m, std::int64_t last_m, std::int64_t n,
                  std::int64_t k, std::int64_t lda = 0, std::int64_t ldb = 0, std::int64_t ldc = 0,
-                 Accumulate accumulate = Accumulate::f32, bool aligned = true) noexcept {
+                 Accumulate accumulate = Accumulate::f32, bool aligned = true, Types types = {}) noexcept {
     return guarded([&] {
       prepare_range(stream, kRowMajor,
-                    {last_m, n, k, blas_layout(trans_a, trans_b), accumulate, lda, ldb, ldc, aligned}, first_m);
+                    {last_m, n, k, blas_layout(trans_a, trans_b), accumulate, lda, ldb, ldc, aligned, types.dtype,
+                     types.out_dtype},
+                    first_m);
     });
   }
 

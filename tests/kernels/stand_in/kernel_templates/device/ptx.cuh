@@ -15,19 +15,24 @@ const void* shared_to_read(u32 address, u32 bytes);
 void* shared_to_write(u32 address, u32 bytes);
 void await_copies(int pending);
 Words<4> load_matrices(u32 address, bool transpose);
+Half rounded(float value, bool bf16);
+void mma(Floats<4>& sums, const Words<4>& a, u32 b0, u32 b1, bool bf16);
+void mma(Words<2>& sums, const Words<4>& a, u32 b0, u32 b1, bool bf16);
+
+inline float value_of(Half bits, bool bf16) {
+  return bf16 ? __builtin_bit_cast(float, u32{bits} << 16) : kHalfValues[bits];
+}
 
 }  // namespace emulator
 
 void sync_block();
 void await_stream_order();
 float shuffle_xor(float value, int lane_mask);
-Half to_half(float value);
+
 u32 fma_half_pair(u32 a, u32 b, u32 sum);
 u32 shared_base();
 void copy_async(u32 address, const void* source, bool present, bool wide);
 void commit_copies();
-void mma_16x8x16(Floats<4>& sums, const Words<4>& a, u32 b0, u32 b1);
-void mma_16x8x16(Words<2>& sums, const Words<4>& a, u32 b0, u32 b1);
 
 }  // namespace gemmtune
 #pragma GCC visibility pop
@@ -42,11 +47,29 @@ constexpr bool kHasAsyncCopy = true;
 
 inline bool equal_unseen(int a, int b) { return a == b; }
 
-inline float to_float(Half value) { return emulator::kHalfValues[value]; }
 inline u32 pair_of(Half low, Half high) { return low | u32{high} << 16; }
 inline Half half_of(u32 pair, int index) { return static_cast<Half>(index == 0 ? pair : pair >> 16); }
 inline u32 pick_halves(u32 a, int low, u32 b, int high) { return pair_of(half_of(a, low), half_of(b, high)); }
-inline u32 to_half_pair(float low, float high) { return pair_of(to_half(low), to_half(high)); }
+
+template <bool BF16 = false>
+float to_float(Half value) {
+  return emulator::value_of(value, BF16);
+}
+
+template <bool BF16 = false>
+Half to_half(float value) {
+  return emulator::rounded(value, BF16);
+}
+
+template <bool BF16 = false>
+u32 to_half_pair(float low, float high) {
+  return pair_of(to_half<BF16>(low), to_half<BF16>(high));
+}
+
+template <bool BF16, class Sums>
+void mma_16x8x16(Sums& sums, const Words<4>& a, u32 b0, u32 b1) {
+  emulator::mma(sums, a, b0, b1, BF16);
+}
 
 template <class T>
 T load_shared(u32 address) {

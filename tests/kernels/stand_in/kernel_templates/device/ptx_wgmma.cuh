@@ -16,6 +16,7 @@ struct WgmmaOperands {
   bool a_k_major;
   bool b_k_major;
   bool add;
+  bool bf16;
 
   bool operator==(const WgmmaOperands&) const = default;
 };
@@ -40,10 +41,10 @@ void await_wgmmas() {
   emulator::await_wgmmas(PENDING);
 }
 
-template <int N, bool A_K_MAJOR, bool B_K_MAJOR>
+template <bool BF16, int N, bool A_K_MAJOR, bool B_K_MAJOR>
 void wgmma_64xNx16(float (&sums)[N / 2], u64 a, u64 b, bool add) {  // NOLINT(readability-identifier-naming)
   static_assert(N >= 8 && N <= 256 && N % 8 == 0, "there is no wgmma of this width");
-  emulator::start_wgmma(sums, {a, b, N, A_K_MAJOR, B_K_MAJOR, add});
+  emulator::start_wgmma(sums, {a, b, N, A_K_MAJOR, B_K_MAJOR, add, BF16});
 }
 
 }  // namespace gemmtune
