@@ -20,7 +20,8 @@ Enum parse_named(std::string_view what, std::string_view text) {
   std::string choices;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names[i] == lowercase(trim(text))) return static_cast<Enum>(i);
-    choices += concat(i == 0 ? "" : i + 1 == names.size() ? " or " : ", ", names[i]);
+    if (i > 0) choices += i + 1 == names.size() ? " or " : ", ";
+    choices += names[i];
   }
   throw InputError(concat("unknown ", what, ' ', quote(text), "; choose ", choices));
 }

@@ -116,10 +116,10 @@ TEST_F(Records, AWinnerThatDefendsItsPlaceGetsItsNewTime) {
 }
 
 TEST_F(Records, AGeneralKernelReplacesThatOfItsLayoutAndIsNoWinner) {
-  database.store_general_kernel(general_with(first, {Layout::tn}), first);
+  database.store_general_kernel(general_with(first, Layout::tn), first);
   database.store_general_kernel(general_with(first), first);
   database.store_general_kernel(general_with(second), second);
-  EXPECT_THAT(database.general_kernels(), ElementsAre(general_with(second), general_with(first, {Layout::tn})));
+  EXPECT_THAT(database.general_kernels(), ElementsAre(general_with(second), general_with(first, Layout::tn)));
   EXPECT_THAT(database.winners(), IsEmpty());
 }
 

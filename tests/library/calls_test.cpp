@@ -33,7 +33,7 @@ class Calls : public Mocked {
 };
 
 TEST_F(Calls, AColumnMajorCallComputesTheTranspose) {
-  store_general({"nt"}, {Layout::nt});
+  store_general({"nt"}, Layout::nt);
   ASSERT_EQ(gemmtune_hgemm(open().get(), stream, GEMMTUNE_COL_MAJOR, GEMMTUNE_TRANS, GEMMTUNE_NO_TRANS, 3, 5, 7, 2, a,
                            8, b, 9, -1, c, 4),
             GEMMTUNE_SUCCESS);

@@ -156,7 +156,7 @@ TEST_P(Property, AShapeReadsBackAndADamagedOneIsValidOrRefused) {
   for (int round = 0; round < 500; ++round) {
     WorkloadEntry entry{dense(), "", ""};
     if (toss()) entry.start_at(between(1, entry.problem.m));
-    const WorkloadEntry again = parse_entry(to_string(entry), {{kLayouts[(toss() ? 2 : 0) + (toss() ? 1 : 0)]}});
+    const WorkloadEntry again = parse_entry(to_string(entry), {kLayouts[(toss() ? 2 : 0) + (toss() ? 1 : 0)]});
     EXPECT_EQ(again.problem, entry.problem);
     EXPECT_EQ(again.first_m, entry.first_m);
     expect_valid_or_refused([&] { return Workload{parse_entry(damaged(to_string(entry)))}; });

@@ -16,7 +16,7 @@ using testing::ElementsAre;
 using testing::FieldsAre;
 
 TEST(Range, IsTheProblemAtItsLargestMAndWhereItStarts) {
-  const WorkloadEntry range = parse_entry("1..4096X6144x4096", {{Layout::nt}, Accumulate::f16});
+  const WorkloadEntry range = parse_entry("1..4096X6144x4096", {Layout::nt, Accumulate::f16});
   EXPECT_TRUE(range.is_range());
   EXPECT_EQ(range.first_m, 1);
   EXPECT_EQ(to_string(range.problem), "4096x6144x4096:nt accumulate=f16");

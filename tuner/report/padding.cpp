@@ -23,8 +23,9 @@ Candidate base_for_pairs(const Section& section, const Kind& kind, std::span<con
         (!best || entry.microseconds < best->microseconds))
       best = &entry;
   }
+  const Arch* arch = section.arch();
   return (best ? find_candidate(best->config) : std::nullopt)
-      .value_or(general_candidate(section.arch() ? *section.arch() : architectures().back(), kind));
+      .value_or(general_candidate(arch ? *arch : architectures().back(), kind));
 }
 
 /// Padding takes more shared memory, so fewer stages are tried too.
