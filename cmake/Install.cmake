@@ -17,7 +17,8 @@ install(DIRECTORY runtime/include/ TYPE INCLUDE)
 # The templates, with the host code that turns a config's recipe into their arguments and launches.
 install(TARGETS gemmtune_kernel_templates EXPORT gemmtune-targets INCLUDES DESTINATION ${templates_folder})
 file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  kernel_templates/gemm.hpp kernel_templates/recipe.hpp kernel_templates/*/*.cuh kernel_templates/*/*.hpp runtime/launch/*.hpp)
+  kernel_templates/epilogue.hpp kernel_templates/gemm.hpp kernel_templates/recipe.hpp
+  kernel_templates/*/*.cuh kernel_templates/*/*.hpp runtime/launch/*.hpp)
 foreach(file IN LISTS templates)
   cmake_path(GET file PARENT_PATH folder)
   install(FILES ${file} DESTINATION ${templates_folder}/${folder})

@@ -44,7 +44,7 @@ Statement select_for_key(Connection& connection, const Key& key, std::string_vie
                          std::string_view rest = "") {
   Statement select(connection,
                    concat("SELECT ", columns, " FROM keys ", joined, " WHERE (", rows::key_columns(),
-                          ") = ", parameters_for(rows::key_columns()), " AND ", rows::kPlainGemm, ' ', rest));
+                          ") = ", parameters_for(rows::key_columns()), " AND ", rows::is_describable(), ' ', rest));
   rows::bind(select, key);
   return select;
 }
@@ -222,7 +222,7 @@ std::optional<Winner> Database::winner(const Key& key) const {
 std::vector<Winner> Database::winners() const {
   return reading(*connection_, [&] {
     Statement select(*connection_, concat("SELECT key_id, ", winner_columns(), " FROM keys ", kWithWinners, " WHERE ",
-                                          rows::kPlainGemm, unless_wrong(*connection_, kWinnersBuild)));
+                                          rows::is_describable(), unless_wrong(*connection_, kWinnersBuild)));
     return by_key(read_rows(*connection_, select, read_winner_with_id));
   });
 }
@@ -239,8 +239,8 @@ std::vector<Winner> Database::winners_for_older_drivers() const {
   return reading(*connection_, [&] {
     if (schema::is_format_1(*connection_)) return std::vector<Winner>();
     Statement select(*connection_, concat("SELECT ", winner_columns(), " FROM ", kBestForEachDriver, kIsWrongWinner,
-                                          ") JOIN keys USING (key_id, gpu) WHERE place = 1 AND ", rows::kPlainGemm,
-                                          " ORDER BY oldest_driver DESC"));
+                                          ") JOIN keys USING (key_id, gpu) WHERE place = 1 AND ",
+                                          rows::is_describable(), " ORDER BY oldest_driver DESC"));
     return by_key(read_rows(*connection_, select, rows::read_winner));
   });
 }
@@ -267,7 +267,7 @@ std::vector<GeneralKernel> Database::general_kernels() const {
   return reading(*connection_, [&] {
     Statement select(*connection_,
                      concat("SELECT ", rows::general_kernel_columns(), " FROM ",
-                            schema::table(*connection_, "general_kernels"), " WHERE ", rows::kPlainGemm,
+                            schema::table(*connection_, "general_kernels"), " WHERE ", rows::is_describable(),
                             unless_wrong(*connection_, "source_hash"), " ORDER BY checked DESC, oldest_driver DESC"));
     std::vector<GeneralKernel> kernels = read_rows(*connection_, select, rows::read_general_kernel);
     std::ranges::stable_sort(kernels, {}, [](const GeneralKernel& one) { return std::pair(one.arch, one.kind); });

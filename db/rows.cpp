@@ -88,6 +88,12 @@ std::string general_kernel_columns() {
                 ", family, settings, source_hash, registers, kernel_hash, compiler, checked");
 }
 
+std::string is_describable() {
+  const std::string epilogues = join(all_epilogues(), "', '", [](Epilogue epilogue) { return name_of(epilogue); });
+  return concat("input_type IN ('f16', 'bf16') AND output_type IN (input_type, 'f32') AND batch = 1 AND epilogue IN ('",
+                epilogues, "')");
+}
+
 std::string spell_out(std::string sql) {
   const std::pair<std::string_view, std::string> lists[] = {
       {"$KIND", columns_of<Kind>() + ", $RESERVED"},
@@ -96,7 +102,7 @@ std::string spell_out(std::string sql) {
       {"$TRIAL", concat("made_at, ", kTrial)},
       {"$GENERAL", concat(general_kernel_columns(), ", oldest_driver, $RESERVED")},
       {"$KERNEL", concat("kernel_hash, ", kKernel)},
-      {"$RESERVED", "batch, epilogue"},
+      {"$RESERVED", "batch"},
   };
   for (const auto& [name, columns] : lists) {
     for (auto at = sql.find(name); at != std::string::npos; at = sql.find(name)) sql.replace(at, name.size(), columns);

@@ -18,12 +18,11 @@ constexpr std::string_view kTrial =
 
 constexpr std::string_view kKernel = "image, recipe, oldest_driver";
 
-/// Leaves out the rows of problems that a `Problem` can't describe.
-constexpr std::string_view kPlainGemm =
-    "input_type IN ('f16', 'bf16') AND output_type IN (input_type, 'f32') AND (batch, epilogue) = (1, 'none')";
+/// A condition that leaves out the rows of problems that a `Problem` can't describe.
+std::string is_describable();
 
 /// Spells out the lists of columns that stand in `sql` as $KIND, $KEY, $TRIAL, $WINNER, $GENERAL and $KERNEL. They are
-/// whole, for copying rows: with dates, and with the reserved columns.
+/// whole, for copying rows: with dates, and with the reserved column.
 std::string spell_out(std::string sql);
 
 /// `(?, ?, ?)` for three columns.

@@ -173,6 +173,12 @@ CREATE INDEX wrong_trials_by_source ON trials (source_hash) WHERE status = 'wron
 CREATE VIEW wrong_results AS  -- no kernel from such a source and compiler is served
   SELECT keys.*, trial_id, family, settings, reason, source_hash, compiler, made_at
   FROM trials JOIN keys USING (key_id, gpu) WHERE status = 'wrong_result';
+
+DROP VIEW best;
+CREATE VIEW best AS  -- a gated problem has two products
+  SELECT keys.*, family, settings, time_us,
+    2e-6 * m * n * k * batch * (1 + (epilogue LIKE '%gated%')) / time_us AS tflops, cublas_ratio, made_at
+  FROM keys JOIN winners USING (key_id, gpu);
 )sql";
 
 constexpr std::int64_t kFormat = 2;

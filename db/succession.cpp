@@ -43,13 +43,20 @@ std::size_t best_of(std::span<const Winner> winners) {
   return static_cast<std::size_t>(std::ranges::min_element(winners, {}, rank) - winners.begin());
 }
 
-bool fits_its_recipe(const Winner& winner, const std::string& recipe) {
-  if (std::ranges::count(families(), winner.trial.config.family, &Family::name) == 0) return true;
+std::optional<std::string> recipe_when_rebuilt(const Winner& winner, const std::string& recipe) {
+  if (std::ranges::count(families(), winner.trial.config.family, &Family::name) == 0) return recipe;
   const auto found = possible_candidate(winner.key, winner.trial.config);
-  std::optional<Recipe> stored = read_recipe(recipe);
-  if (!found || !stored || !stored->runs(winner.key.problem.kind())) return false;
-  stored->kind = winner.key.problem.kind();  // the first recipes didn't tell their sums
-  return write_recipe(found->first.recipe(found->second)) == write_recipe(*stored);
+  const std::optional<Recipe> stored = read_recipe(recipe);
+  if (!found || !stored || !stored->runs(winner.key.problem.kind())) return std::nullopt;
+  // What a config alone decides. The rest may differ between the templates of one version and the next.
+  const auto outline = [](Recipe whole) {
+    whole.kind = {};
+    whole.reads_residual = 0;
+    for (Step& step : whole.steps) step.shared_bytes = 0;
+    return write_recipe(whole);
+  };
+  const Recipe todays = found->first.recipe(found->second);
+  return outline(todays) == outline(*stored) ? std::optional(write_recipe(todays)) : std::nullopt;
 }
 
 std::string is_needless_general_kernel(std::string_view table) {

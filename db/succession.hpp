@@ -13,8 +13,9 @@ namespace gemmtune {
 /// What estimates are ranked by: the cost model's time on a typical card. Infinite for a config that it doesn't know.
 double estimated_us(const Key& key, const Config& config);
 
-/// False if today's templates have the winner's family, and wouldn't launch its config by this recipe.
-bool fits_its_recipe(const Winner& winner, const std::string& recipe);
+/// How to launch the winner's config once it is compiled from today's templates; where those lack its family, by the
+/// stored `recipe`. Empty if the config doesn't describe the stored kernel.
+std::optional<std::string> recipe_when_rebuilt(const Winner& winner, const std::string& recipe);
 
 /// The best of one key's winners, which never raced each other; among equals, the first.
 std::size_t best_of(std::span<const Winner> winners);

@@ -12,7 +12,7 @@ namespace {
 std::vector<Parameter::Word> unroll_words() { return {{kUnrollFull, "full"}, {kUnrollAuto, "auto"}}; }
 
 std::int64_t tile_count(const Values& v, const Problem& problem) {
-  return ceil_div<std::int64_t>(problem.m, v[BM]) * ceil_div<std::int64_t>(problem.n, v[BN]);
+  return ceil_div<std::int64_t>(problem.m, v[BM]) * ceil_div<std::int64_t>(problem.columns(), v[BN]);
 }
 
 Rule oversize_rule(CommonParameter side, std::int64_t size) {
@@ -67,7 +67,7 @@ Parameter unaligned_parameter(std::size_t id) {
 std::vector<Rule> tiling_rules(const Task& task) {
   return {
       oversize_rule(BM, task.problem.m),
-      oversize_rule(BN, task.problem.n),
+      oversize_rule(BN, task.problem.columns()),
       {TM, "TM doesn't divide BM", [](const Values& v) { return v[BM] % v[TM] == 0; }},
       {TN, "TN doesn't divide BN", [](const Values& v) { return v[BN] % v[TN] == 0; }},
   };
@@ -90,7 +90,7 @@ Rule splitting_rule(std::size_t last, const Task& task, std::function<int(const 
 
 Rule band_rule(std::size_t id, const Task& task) {
   const auto matters = [id, problem = task.problem, sms = task.gpu.sm_count](const Values& v) {
-    return v[id] == 1 || (problem.m > v[BM] && problem.n > v[BN] && tile_count(v, problem) > sms);
+    return v[id] == 1 || (problem.m > v[BM] && problem.columns() > v[BN] && tile_count(v, problem) > sms);
   };
   return {id, "the order of so few tiles doesn't matter", matters, Rule::Kind::advice};
 }
@@ -126,10 +126,11 @@ Recipe recipe_for(const KernelProfile& profile, const Task& task) {
   Recipe recipe;
   recipe.kind = task.problem.kind();
   recipe.tile_rows = profile.tile_m * profile.cluster_m;
-  recipe.tile_columns = profile.tile_n * profile.cluster_n;
+  recipe.tile_columns = profile.tile_n * profile.cluster_n / task.problem.products();
   recipe.splits = profile.split_k;
   recipe.needs = profile.needs;
   recipe.dependent_launch = task.arch().has_dependent_launch() ? 1 : 0;
+  recipe.reads_residual = 1;
   recipe.steps = {
       {.kind = StepKind::repack,
        .entry = "gemmtune_repack",

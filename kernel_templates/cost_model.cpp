@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "kernel_templates/fitted.hpp"
 
 namespace gemmtune {
@@ -90,6 +91,15 @@ double cluster_reach(int blocks) {
   return 16 % blocks == 0 ? 0.92 : 0.78;
 }
 
+/// What an epilogue's arithmetic takes for each sum. These are counts of instructions, not fitted: an SM issues 128
+/// threads' in a cycle, and an exponential or a reciprocal takes as long as eight.
+double fusing_cycles(const Problem& problem) {
+  const auto cost = [&](Epilogue steps, double instructions) { return problem.has(steps) ? instructions : 0; };
+  const double per_element = cost(Epilogue::relu, 1) + cost(Epilogue::gelu, 10) +
+                             cost(Epilogue::gelu_tanh | Epilogue::silu, 16) + cost(Epilogue::residual, 3);
+  return (cost(Epilogue::bias, 2) + per_element / problem.products()) / 128;
+}
+
 /// The kernel laid over the problem and the GPU. A job is one tile of C over one part of K.
 class Schedule {
  public:
@@ -98,9 +108,11 @@ class Schedule {
         gpu_(gpu),
         arch_(arch_of(gpu.arch)),
         m_(static_cast<double>(problem.m)),
-        n_(static_cast<double>(problem.n)),
+        n_(static_cast<double>(problem.columns())),
         k_(static_cast<double>(problem.k)),
-        c_bytes_(bytes_of(problem.out_dtype)),
+        c_bytes_(1.0 * bytes_of(problem.out_dtype) / problem.products()),
+        fusing_cycles_(kernel.split_k > 1 ? 0
+                                          : fusing_cycles(problem) * kernel.tile_m * kernel.tile_n / kernel.cluster_k),
         rows_(std::ceil(m_ / (kernel.tile_m * kernel.cluster_m)) * kernel.cluster_m),
         columns_(std::ceil(n_ / (kernel.tile_n * kernel.cluster_n)) * kernel.cluster_n) {
     const int cluster = kernel.cluster_size();
@@ -109,7 +121,7 @@ class Schedule {
     jobs_ = rows_ * columns_ * parts;
     resident_ = std::min<double>(blocks_per_sm(kernel, arch_), std::ceil(jobs_ / sms_));
     steps_ = std::ceil(std::ceil(k_ / kernel.depth) / parts);
-    dram_bytes_ = count_dram_bytes(problem.layout);
+    dram_bytes_ = count_dram_bytes(problem.layout) + (problem.has(Epilogue::residual) ? m_ * n_ * c_bytes_ : 0);
   }
 
   /// The SMs take their jobs in waves, of which the last is seldom full.
@@ -119,8 +131,10 @@ class Schedule {
     const double last_jobs = jobs_ - full_waves * wave;
 
     // A persistent block loads for its next tile while it writes this one; a new block starts from nothing.
-    const double hidden = std::min(kernel_.epilogue_cycles * kernel_.epilogue_hidden, steps_ * kernel_.math_cycles);
-    const double between = kernel_.epilogue_cycles - hidden + (kernel_.persistent ? 0 : filling_cycles());
+    const double hideable =
+        kernel_.epilogue_hidden > 0 ? kernel_.epilogue_cycles * kernel_.epilogue_hidden + fusing_cycles_ : 0;
+    const double shown = kernel_.epilogue_cycles + fusing_cycles_ - std::min(hideable, steps_ * kernel_.math_cycles);
+    const double between = shown + (kernel_.persistent ? 0 : filling_cycles());
     const double full = full_waves > 0 ? full_waves * wave_cycles(wave, between, kernel_.persistent) : 0;
     const double last = wave_cycles(last_jobs, 0, kernel_.persistent && full_waves > 0);
     return kCyclesPerBlockStarted * std::min(jobs_, wave) + filling_cycles() + full + last +
@@ -159,7 +173,7 @@ class Schedule {
     const double tile_bytes = std::min<double>(kernel_.tile_m, m_) * std::min<double>(kernel_.tile_n, n_) * c_bytes_;
     const double storing = tile_bytes * jobs / kernel_.cluster_k / gpu_.sm_count / kStoreBytesPerCycle;
     const double step = std::max(kernel_.math_cycles, kernel_.serial_cycles);
-    const double writing = overlapped({{kernel_.epilogue_cycles, 0}, {storing, kStoreFriction}});
+    const double writing = overlapped({{kernel_.epilogue_cycles + fusing_cycles_, 0}, {storing, kStoreFriction}});
     if (!kernel_.has_lead || steps_ < kernel_.stages) return kLastStepShare * step + writing;
     const double busy = std::min(1.0, steps_ * kernel_.math_cycles / wave_cycles);
     return (kLastStepShare + kLeadLoss * (kernel_.stages - 1) * (1 - busy) * (1 - busy)) * step +
@@ -227,7 +241,8 @@ class Schedule {
   const Gpu& gpu_;
   const Arch& arch_;
   double m_, n_, k_;
-  double c_bytes_;         ///< of an element
+  double c_bytes_;         ///< for each sum
+  double fusing_cycles_;   ///< of a job
   double rows_, columns_;  ///< of tiles
   double sms_;             ///< that its clusters can fill
   double jobs_;
@@ -238,9 +253,9 @@ class Schedule {
 
 double repack_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   double elements = 0;
-  for (const MatrixShape& shape : {problem.a(), problem.b()}) {
+  for (const auto& [shape, count] : {std::pair(problem.a(), 1), std::pair(problem.b(), problem.products())}) {
     if (needs_repacking(kernel.needs, shape, problem.aligned)) {
-      elements += static_cast<double>(shape.lines) * static_cast<double>(shape.width);
+      elements += count * static_cast<double>(shape.lines) * static_cast<double>(shape.width);
     }
   }
   return elements == 0 ? 0 : kRepackUs + kRepackCost * elements * kHalfBytes / dram_bytes_per_us(gpu);
@@ -248,7 +263,8 @@ double repack_microseconds(const KernelProfile& kernel, const Problem& problem, 
 
 double reduce_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   if (kernel.split_k == 1) return 0;
-  const double bytes = static_cast<double>(problem.m) * static_cast<double>(problem.n) * kernel.split_k * sizeof(float);
+  const double bytes =
+      static_cast<double>(problem.m) * static_cast<double>(problem.columns()) * kernel.split_k * sizeof(float);
   return kReduceUs + kReduceUsPerDoubling * std::log2(kernel.split_k) +
          kPartialSumsCost * bytes / dram_bytes_per_us(gpu);
 }

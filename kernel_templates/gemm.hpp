@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string>
 
+#include "kernel_templates/epilogue.hpp"
+
 namespace gemmtune {
 
 /// For A and then B: `n` as is, `t` transposed. A transposed A is stored as [K, M], and a transposed B as [N, K].
@@ -21,6 +23,11 @@ constexpr std::array<const char*, 3> names_of(Dtype /*any*/) { return {"f16", "b
 template <class Enum>
 constexpr const char* name_of(Enum value) {
   return names_of(value)[static_cast<std::size_t>(value)];
+}
+
+template <class Enum>
+constexpr bool is_known(Enum value) {
+  return static_cast<std::size_t>(value) < names_of(value).size();
 }
 
 constexpr int bytes_of(Dtype dtype) { return dtype == Dtype::f32 ? 4 : 2; }
@@ -51,13 +58,14 @@ struct Kind {
   Accumulate accumulate = Accumulate::f32;
   Dtype dtype = Dtype::f16;      ///< of A and B
   Dtype out_dtype = Dtype::f16;  ///< of C
+  Epilogue epilogue = Epilogue::none;
 
-  /// Why no kernel has these types, or null.
+  /// Why no kernel is of this kind, or null.
   [[nodiscard]] constexpr const char* flaw() const {
     if (dtype == Dtype::f32) return "A and B must be f16 or bf16";
     if (out_dtype != dtype && out_dtype != Dtype::f32) return "C must have the type of A and B, or be f32";
     if (accumulate == Accumulate::f16 && out_dtype != Dtype::f16) return "f16 sums need A, B and C to be f16";
-    return nullptr;
+    return flaw_of(epilogue);
   }
 
   // These lists, and `Problem::fields`, drive order, hashing, SQL, JSON, CSV, the workers' messages and exports. Each
@@ -74,6 +82,7 @@ struct Kind {
     visit("accumulate", each.accumulate...);
     visit("dtype", each.dtype...);
     visit("out_dtype", each.out_dtype...);
+    visit("epilogue", each.epilogue...);
   }
 };
 
@@ -95,9 +104,10 @@ struct Problem {
   std::int64_t lda = 0;  ///< `canonical` takes 0 for no padding
   std::int64_t ldb = 0;
   std::int64_t ldc = 0;
-  bool aligned = true;  ///< all three pointers, to 16 bytes
+  bool aligned = true;  ///< A, B, `up` and C, to 16 bytes
   Dtype dtype = Dtype::f16;
   Dtype out_dtype = Dtype::f16;
+  Epilogue epilogue = Epilogue::none;
 
   template <class Visit, class... Each>
   static constexpr void fields(const Visit& visit, Each&... each) {
@@ -121,7 +131,19 @@ struct Problem {
     return typed;
   }
 
-  [[nodiscard]] constexpr Kind kind() const { return with_kind_of(Kind{}, *this); }
+  /// The same with another epilogue.
+  [[nodiscard]] constexpr Problem with(Epilogue steps) const {
+    Problem fused = *this;
+    fused.epilogue = steps;
+    return fused;
+  }
+  [[nodiscard]] constexpr Problem without_residual() const { return with(without(epilogue, Epilogue::residual)); }
+
+  [[nodiscard]] constexpr Kind kind() const { return with_kind_of(Kind{}, without_residual()); }
+  [[nodiscard]] constexpr bool has(Epilogue steps) const { return (epilogue & steps) != Epilogue::none; }
+  [[nodiscard]] constexpr int products() const { return has(Epilogue::gated) ? 2 : 1; }
+  /// Of all products together.
+  [[nodiscard]] constexpr std::int64_t columns() const { return n * products(); }
   [[nodiscard]] constexpr bool trans_a() const { return transposes_a(layout); }
   [[nodiscard]] constexpr bool trans_b() const { return transposes_b(layout); }
   [[nodiscard]] constexpr bool sums_in_f16() const { return accumulate == Accumulate::f16; }
@@ -131,16 +153,16 @@ struct Problem {
   [[nodiscard]] constexpr MatrixShape b() const { return stored_shape(k, n, trans_b(), ldb); }
   [[nodiscard]] constexpr MatrixShape c() const { return {m, n, ldc}; }
   [[nodiscard]] constexpr double flops() const {
-    return 2.0 * static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
+    return 2.0 * static_cast<double>(m) * static_cast<double>(columns()) * static_cast<double>(k);
   }
-  /// If A and B are read once and C is written once.
+  /// If each matrix is read or written once.
   [[nodiscard]] constexpr double bytes() const {
-    return (static_cast<double>(m + n) * static_cast<double>(k)) * bytes_of(dtype) +
-           static_cast<double>(m * n) * bytes_of(out_dtype);
+    return (static_cast<double>(m + columns()) * static_cast<double>(k)) * bytes_of(dtype) +
+           static_cast<double>(m * n) * bytes_of(out_dtype) * (has(Epilogue::residual) ? 2 : 1);
   }
 };
 
-/// C = alpha * op(A) * op(B) + beta * C, in device memory.
+/// A problem in device memory. `Epilogue` says what it computes.
 struct Call {
   Problem problem;
   float alpha;
@@ -148,9 +170,20 @@ struct Call {
   const void* b;
   float beta;
   void* c;
+  EpilogueInputs inputs = {};
 
   /// As in BLAS, A and B are left unread otherwise.
   [[nodiscard]] constexpr bool multiplies() const { return problem.k > 0 && alpha != 0; }
+
+  [[nodiscard]] constexpr const void* residual() const { return inputs.residual != nullptr ? inputs.residual : c; }
+  [[nodiscard]] constexpr MatrixShape residual_shape() const {
+    return {problem.m, problem.n, inputs.residual != nullptr ? inputs.residual_ld : problem.ldc};
+  }
+
+  /// Whether the residual is C itself.
+  [[nodiscard]] constexpr bool is_in_place() const {
+    return residual() == c && (problem.m == 1 || residual_shape().ld == problem.ldc);
+  }
 };
 
 /// Of two kinds or two problems: negative if `a` comes first, and 0 if they are equal.
@@ -193,11 +226,12 @@ constexpr Problem transposed(const Problem& problem) {
   return other;
 }
 
-/// For messages: `nt bf16 with f32 sums`, or `nt bf16 to f32 with f32 sums`.
+/// For messages: `nt bf16 with f32 sums`, or `nt bf16 to f32 with f32 sums and bias+gelu`.
 inline std::string to_string(const Kind& kind) {
   std::string text = std::string(name_of(kind.layout)) + ' ' + name_of(kind.dtype);
   if (kind.out_dtype != kind.dtype) text += std::string(" to ") + name_of(kind.out_dtype);
-  return text + " with " + name_of(kind.accumulate) + " sums";
+  text += std::string(" with ") + name_of(kind.accumulate) + " sums";
+  return kind.epilogue == Epilogue::none ? text : text + " and " + name_of(kind.epilogue);
 }
 
 }  // namespace gemmtune

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -62,6 +63,14 @@ std::vector<Kind> all_kinds() {
   return kinds;
 }
 
+std::vector<Epilogue> all_epilogues() {
+  std::vector<Epilogue> epilogues;
+  for (unsigned steps = 0; steps <= static_cast<unsigned>(kEveryStep); ++steps) {
+    if (const auto epilogue = static_cast<Epilogue>(steps); is_known(epilogue)) epilogues.push_back(epilogue);
+  }
+  return epilogues;
+}
+
 void validate(const Problem& problem) {
   validate(problem.kind());
   require_between("M", problem.m, 1, kLargestSize);
@@ -96,6 +105,25 @@ Accumulate parse_accumulate(std::string_view text) { return parse_named<Accumula
 
 Dtype parse_dtype(std::string_view text) { return parse_named<Dtype>("type", text); }
 
+Epilogue parse_epilogue(std::string_view text) try {
+  const std::string lower = lowercase(trim(text));
+  Epilogue epilogue = Epilogue::none;
+  if (lower == name_of(epilogue)) return epilogue;
+  for (const std::string_view word : split(lower, '+')) {
+    const auto* found = std::ranges::find(kEpilogueSteps, trim(word), &EpilogueStep::name);
+    if (found == std::end(kEpilogueSteps)) throw InputError(concat(quote(trim(word)), " is no step"));
+    // Their order is their meaning: `relu+bias` would be another function.
+    if (found->step <= epilogue) throw InputError(concat(found->name, " can't follow ", name_of(epilogue)));
+    epilogue = epilogue | found->step;
+  }
+  if (const char* flaw = flaw_of(epilogue)) throw InputError(flaw);
+  return epilogue;
+} catch (const InputError& error) {
+  throw InputError(concat("bad epilogue ", quote(text), ": ", error.what(),
+                          "; write none, or join steps with + in this order: bias; one of relu, gelu, gelu_tanh and "
+                          "silu; gated; residual"));
+}
+
 bool parse_alignment(std::int64_t bytes) {
   if (bytes != kChunkBytes && bytes != kHalfBytes)
     throw InputError(concat("the alignment is ", bytes, ", but must be 16 or 2"));
@@ -111,6 +139,7 @@ std::string to_string(const Problem& problem) {
   if (problem.dtype != Dtype::f16) text += concat(' ', name_of(problem.dtype));
   if (problem.out_dtype != problem.dtype) text += concat(" out=", name_of(problem.out_dtype));
   if (problem.sums_in_f16()) text += " accumulate=f16";
+  if (problem.epilogue != Epilogue::none) text += concat(' ', name_of(problem.epilogue));
   return text;
 }
 

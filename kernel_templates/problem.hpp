@@ -23,8 +23,11 @@ constexpr std::strong_ordering operator<=>(const Problem& a, const Problem& b) {
 void validate(const Kind& kind);
 void validate(const Problem& problem);
 
-/// Every kind that has kernels.
+/// Every kind without an epilogue that has kernels.
 std::vector<Kind> all_kinds();
+
+/// Every epilogue whose steps go together, `none` first.
+std::vector<Epilogue> all_epilogues();
 
 // These throw an InputError that names the choices.
 
@@ -33,6 +36,7 @@ Problem parse_shape(std::string_view text, const Kind& defaults = {});
 Layout parse_layout(std::string_view text);
 Accumulate parse_accumulate(std::string_view text);
 Dtype parse_dtype(std::string_view text);
+Epilogue parse_epilogue(std::string_view text);
 
 /// Whether pointers with this alignment, which is 16 or 2, count as aligned.
 bool parse_alignment(std::int64_t bytes);
@@ -42,6 +46,7 @@ std::string to_string(const Problem& problem);
 inline std::string to_string(Layout layout) { return name_of(layout); }
 inline std::string to_string(Accumulate accumulate) { return name_of(accumulate); }
 inline std::string to_string(Dtype dtype) { return name_of(dtype); }
+inline std::string to_string(Epilogue epilogue) { return name_of(epilogue); }
 
 /// How the header of a recording starts, whichever version wrote it.
 constexpr std::string_view kRecordingColumns = "m,n,k,layout,lda,ldb,ldc,alignment,accumulate,";
@@ -62,6 +67,7 @@ inline void read(bool& aligned, std::int64_t bytes) { aligned = parse_alignment(
 inline void read(Layout& layout, std::string_view word) { layout = parse_layout(word); }
 inline void read(Accumulate& accumulate, std::string_view word) { accumulate = parse_accumulate(word); }
 inline void read(Dtype& dtype, std::string_view word) { dtype = parse_dtype(word); }
+inline void read(Epilogue& epilogue, std::string_view word) { epilogue = parse_epilogue(word); }
 
 }  // namespace field
 

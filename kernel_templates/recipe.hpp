@@ -71,6 +71,7 @@ struct Recipe {
   int splits = 1;  ///< parts of K whose sums meet in scratch
   OperandNeeds needs = OperandNeeds::nothing;
   int dependent_launch = 0;  ///< every step waits for stream order by itself, so it may start early
+  int reads_residual = 0;    ///< the kernel takes a residual other than C; else the launcher copies that into C
   Box box_a;
   Box box_b;
   Box box_c;
@@ -108,6 +109,7 @@ void recipe_fields(R& recipe, Visit visit) {
   visit("splits", recipe.splits);
   visit("needs", recipe.needs);
   visit("dependent_launch", recipe.dependent_launch);
+  visit("reads_residual", recipe.reads_residual);
   visit("a_width", recipe.box_a.width);
   visit("a_lines", recipe.box_a.lines);
   visit("b_width", recipe.box_b.width);
@@ -147,9 +149,7 @@ inline auto reader_of(const std::string& line) {
 
 inline bool makes_sense(const Recipe& recipe) {
   bool sane = true;
-  Kind::fields(
-      [&sane](const char* /*name*/, auto value) { sane &= static_cast<std::size_t>(value) < names_of(value).size(); },
-      recipe.kind);
+  Kind::fields([&sane](const char* /*name*/, auto value) { sane &= is_known(value); }, recipe.kind);
   if (recipe.is_direct()) {
     const Step& step = recipe.steps[0];
     return sane && step.shared_bytes >= 0 &&

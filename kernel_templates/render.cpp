@@ -6,11 +6,18 @@ namespace gemmtune {
 
 std::vector<KindConstant> kind_constants(const Kind& kind) {
   const Problem problem = dense_problem(0, 0, 0, kind);
-  return {{"TRANS_A", problem.trans_a(), "trans_a()"},
-          {"TRANS_B", problem.trans_b(), "trans_b()"},
-          {"ACCUMULATE_F16", problem.sums_in_f16(), "sums_in_f16()"},
-          {"INPUT_BF16", problem.reads_bf16(), "reads_bf16()"},
-          {"OUTPUT_F32", problem.writes_f32(), "writes_f32()"}};
+  return {
+      {"TRANS_A", problem.trans_a(), "trans_a()"},
+      {"TRANS_B", problem.trans_b(), "trans_b()"},
+      {"ACCUMULATE_F16", problem.sums_in_f16(), "sums_in_f16()"},
+      {"INPUT_BF16", problem.reads_bf16(), "reads_bf16()"},
+      {"OUTPUT_F32", problem.writes_f32(), "writes_f32()"},
+      {"EPILOGUE_BIAS", problem.has(Epilogue::bias), "has(decltype((config).problem.epilogue)::bias)"},
+      {"EPILOGUE_RELU", problem.has(Epilogue::relu), "has(decltype((config).problem.epilogue)::relu)"},
+      {"EPILOGUE_GELU", problem.has(Epilogue::gelu), "has(decltype((config).problem.epilogue)::gelu)"},
+      {"EPILOGUE_GELU_TANH", problem.has(Epilogue::gelu_tanh), "has(decltype((config).problem.epilogue)::gelu_tanh)"},
+      {"EPILOGUE_SILU", problem.has(Epilogue::silu), "has(decltype((config).problem.epilogue)::silu)"},
+      {"EPILOGUE_GATED", problem.has(Epilogue::gated), "has(decltype((config).problem.epilogue)::gated)"}};
 }
 
 std::string render(const Candidate& candidate, const Kind& kind) {

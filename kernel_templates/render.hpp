@@ -22,7 +22,7 @@ std::span<const SourceFile> template_files();
 struct KindConstant {
   std::string_view name;
   bool value;
-  std::string_view from_problem;  ///< C++ that gives the value, after an exported `Problem` and a dot
+  std::string_view from_problem;  ///< C++ that gives the value, after `(config).problem.` of an exported config
 };
 
 std::vector<KindConstant> kind_constants(const Kind& kind);

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "kernel_templates/common_space.hpp"
 #include "kernel_templates/device/schedule.hpp"
 
 namespace gemmtune {
@@ -48,19 +49,31 @@ int lanes_per_phase(SharedInstruction instruction, int bytes, const LaneAddresse
   return 2 * usual;
 }
 
-/// `TileCopier`'s patch of threads sweeps the tile. Counts the chunks that start outside its first `lines` and
+/// An operand's tile, made of a part from each of its matrices.
+struct FilledTile {
+  TileLayout layout;
+  bool k_major;
+  int parts;
+};
+
+/// `TileCopier`'s patch of threads sweeps each part. Counts the chunks that start outside its first `lines` and
 /// `columns`.
-void count_fill(SharedAccess& fill, TileLayout tile, int threads, std::int64_t times, u32 lines = 0, u32 columns = 0) {
+void count_fill(SharedAccess& fill, FilledTile tile, int threads, std::int64_t times, u32 lines = 0, u32 columns = 0) {
   if (times == 0) return;
-  const int across = power_of_two_in(tile.width / kChunk, kWarpSize);
-  for (int top = 0; top < tile.lines; top += threads / across) {
-    for (int left = 0; left < tile.width; left += across * kChunk) {
-      fill.add(times, threads, [&](u32 thread) -> std::optional<u32> {
-        const u32 line = top + thread / across;
-        const u32 column = left + thread % across * kChunk;
-        if (std::cmp_greater_equal(line, tile.lines) || (line < lines && column < columns)) return std::nullopt;
-        return tile.offset(line, column);
-      });
+  const int height = tile.layout.lines / (tile.k_major ? tile.parts : 1);
+  const int width = tile.layout.width / (tile.k_major ? 1 : tile.parts);
+  const int across = power_of_two_in(width / kChunk, kWarpSize);
+  for (int part = 0; part < tile.parts; ++part) {
+    for (int top = 0; top < height; top += threads / across) {
+      for (int left = 0; left < width; left += across * kChunk) {
+        fill.add(times, threads, [&](u32 thread) -> std::optional<u32> {
+          const u32 line = top + thread / across;
+          const u32 column = left + thread % across * kChunk;
+          if (std::cmp_greater_equal(line, height) || (line < lines && column < columns)) return std::nullopt;
+          return tile.k_major ? tile.layout.offset(part * height + line, column)
+                              : tile.layout.offset(line, part * width + column);
+        });
+      }
     }
   }
 }
@@ -73,7 +86,8 @@ std::array<std::pair<u32, std::int64_t>, 2> cut(std::int64_t size, int tile) {
 SharedAccess operand_fill(bool is_a, const Values& v, const Task& task, const KernelProfile& kernel) {
   const Problem& problem = task.problem;
   const bool k_major = is_a ? !problem.trans_a() : problem.trans_b();
-  const TileLayout tile = operand_layout(v[is_a ? BM : BN], v[BK], k_major, v[SMEM]);
+  const FilledTile tile{operand_layout(v[is_a ? BM : BN], v[BK], k_major, v[SMEM]), k_major,
+                        is_a ? 1 : problem.products()};
   const auto [jobs, steps] = count_call(kernel, problem);
   SharedAccess fill{is_a ? "fill A" : "fill B", SharedInstruction::store, kChunkBytes};
 
@@ -86,8 +100,8 @@ SharedAccess operand_fill(bool is_a, const Values& v, const Task& task, const Ke
   SharedAccess every_copy = fill;
   count_fill(every_copy, tile, kernel.threads, steps + jobs * v[STAGES]);
   count_fill(fill, tile, kernel.threads, jobs * v[STAGES]);
-  const auto readers = ceil_div<std::int64_t>(is_a ? problem.n : problem.m, v[is_a ? BN : BM]);
-  for (const auto& [extent, tiles] : cut(is_a ? problem.m : problem.n, v[is_a ? BM : BN])) {
+  const auto readers = ceil_div<std::int64_t>(is_a ? problem.columns() : problem.m, v[is_a ? BN : BM]);
+  for (const auto& [extent, tiles] : cut(is_a ? problem.m : problem.n, v[is_a ? BM : BN] / tile.parts)) {
     for (const auto& [depth, stages] : cut(problem.k, v[BK]))
       count_fill(fill, tile, kernel.threads, readers * tiles * stages, k_major ? extent : depth,
                  k_major ? depth : extent);
@@ -130,7 +144,7 @@ void SharedAccess::add(std::int64_t times, int threads, const Address& address) 
 SharedTraffic total_traffic(const std::vector<SharedAccess>& accesses) {
   SharedTraffic total;
   for (const SharedAccess& access : accesses) {
-    if (access.calls != SharedAccess::Calls::beta_nonzero) total += access.traffic;
+    if (!access.is_for_residual) total += access.traffic;
   }
   return total;
 }
@@ -139,8 +153,8 @@ CallCounts count_call(const KernelProfile& kernel, const Problem& problem) {
   const auto tiles_along = [](std::int64_t size, std::int64_t tile, std::int64_t cluster) {
     return round_up(ceil_div(size, tile), cluster);
   };
-  const std::int64_t tiles =
-      tiles_along(problem.m, kernel.tile_m, kernel.cluster_m) * tiles_along(problem.n, kernel.tile_n, kernel.cluster_n);
+  const std::int64_t tiles = tiles_along(problem.m, kernel.tile_m, kernel.cluster_m) *
+                             tiles_along(problem.columns(), kernel.tile_n, kernel.cluster_n);
   return {tiles * kernel.split_k * kernel.cluster_k, tiles * ceil_div<std::int64_t>(problem.k, kernel.depth)};
 }
 
@@ -148,19 +162,22 @@ std::vector<SharedAccess> pipeline_fills(const Values& v, const Task& task, cons
   return {operand_fill(true, v, task, kernel), operand_fill(false, v, task, kernel)};
 }
 
-SharedAccess drain_reads(SumsLayout staged, int parts, int threads, bool in_quads, std::int64_t times) {
-  const int run_length = in_quads ? kQuad : 1;
-  const u32 runs_per_row = staged.columns / run_length;
+SharedAccess drain_reads(SumsLayout staged, int parts, int turn, int threads, const Problem& problem, bool to_scratch,
+                         std::int64_t times) {
+  const int products = problem.products();
+  const int run_length = to_scratch || has_aligned_c(problem) ? kQuad : 1;
+  const u32 runs_per_row = staged.columns / products / run_length;
   const u32 runs = staged.rows * runs_per_row;
-  const u32 batch = smaller<u32>(4, ceil_div<u32>(runs, threads));
+  const u32 batch = smaller<u32>(kDrainBatch / products, ceil_div<u32>(runs, threads));
   SharedAccess reads{"drain sums", SharedInstruction::load, run_length * static_cast<int>(sizeof(float))};
   for (u32 first = 0; first < runs; first += batch * threads) {
     for (u32 i = 0; i < batch; ++i) {
-      // One part is like another, a whole number of words further on.
-      reads.add(times * parts, threads, [&](u32 thread) -> std::optional<u32> {
+      // One part or product is like another, a whole number of words further on.
+      reads.add(times * parts * products, threads, [&](u32 thread) -> std::optional<u32> {
         if (first + thread >= runs) return std::nullopt;
         const u32 run = smaller(first + thread + i * threads, runs - 1);
-        return staged.offset(run / runs_per_row, run % runs_per_row * run_length);
+        const u32 column = run % runs_per_row * run_length;
+        return staged.offset(run / runs_per_row, column / turn * products * turn + column % turn);
       });
     }
   }

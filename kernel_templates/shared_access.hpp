@@ -39,16 +39,13 @@ struct SharedTraffic {
 };
 
 struct SharedAccess {
-  /// Which calls make it. Some kernels have a shorter way out for a C that they needn't read.
-  enum class Calls : std::uint8_t { all, beta_zero, beta_nonzero };
-
   /// The byte that a thread's access starts at. Empty if the thread sits this one out.
   using Address = std::function<std::optional<u32>(u32 thread)>;
 
   std::string name;
   SharedInstruction instruction = SharedInstruction::load;
-  int bytes = 0;  ///< at each lane's address
-  Calls calls = Calls::all;
+  int bytes = 0;                 ///< at each lane's address
+  bool is_for_residual = false;  ///< only a call whose beta isn't 0 makes it
   SharedTraffic traffic = {};
   int ways = 1;  ///< of its worst conflict
 
@@ -58,7 +55,7 @@ struct SharedAccess {
   void add(std::int64_t times, int threads, const Address& address);
 };
 
-/// Over a call with beta = 0, which is what a search times.
+/// Over a call with beta = 0.
 SharedTraffic total_traffic(const std::vector<SharedAccess>& accesses);
 
 /// How often a call's blocks do things, all together.
@@ -75,6 +72,8 @@ CallCounts count_call(const KernelProfile& kernel, const Problem& problem);
 std::vector<SharedAccess> pipeline_fills(const Values& v, const Task& task, const KernelProfile& kernel);
 
 /// The reads of `drain` (device/epilogue.cuh) from `parts` copies of `staged`, by `threads` threads, `times` times.
-SharedAccess drain_reads(SumsLayout staged, int parts, int threads, bool in_quads, std::int64_t times);
+/// Along its rows, the problem's products take turns of `turn` columns.
+SharedAccess drain_reads(SumsLayout staged, int parts, int turn, int threads, const Problem& problem, bool to_scratch,
+                         std::int64_t times);
 
 }  // namespace gemmtune

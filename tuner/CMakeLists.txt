@@ -22,7 +22,8 @@ gemmtune_library(gemmtune_measure
   measure/fixture.cpp measure/remote.cpp measure/statistics.cpp measure/supervisor.cpp
   measure/timer.cpp)
 gemmtune_embed(gemmtune_measure probe_files
-  ${CMAKE_CURRENT_SOURCE_DIR}/measure/inputs.hpp ${CMAKE_CURRENT_SOURCE_DIR}/measure/probes.cu)
+  ${CMAKE_CURRENT_SOURCE_DIR}/measure/inputs.hpp ${CMAKE_CURRENT_SOURCE_DIR}/measure/probes.cu
+  ${CMAKE_CURRENT_SOURCE_DIR}/measure/elementwise.cu)
 target_link_libraries(gemmtune_measure
   PUBLIC gemmtune_process
   PRIVATE gemmtune_cuda_headers nlohmann_json::nlohmann_json)

@@ -1,4 +1,4 @@
-// The one struct that every step of every recipe takes. Stored kernels read it too, so it only ever grows at its end.
+// The one struct that every step of every recipe takes. Stored kernels read it too, so no member ever moves.
 #pragma once
 
 #include "kernel_templates/device/basics.hpp"
@@ -27,7 +27,7 @@ struct TileGrid {
   u64 per_column;  ///< 2^63 / columns + 1, so that a block finds its tile without a division
 };
 
-/// C = alpha * op(A) * op(B) + beta * C, row-major.
+/// A row-major call. kernel_templates/epilogue.hpp says what it computes.
 struct Arguments {
   const Half* a;
   const Half* b;
@@ -38,18 +38,26 @@ struct Arguments {
   int m;
   int n;
   int k;
-  int c_aligned;     ///< C starts on a 16-byte boundary, and its rows and their stride are whole chunks
+  int c_aligned;     ///< C, the residual and the biases are whole, aligned chunks in every row
   int starts_early;  ///< the kernel before it in the stream may still be running
   float alpha;
   float beta;
   TileGrid tiles;
-  float* partials;  ///< split-K's sums, [part][m][partials_ld]
+  float* partials;  ///< split-K's sums, [part][product][m][partials_ld]
   i64 partials_ld;
   Repacking repack_a;
   Repacking repack_b;
+  const Half* up;           ///< a gated kernel's second B
+  const Half* unpacked_up;  ///< it is repacked if B is, and as B is
+  const Half* bias;
+  const Half* bias_up;
+  const void* residual;
+  i64 residual_ld;
   TensorMap map_a;
   TensorMap map_b;
   TensorMap map_c;
+  TensorMap map_up;
+  TensorMap map_residual;
 };
 
 }  // namespace gemmtune

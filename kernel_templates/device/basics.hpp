@@ -63,6 +63,20 @@ GT_CONSTEXPR T round_up(T value, T multiple) {
 /// The largest power of two that divides `value`, up to `limit`.
 GT_CONSTEXPR int power_of_two_in(int value, int limit) { return smaller(value & -value, limit); }
 
+template <bool FIRST, class A, class B>
+struct TypeIf {
+  using Type = A;
+};
+
+template <class A, class B>
+struct TypeIf<false, A, B> {
+  using Type = B;
+};
+
+/// `std::conditional_t`
+template <bool FIRST, class A, class B>
+using Choose = typename TypeIf<FIRST, A, B>::Type;
+
 /// N values that move between registers and memory in one instruction.
 template <class T, int N>
 struct alignas(sizeof(T) * N) Vector {

@@ -8,23 +8,27 @@ namespace gemmtune {
 
 GT_DEVICE i64 helper_thread_index() { return i64{blockIdx.x} * kHelperThreads + threadIdx.x; }
 
-/// Copies A, B or both into scratch whose lines start on 16-byte boundaries, a chunk to a thread.
+/// Copies the unaligned operands into scratch whose lines start on 16-byte boundaries, a chunk to a thread.
 extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_repack(const __grid_constant__ Arguments args) {
   const bool in_a = helper_thread_index() < args.repack_a.chunks;
   const Repacking& job = in_a ? args.repack_a : args.repack_b;
-  const i64 chunk = helper_thread_index() - (in_a ? 0 : args.repack_a.chunks);
+  const i64 index = helper_thread_index() - (in_a ? 0 : args.repack_a.chunks);
+  const bool in_up = EPILOGUE_GATED && index >= job.chunks;
+  const i64 chunk = index - (in_up ? job.chunks : 0);
+  const Half* source = in_up ? args.unpacked_up : job.source;
+  Half* packed = in_up ? const_cast<Half*>(args.up) : job.packed;
   await_stream_order();
   if (chunk >= job.chunks) return;
 
   const u32 chunks_per_line = ceil_div(job.width, kChunk);
   const i64 line = static_cast<u64>(chunk) / chunks_per_line;
   const int column = static_cast<int>(chunk - line * chunks_per_line) * kChunk;
-  *reinterpret_cast<Words<4>*>(job.packed + line * job.packed_ld + column) =
-      load_chunk(job.source + line * job.source_ld + column, smaller(job.width - column, kChunk));
+  *reinterpret_cast<Words<4>*>(packed + line * job.packed_ld + column) =
+      load_chunk(source + line * job.source_ld + column, smaller(job.width - column, kChunk));
 }
 
 /// Adds each quad's SPLIT_K partial sums and writes C. The order is fixed, so every run gives the same bits.
-/// With K = 0 there is nothing to add, and this step alone computes C = beta * C.
+/// With K = 0 there is nothing to add, and this step alone applies the epilogue, to zeros.
 extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_reduce(const __grid_constant__ Arguments args) {
   constexpr int kTeam = reduce_team(SPLIT_K);
   const u64 quad = helper_thread_index() / kTeam;
@@ -35,22 +39,36 @@ extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_reduce(con
   const bool has_sums = SPLIT_K > 1 && args.k > 0 && row < args.m;
   await_stream_order();
 
-  Floats<kQuad> sums{};
+  const bool writes = row < args.m && member == 0;
+  Addends<kQuad> addends;
+  if (writes && args.c_aligned) addends.load(args, row, column);
+
+  Floats<kQuad> sums[kProducts] = {};
 #pragma unroll
-  for (int first = 0; first < SPLIT_K; first += kTeam) {
-    if (has_sums && first + member < SPLIT_K) add_to(sums, *partial_sums(args, first + member, row, column));
+  for (int product = 0; product < kProducts; ++product) {
+#pragma unroll
+    for (int first = 0; first < SPLIT_K; first += kTeam) {
+      if (has_sums && first + member < SPLIT_K)
+        add_to(sums[product], *partial_sums(args, first + member, product, row, column));
+    }
   }
 #pragma unroll
   for (int distance = 1; distance < kTeam; distance *= 2) {
 #pragma unroll
-    for (int i = 0; i < kQuad; ++i) sums[i] += shuffle_xor(sums[i], distance);
+    for (int i = 0; i < kProducts * kQuad; ++i)
+      sums[i / kQuad][i % kQuad] += shuffle_xor(sums[i / kQuad][i % kQuad], distance);
   }
 
-  if (row >= args.m || member != 0) return;
-  if (args.c_aligned) return store_c(args, row, column, sums);
+  if (!writes) return;
+  if (args.c_aligned) return store_c(args, row, column, sums, addends);
 #pragma unroll
   for (int i = 0; i < kQuad; ++i) {
-    if (column + i < args.n) store_c<1>(args, row, column + i, {sums[i]});
+    Floats<1> single[kProducts];
+#pragma unroll
+    for (int product = 0; product < kProducts; ++product) single[product][0] = sums[product][i];
+    Addends<1> own;
+    own.load(args, row, column + i);
+    if (column + i < args.n) store_c(args, row, column + i, single, own);
   }
 }
 

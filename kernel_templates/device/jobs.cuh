@@ -2,7 +2,7 @@
 // Needs BM, BN, BK, BAND and SPLIT_K.
 #pragma once
 
-#include "kernel_templates/device/ptx.cuh"
+#include "kernel_templates/device/fused.cuh"
 #include "kernel_templates/device/schedule.hpp"
 
 namespace gemmtune {
@@ -70,7 +70,8 @@ class Jobs {
     const TilePosition patch = tile_position(index_ / SPLIT_K, args_.tiles, BAND);
     const KRange k = k_range(args_.k, BK, split * Place::kLayers + place.layer, SPLIT_K * Place::kLayers);
     return {static_cast<int>(patch.row * Place::kRows + place.row) * BM,
-            static_cast<int>(patch.column * Place::kColumns + place.column) * BN, static_cast<int>(split), k};
+            static_cast<int>(patch.column * Place::kColumns + place.column) * (BN / kProducts), static_cast<int>(split),
+            k};
   }
 
   const Arguments& args_;

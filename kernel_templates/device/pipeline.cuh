@@ -16,18 +16,20 @@ constexpr bool kCopiesAsync = kHasAsyncCopy && UNALIGNED == kRepack;
 [[maybe_unused]] constexpr bool kFetchesWide = BK <= 64;
 
 /// One thread's share of copying an operand's tiles, step after step along K. Whatever lies outside the operand
-/// arrives as zeros, so the multiply needs no bounds checks.
-template <int EXTENT, bool K_MAJOR, int THREADS>
+/// arrives as zeros, so the multiply needs no bounds checks. The tile is made of equal PARTS, each from a matrix of its
+/// own: B's and then up's.
+template <int EXTENT, bool K_MAJOR, int THREADS, int PARTS = 1>
 class TileCopier {
  public:
   static GT_CONSTEXPR TileLayout layout() { return operand_layout(EXTENT, BK, K_MAJOR, SMEM); }
 
   /// The tile starts at row or column `first` of the operand's `extent`.
-  GT_DEVICE TileCopier(const Half* operand, i64 ld, int first, int extent, const KRange& range)
+  GT_DEVICE TileCopier(const Half* operand, const Half* second, i64 ld, int first, int extent, const KRange& range)
       : ld_(ld), line_(threadIdx.x / kAcross), column_(threadIdx.x % kAcross * kChunk) {
     const int line = (K_MAJOR ? first : range.begin) + line_;
     const int column = (K_MAJOR ? range.begin : first) + column_;
-    source_ = operand + line * ld + column;
+#pragma unroll
+    for (int part = 0; part < PARTS; ++part) sources_[part] = (part == 0 ? operand : second) + line * ld + column;
     lines_left_ = (K_MAJOR ? extent : range.end) - line;
     columns_left_ = (K_MAJOR ? range.end : extent) - column;
   }
@@ -37,7 +39,7 @@ class TileCopier {
 #pragma unroll
     for (int i = 0; i < kCopies; ++i) {
       if (!in_tile(i)) continue;
-      const Half* source = source_ + down(i) * ld_ + across(i);
+      const Half* source = sources_[part(i)] + down(i) * ld_ + across(i);
       const bool present = down(i) < lines_left_ && across(i) < columns_left_;
       if constexpr (kCopiesAsync) {
         copy_async(tile + offset(i), source, present, kFetchesWide);
@@ -57,25 +59,32 @@ class TileCopier {
         if (in_tile(i)) store_shared(tile + offset(i), held_[i]);
       }
     }
-    source_ += K_MAJOR ? BK : BK * ld_;
+#pragma unroll
+    for (int part = 0; part < PARTS; ++part) sources_[part] += K_MAJOR ? BK : BK * ld_;
     (K_MAJOR ? columns_left_ : lines_left_) -= BK;
   }
 
  private:
-  // The threads form a patch, kDown lines by kAcross chunks, that sweeps the tile.
-  static constexpr int kLines = K_MAJOR ? EXTENT : BK;
-  static constexpr int kChunksPerLine = (K_MAJOR ? BK : EXTENT) / kChunk;
+  // The threads form a patch, kDown lines by kAcross chunks, that sweeps each part.
+  static constexpr int kPart = EXTENT / PARTS;
+  static constexpr int kLines = K_MAJOR ? kPart : BK;
+  static constexpr int kChunksPerLine = (K_MAJOR ? BK : kPart) / kChunk;
   static constexpr int kAcross = power_of_two_in(kChunksPerLine, kWarpSize);
   static constexpr int kDown = THREADS / kAcross;
   static constexpr int kCopiesPerLine = kChunksPerLine / kAcross;
-  static constexpr int kCopies = ceil_div(kLines, kDown) * kCopiesPerLine;
+  static constexpr int kCopies = ceil_div(kLines, kDown) * kCopiesPerLine * PARTS;
 
-  static GT_CONSTEXPR int down(int copy) { return copy / kCopiesPerLine * kDown; }
-  static GT_CONSTEXPR int across(int copy) { return copy % kCopiesPerLine * kAcross * kChunk; }
+  static GT_CONSTEXPR int part(int copy) { return copy % PARTS; }
+  static GT_CONSTEXPR int down(int copy) { return copy / PARTS / kCopiesPerLine * kDown; }
+  static GT_CONSTEXPR int across(int copy) { return copy / PARTS % kCopiesPerLine * kAcross * kChunk; }
   GT_DEVICE bool in_tile(int copy) const { return down(copy) + kDown <= kLines || line_ + down(copy) < kLines; }
-  GT_DEVICE u32 offset(int copy) const { return layout().offset(line_ + down(copy), column_ + across(copy)); }
 
-  const Half* source_;
+  GT_DEVICE u32 offset(int copy) const {
+    const int start = part(copy) * kPart;
+    return layout().offset(line_ + down(copy) + (K_MAJOR ? start : 0), column_ + across(copy) + (K_MAJOR ? 0 : start));
+  }
+
+  const Half* sources_[PARTS];
   i64 ld_;
   u32 line_;
   u32 column_;
@@ -89,10 +98,11 @@ template <int THREADS>
 class Pipeline {
  public:
   using CopierA = TileCopier<BM, !TRANS_A, THREADS>;
-  using CopierB = TileCopier<BN, TRANS_B, THREADS>;
+  using CopierB = TileCopier<BN, TRANS_B, THREADS, kProducts>;
 
   GT_DEVICE Pipeline(const Arguments& args, const Job& job)
-      : a_(args.a, args.lda, job.first_row, args.m, job.k), b_(args.b, args.ldb, job.first_column, args.n, job.k) {}
+      : a_(args.a, nullptr, args.lda, job.first_row, args.m, job.k),
+        b_(args.b, args.up, args.ldb, job.first_column, args.n, job.k) {}
 
   /// Starts the first steps' copies, and returns once the first stage can be read.
   GT_DEVICE void prime() {

@@ -29,6 +29,14 @@ GT_DEVICE float shuffle_xor(float value, int lane_mask) {
   return value;
 }
 
+/// The `value` of another lane.
+GT_DEVICE u32 shuffle(u32 value, int lane) {
+  asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(lane));
+  return value;
+}
+
+GT_DEVICE void prefetch_to_l2(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 /// a == b, hidden from the optimiser. Seeing `if (i == pass) use(array[i])`, it would index the array with `pass`,
 /// and an array with a run-time index lives in local memory.
 GT_DEVICE bool equal_unseen(int a, int b) {
@@ -36,6 +44,32 @@ GT_DEVICE bool equal_unseen(int a, int b) {
   asm("set.eq.u32.s32 %0, %1, %2;" : "=r"(equal) : "r"(a), "r"(b));
   return equal != 0;
 }
+
+// fp32 arithmetic
+
+/// These two are right to 22 bits, and take denormal numbers for 0.
+GT_DEVICE float two_to_the(float value) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+GT_DEVICE float reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+/// max(value, 0), except that NaN stays NaN.
+GT_DEVICE float positive_part(float value) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(value));
+  return value;
+#else
+  return value < 0 ? 0 : value;
+#endif
+}
+
+/// min(|value|, limit), which is the limit for NaN.
+GT_DEVICE float smaller_magnitude(float value, float limit) { return fminf(fabsf(value), limit); }
 
 // fp16 and bf16 values, alone and in pairs
 

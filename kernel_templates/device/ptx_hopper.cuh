@@ -14,6 +14,14 @@ GT_DEVICE int warp_index() {
   return warp;
 }
 
+/// This thread's lane. What follows from it is worked out after this point, rather than before an enclosing loop, where
+/// it would take up registers throughout.
+GT_DEVICE u32 lane_afresh() {
+  u32 lane;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane % kWarpSize;
+}
+
 /// True in one lane of the warp, always the same one. All lanes must call it.
 GT_DEVICE bool elect_one() {
   u32 elected;

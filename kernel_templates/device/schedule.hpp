@@ -57,6 +57,9 @@ constexpr int kHelperThreads = 256;
 /// Sums go from scratch or shared memory to C four at a time.
 constexpr int kQuad = 4;
 
+/// The runs of staged sums that a thread reads before it writes any.
+constexpr int kDrainBatch = 4;
+
 /// How many lanes share a quad in the reduce step, so that none has more than eight loads to wait for.
 GT_CONSTEXPR int reduce_team(int parts) {
   int team = 1;

@@ -1,7 +1,8 @@
-// Where the lanes of the mma kernel (kernel.cuh) go in shared memory.
+// Where the lanes of the mma kernel go in shared memory.
 #include <algorithm>
 #include <iterator>
 
+#include <utility>
 #include "kernel_templates/common_space.hpp"
 #include "kernel_templates/mma/family.hpp"
 
@@ -20,12 +21,17 @@ struct Seat {
         row(thread / kWarpSize % (v[BM] / v[TM])),
         column(thread / kWarpSize / (v[BM] / v[TM]) % (v[BN] / v[TN])),
         slice(thread / kWarpSize / (warps(v) / v[SLICES])) {}
+
+  [[nodiscard]] u32 first_column(const Values& v, int products, u32 j) const {
+    return j % products * (v[BN] / products) + column * (v[TN] / products) + j / products * 8;
+  }
 };
 
 int threads(const Values& v) { return warps(v) * kWarpSize; }
 
 /// `load_fragment`. A block loads each round a round ahead, and so the first once more than the others.
-SharedAccess fragment_loads(const Values& v, bool is_a, bool k_major, CallCounts counts) {
+SharedAccess fragment_loads(const Values& v, bool is_a, const Problem& problem, CallCounts counts) {
+  const bool k_major = is_a ? !problem.trans_a() : problem.trans_b();
   const TileLayout tile = operand_layout(v[is_a ? BM : BN], v[BK], k_major, v[SMEM]);
   const int share = v[is_a ? TM : TN];
   const int rounds = v[BK] / v[SLICES] / kSide;
@@ -36,7 +42,8 @@ SharedAccess fragment_loads(const Values& v, bool is_a, bool k_major, CallCounts
         const Seat seat(v, thread);
         const u32 first_hop = seat.lane / 8 % 2 * 8;
         const u32 second_hop = seat.lane / 16 * 8;
-        const u32 at = first + (is_a ? seat.row * share + first_hop : seat.column * share + second_hop);
+        const u32 at = is_a ? seat.row * share + first + first_hop
+                            : seat.first_column(v, problem.products(), (first + second_hop) / 8);
         const u32 k = (seat.slice * rounds + round) * kSide + (is_a ? second_hop : first_hop);
         return k_major ? tile.offset(at + seat.lane % 8, k) : tile.offset(k + seat.lane % 8, at);
       });
@@ -46,7 +53,7 @@ SharedAccess fragment_loads(const Values& v, bool is_a, bool k_major, CallCounts
 }
 
 /// `write_sums`
-std::array<SharedAccess, 2> sums_out(const Values& v, bool in_quads, std::int64_t jobs) {
+std::vector<SharedAccess> sums_out(const Values& v, const Problem& problem, std::int64_t jobs) {
   const SumsLayout staged{v[BM] / v[TM] * kSide, v[BN]};
   const std::int64_t passes = jobs * (v[TM] / kSide);
   SharedAccess stores{"stage sums", SharedInstruction::store, sizeof(Floats<2>)};
@@ -55,29 +62,45 @@ std::array<SharedAccess, 2> sums_out(const Values& v, bool in_quads, std::int64_
       stores.add(passes, threads(v), [&](u32 thread) {
         const Seat seat(v, thread);
         return staged.offset(seat.slice * staged.rows + seat.row * kSide + down + seat.lane / 4,
-                             seat.column * v[TN] + across + seat.lane % 4 * 2);
+                             seat.first_column(v, problem.products(), across / 8) + seat.lane % 4 * 2);
       });
     }
   }
-  return {stores, drain_reads(staged, v[SLICES], threads(v), in_quads, passes)};
+  return {stores,
+          drain_reads(staged, v[SLICES], v[BN] / problem.products(), threads(v), problem, v[SPLIT_K] > 1, passes)};
 }
 
 /// `write_halves`
-std::array<SharedAccess, 2> halves_out(const Values& v, std::int64_t jobs) {
-  const TileLayout tile{v[BM], v[BN], kSwizzle};
-  SharedAccess stores{"stage C", SharedInstruction::store, sizeof(u32), SharedAccess::Calls::beta_zero};
-  for (int down = 0; down < v[TM]; down += 8) {
-    for (int across = 0; across < v[TN]; across += 8) {
-      stores.add(jobs, threads(v), [&](u32 thread) {
-        const Seat seat(v, thread);
-        return tile.offset(seat.row * v[TM] + down + seat.lane / 4, seat.column * v[TN] + across + seat.lane % 4 * 2);
-      });
+std::vector<SharedAccess> halves_out(const Values& v, const Problem& problem, std::int64_t jobs) {
+  const TileLayout tile{v[BM], v[BN] / problem.products(), kSwizzle};
+  const int share = v[TN] / problem.products();
+  const auto by_pairs = [&](const char* name, SharedInstruction instruction) {
+    SharedAccess access{name, instruction, sizeof(u32)};
+    for (int down = 0; down < v[TM]; down += 8) {
+      for (int across = 0; across < share; across += 8) {
+        access.add(jobs, threads(v), [&](u32 thread) {
+          const Seat seat(v, thread);
+          return tile.offset(seat.row * v[TM] + down + seat.lane / 4, seat.column * share + across + seat.lane % 4 * 2);
+        });
+      }
     }
-  }
-  SharedAccess loads{"drain C", SharedInstruction::load, kChunkBytes, SharedAccess::Calls::beta_zero};
-  const int per_row = v[BN] / kChunk;
-  loads.add(jobs, v[BM] * per_row, [&](u32 chunk) { return tile.offset(chunk / per_row, chunk % per_row * kChunk); });
-  return {stores, loads};
+    return access;
+  };
+  const auto by_chunks = [&](const char* name, SharedInstruction instruction) {
+    SharedAccess access{name, instruction, kChunkBytes};
+    const int per_row = tile.width / kChunk;
+    access.add(jobs, v[BM] * per_row, [&](u32 chunk) -> std::optional<u32> {
+      if (std::cmp_greater_equal(chunk, v[BM] * per_row)) return std::nullopt;
+      return tile.offset(chunk / per_row, chunk % per_row * kChunk);
+    });
+    return access;
+  };
+  std::vector all{by_chunks("fill residual", SharedInstruction::store),
+                  by_pairs("load residual", SharedInstruction::load)};
+  for (SharedAccess& access : all) access.is_for_residual = true;
+  all.push_back(by_pairs("stage C", SharedInstruction::store));
+  all.push_back(by_chunks("drain C", SharedInstruction::load));
+  return all;
 }
 
 }  // namespace
@@ -87,15 +110,9 @@ std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task) {
   const KernelProfile kernel = mma_family().profile(v, task);
   const CallCounts counts = count_call(kernel, problem);
   std::vector<SharedAccess> all = pipeline_fills(v, task, kernel);
-  all.push_back(fragment_loads(v, true, !problem.trans_a(), counts));
-  all.push_back(fragment_loads(v, false, problem.trans_b(), counts));
-
+  for (const bool is_a : {true, false}) all.push_back(fragment_loads(v, is_a, problem, counts));
   const bool has_short_way = can_write_halves(v, problem) && has_aligned_c(problem);
-  if (has_short_way) std::ranges::copy(halves_out(v, counts.jobs), std::back_inserter(all));
-  for (SharedAccess& access : sums_out(v, v[SPLIT_K] > 1 || has_aligned_c(problem), counts.jobs)) {
-    if (has_short_way) access.calls = SharedAccess::Calls::beta_nonzero;
-    all.push_back(access);
-  }
+  std::ranges::copy((has_short_way ? halves_out : sums_out)(v, problem, counts.jobs), std::back_inserter(all));
   return all;
 }
 

@@ -13,7 +13,7 @@ inline int warps(const Values& v) { return (v[BM] / v[TM]) * (v[BN] / v[TN]) * v
 
 inline bool can_write_halves(const Values& v, const Problem& problem) {
   return !problem.writes_f32() && v[SLICES] == 1 && v[SPLIT_K] == 1 &&
-         v[BM] * v[BN] <= v[STAGES] * (v[BM] + v[BN]) * v[BK];
+         v[BM] * v[BN] / problem.products() <= v[STAGES] * (v[BM] + v[BN]) * v[BK];
 }
 
 std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task);

@@ -60,7 +60,7 @@ std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task) {
                [&](u32 thread) { return staged.offset(thread / across, columns.position(thread, j)); });
   }
   all.push_back(stores);
-  all.push_back(drain_reads(staged, 1, threads(v), v[SPLIT_K] > 1 || has_aligned_c(problem), passes));
+  all.push_back(drain_reads(staged, 1, v[BN] / problem.products(), threads(v), problem, v[SPLIT_K] > 1, passes));
   return all;
 }
 

@@ -123,6 +123,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) gemmtune_multiply(const _
 
   await_stream_order();
   pipeline.prime();
+  prefetch_addends<BM, BN / kProducts, kThreads>(args, job.first_row, job.first_column, threadIdx.x);
 #pragma unroll 1
   for (int step = 0; step < job.k.steps; ++step) {
     multiply_stage(sums, pipeline.tile_a(), pipeline.tile_b());

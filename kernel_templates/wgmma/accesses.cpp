@@ -1,11 +1,10 @@
-// Where the lanes of the wgmma kernel go in shared memory. They touch it only on the way out (output.cuh).
+// Where the lanes of the wgmma kernel go in shared memory. They touch it only on the way out (output.cuh and
+// boxes.cuh).
 #include "kernel_templates/common_space.hpp"
 #include "kernel_templates/wgmma/family.hpp"
 
 namespace gemmtune::wgmma {
 namespace {
-
-using Calls = SharedAccess::Calls;
 
 /// `stage_sums`, for `columns` of a slab. Where its corner lies moves every lane alike, which changes no conflict.
 SharedAccess staging(const Geometry& shape, SumsLayout staged, int columns, std::int64_t times) {
@@ -23,11 +22,11 @@ SharedAccess staging(const Geometry& shape, SumsLayout staged, int columns, std:
   return stores;
 }
 
-/// `fill_box`
-SharedAccess box_filling(const Geometry& shape, std::int64_t slabs) {
-  SharedAccess stores{"stage C", SharedInstruction::store_matrices, kChunkBytes, Calls::beta_zero};
+/// `fill_box`, or `add_residual`
+SharedAccess box_access(const char* name, SharedInstruction instruction, const Geometry& shape, std::int64_t strips) {
+  SharedAccess access{name, instruction, kChunkBytes};
   for (int first = 0; first < shape.box_strip(); first += 16) {
-    stores.add(slabs * (shape.width() / shape.box_strip()), kWarpgroupSize, [&](u32 thread) {
+    access.add(strips, kWarpgroupSize, [&](u32 thread) {
       const u32 lane = thread % kWarpSize;
       const u32 down = thread / kWarpSize * 16 + lane / 8 % 2 * 8;
       const u32 across = first + lane / 16 * 8;
@@ -35,16 +34,17 @@ SharedAccess box_filling(const Geometry& shape, std::int64_t slabs) {
                              : shape.box().offset(down + lane % 8, across);
     });
   }
-  return stores;
+  return access;
 }
 
 }  // namespace
 
 std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task) {
-  const Geometry shape = geometry(v, task.problem.layout);
+  const Problem& problem = task.problem;
+  const Geometry shape = geometry(v, problem);
   const std::int64_t jobs = count_call(wgmma_family().profile(v, task), task.problem).jobs;
   const std::int64_t slabs = jobs * shape.team() * shape.slabs();
-  const bool in_quads = v[SPLIT_K] > 1 || has_aligned_c(task.problem);
+  const bool to_scratch = v[SPLIT_K] > 1;
   std::vector<SharedAccess> all{{"fill A", SharedInstruction::tma},
                                 {"fill B", SharedInstruction::tma},
                                 {"load A", SharedInstruction::wgmma},
@@ -53,21 +53,25 @@ std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task) {
   if (const int layers = v[CLUSTER_K]; layers > 1) {
     const SumsLayout staged{v[BM], v[BN]};
     all.push_back(staging(shape, staged, shape.width(), slabs));
-    all.push_back(drain_reads(staged, layers, layers * shape.team() * kWarpgroupSize, in_quads, jobs / layers));
+    all.push_back(drain_reads(staged, layers, shape.turn_of_b(), layers * shape.team() * kWarpgroupSize, problem,
+                              to_scratch, jobs / layers));
     all.back().instruction = SharedInstruction::cluster_load;
     return all;
   }
 
-  const bool by_tma = v[STORE] == kStoreByTma && has_aligned_c(task.problem);
-  if (by_tma) {
-    all.push_back(box_filling(shape, slabs));
-    all.push_back({"drain C", SharedInstruction::tma, 0, Calls::beta_zero});
+  if (v[STORE] == kStoreByTma && has_aligned_c(problem)) {
+    const std::int64_t strips = jobs * shape.team() * shape.box_strips();
+    all.push_back({.name = "fill residual", .instruction = SharedInstruction::tma, .is_for_residual = true});
+    all.emplace_back(box_access("load residual", SharedInstruction::load_matrices, shape, strips)).is_for_residual =
+        true;
+    all.push_back(box_access("stage C", SharedInstruction::store_matrices, shape, strips));
+    all.push_back({"drain C", SharedInstruction::tma});
+    return all;
   }
+  const SumsLayout strip = shape.strip_of_sums();
   const std::int64_t strips = slabs * (shape.width() / shape.sums_strip());
-  for (const SharedAccess& access : {staging(shape, shape.strip_of_sums(), shape.sums_strip(), strips),
-                                     drain_reads(shape.strip_of_sums(), 1, kWarpgroupSize, in_quads, strips)}) {
-    all.emplace_back(access).calls = by_tma ? Calls::beta_nonzero : Calls::all;
-  }
+  all.push_back(staging(shape, strip, shape.sums_strip(), strips));
+  all.push_back(drain_reads(strip, 1, strip.columns / shape.products, kWarpgroupSize, problem, to_scratch, strips));
   return all;
 }
 

@@ -21,17 +21,27 @@ using wgmma::kStoreDirectly;
 using enum wgmma::OwnParameter;
 
 /// Each of the blocks that share a tile loads some of the lines of every panel.
-Box load_box(const wgmma::Panels& panels, int sharers) { return {panels.panel.width, panels.panel.lines / sharers}; }
-
-bool fits_tma(const wgmma::Panels& panels, int sharers) {
-  return panels.panel.lines % (8 * sharers) == 0 && load_box(panels, sharers).lines <= 256;
+Box box_of_a(const Values& v, const Problem& problem) {
+  const TileLayout panel = geometry(v, problem).panels_a().panel;
+  return {panel.width, panel.lines / v[CLUSTER_N]};
 }
 
-std::vector<Rule> warpgroup_rules() {
+/// A box comes from one matrix, so it ends where a product's turn does.
+Box box_of_b(const Values& v, const Problem& problem) {
+  const Geometry shape = geometry(v, problem);
+  return {shape.panels_b().panel.width, (shape.trans_b ? shape.turn_of_b() : shape.bk) / v[CLUSTER_M]};
+}
+
+bool fits_tma(Box box) { return box.lines % 8 == 0 && box.lines <= 256; }
+
+std::vector<Rule> warpgroup_rules(const Problem& problem) {
+  const bool gated = problem.has(Epilogue::gated);
   return {
       {TN, "a block has room for three consumer warpgroups", [](const Values& v) { return geometry(v).team() <= 3; }},
       {TN, "a warpgroup's tile needs a side that is a multiple of 64",
        [](const Values& v) { return v[TM] % kSlab == 0 || v[TN] % kSlab == 0; }},
+      {TN, "a gate needs a multiple of 8 columns of each product",
+       [=](const Values& v) { return !gated || v[TN] % 16 == 0; }},
       {SMEM, "wgmma can't read padded tiles", [](const Values& v) { return v[SMEM] != kPad; }},
       {SWAP, "the instruction's side of 64 (TM, or TN under SWAP) doesn't divide the tile",
        [](const Values& v) { return v[v[SWAP] != 0 ? TN : TM] % kSlab == 0; }},
@@ -44,7 +54,9 @@ std::vector<Rule> warpgroup_rules() {
       {CLUSTER_K, "a cluster that splits K has one tile, so no turns",
        [](const Values& v) { return v[CLUSTER_K] == 1 || v[TURNS] == 1; }},
       {STORE, "TMA stores need strips of 16",
-       [](const Values& v) { return v[STORE] != kStoreByTma || geometry(v).box_strip() >= 16; }},
+       [=](const Values& v) { return v[STORE] != kStoreByTma || geometry(v, problem).box_strip() >= 16; }},
+      {STORE, "under SWAP a gate's products are in different warps, so TMA can't store them",
+       [=](const Values& v) { return v[STORE] != kStoreByTma || !gated || v[SWAP] == 0; }},
       {STORE, "TMA can't store sums that are split across a cluster",
        [](const Values& v) { return v[STORE] != kStoreByTma || v[CLUSTER_K] == 1; }},
       {LEAD, "a lead needs two warpgroups that write their own sums",
@@ -60,20 +72,20 @@ std::vector<Rule> cluster_rules(const Problem& problem) {
   };
   return {
       {CLUSTER_M, "a TMA box of B must have a multiple of 8 lines, up to 256",
-       [=](const Values& v) { return fits_tma(geometry(v, problem.layout).panels_b(), v[CLUSTER_M]); }},
+       [=](const Values& v) { return fits_tma(box_of_b(v, problem)); }},
       {CLUSTER_N, "a TMA box of A must have a multiple of 8 lines, up to 256",
-       [=](const Values& v) { return fits_tma(geometry(v, problem.layout).panels_a(), v[CLUSTER_N]); }},
+       [=](const Values& v) { return fits_tma(box_of_a(v, problem)); }},
       {CLUSTER_N, "a cluster has at most 8 blocks",
        [](const Values& v) { return v[CLUSTER_M] * v[CLUSTER_N] * v[CLUSTER_K] <= 8; }},
       {CLUSTER_M, "the cluster reaches past the problem",
        [=](const Values& v) { return parts_are_whole(problem.m, v[BM], v[CLUSTER_M]); }, Rule::Kind::advice},
       {CLUSTER_N, "the cluster reaches past the problem",
-       [=](const Values& v) { return parts_are_whole(problem.n, v[BN], v[CLUSTER_N]); }, Rule::Kind::advice},
+       [=](const Values& v) { return parts_are_whole(problem.columns(), v[BN], v[CLUSTER_N]); }, Rule::Kind::advice},
   };
 }
 
 Rule read_once_rule(const Problem& problem) {
-  const auto streams = [m = problem.m, n = problem.n](const Values& v) {
+  const auto streams = [m = problem.m, n = problem.columns()](const Values& v) {
     if (v[READ_ONCE] == kOperandA) return m >= n && n <= 2L * v[BN];
     return v[READ_ONCE] == kNeither || (n >= m && m <= 2L * v[BM]);
   };
@@ -128,9 +140,9 @@ double epilogue_cycles(const Geometry& shape, const Problem& problem, bool parti
   const bool aligned = partial || has_aligned_c(problem);
   const double columns = shape.slabs() * shape.width();
   if (shape.store == kStoreByTma && aligned) {
-    const double strips = columns / shape.box_strip();
+    const double strips = shape.box_strips();
     return kTmaEpilogue + kTmaEpiloguePerStrip * strips + kTmaEpiloguePerWait * (strips / shape.boxes() - 1) +
-           kTmaEpiloguePerSum * sums;
+           kTmaEpiloguePerSum * sums / shape.products;
   }
   const double writing = kDirectEpiloguePerSum * sums +
                          (kDirectEpiloguePerOwnSum + (aligned ? 0.0 : kUnalignedEpiloguePerOwnSum)) * own_sums;
@@ -139,9 +151,10 @@ double epilogue_cycles(const Geometry& shape, const Problem& problem, bool parti
 }
 
 KernelProfile profile_of(const Values& v, const Problem& problem) {
-  const Geometry shape = geometry(v, problem.layout);
+  const Geometry shape = geometry(v, problem);
   const double instructions = shape.slabs() * v[BK] / 16.0;
-  const double boxes = shape.panels_a().count + shape.panels_b().count;
+  const double boxes =
+      shape.panels_a().count + shape.panels_b().count * (shape.trans_b ? v[BN] / shape.turn_of_b() : 1);
   const double read_bytes = shape.team() * instructions * (kSlab + shape.width()) * 16 * kHalfBytes;
   const int narrowest = std::min(shape.panels_a().panel.width, shape.panels_b().panel.width);
   const double narrow_factor = 1 + kNarrowFactor * (64.0 / narrowest - 1);
@@ -235,30 +248,31 @@ class Wgmma final : public Family {
   }
 
   [[nodiscard]] std::vector<Rule> rules(const Task& task) const override {
-    const Layout layout = task.problem.layout;
+    const Problem problem = task.problem;
     std::vector<Rule> all = tiling_rules(task);
-    for (const auto& more : {warpgroup_rules(), cluster_rules(task.problem)})
+    for (const auto& more : {warpgroup_rules(problem), cluster_rules(problem)})
       all.insert(all.end(), more.begin(), more.end());
-    all.insert(all.end(),
-               {
-                   shared_memory_rule(STORE, task, [=](const Values& v) { return geometry(v, layout).shared_bytes(); }),
-                   splitting_rule(CLUSTER_K, task, [](const Values& v) { return v[CLUSTER_K]; }),
-                   splitting_rule(SPLIT_K, task,
-                                  [](const Values& v) { return v[SPLIT_K] == 1 ? 1 : v[SPLIT_K] * v[CLUSTER_K]; }),
-                   band_rule(BAND, task),
-                   read_once_rule(task.problem),
-                   store_rule(task.problem),
-                   {STORE, "TMA stores hold 16-bit elements, and C is f32",
-                    [f32 = task.problem.writes_f32()](const Values& v) { return !f32 || v[STORE] != kStoreByTma; }},
-               });
+    all.insert(
+        all.end(),
+        {
+            shared_memory_rule(STORE, task, [=](const Values& v) { return geometry(v, problem).shared_bytes(); }),
+            splitting_rule(CLUSTER_K, task, [](const Values& v) { return v[CLUSTER_K]; }),
+            splitting_rule(SPLIT_K, task,
+                           [](const Values& v) { return v[SPLIT_K] == 1 ? 1 : v[SPLIT_K] * v[CLUSTER_K]; }),
+            band_rule(BAND, task),
+            read_once_rule(task.problem),
+            store_rule(task.problem),
+            {STORE, "TMA stores hold 16-bit elements, and C is f32",
+             [f32 = task.problem.writes_f32()](const Values& v) { return !f32 || v[STORE] != kStoreByTma; }},
+        });
     return all;
   }
 
   [[nodiscard]] Recipe recipe(const Values& v, const Task& task) const override {
-    const Geometry shape = geometry(v, task.problem.layout);
+    const Geometry shape = geometry(v, task.problem);
     Recipe recipe = recipe_for(profile(v, task), task);
-    recipe.box_a = load_box(shape.panels_a(), v[CLUSTER_N]);
-    recipe.box_b = load_box(shape.panels_b(), v[CLUSTER_M]);
+    recipe.box_a = box_of_a(v, task.problem);
+    recipe.box_b = box_of_b(v, task.problem);
     if (v[STORE] == kStoreByTma) recipe.box_c = {shape.box().width, shape.box().lines};
     return recipe;
   }

@@ -19,7 +19,7 @@ enum OwnParameter : std::uint8_t {
   READ_ONCE
 };
 
-inline Geometry geometry(const Values& v, Layout layout = {}) {
+inline Geometry geometry(const Values& v, const Problem& problem = {}) {
   return {v[BM],
           v[BN],
           v[BK],
@@ -31,8 +31,9 @@ inline Geometry geometry(const Values& v, Layout layout = {}) {
           v[TURNS],
           v[CLUSTER_K],
           v[STORE],
-          transposes_a(layout),
-          transposes_b(layout)};
+          problem.trans_a(),
+          problem.trans_b(),
+          problem.products()};
 }
 
 std::vector<SharedAccess> shared_accesses(const Values& v, const Task& task);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel_templates/device/layout.hpp"
+#include "kernel_templates/device/schedule.hpp"
 
 namespace gemmtune::wgmma {
 
@@ -39,6 +40,7 @@ GT_CONSTEXPR Panels operand_panels(int extent, int share, int depth, bool k_majo
 struct Geometry {
   int bm, bn, bk, tm, tn, stages, smem, swap, turns, cluster_k, store;
   bool trans_a, trans_b;
+  int products;  ///< 2 in a gated kernel
 
   /// Warpgroups that work on one tile together.
   GT_CONSTEXPR int team() const { return (bm / tm) * (bn / tn); }
@@ -62,13 +64,17 @@ struct Geometry {
     return smaller(pool / consumers() / 8 * 8, 255);
   }
 
+  /// Along B's tile, the products take turns of this many columns, so that a warpgroup has both for its part of C.
+  GT_CONSTEXPR int turn_of_b() const { return products == 1 ? bn : (swap ? kSlab : tn) / products; }
+
   GT_CONSTEXPR Panels panels_a() const { return operand_panels(bm, tm, bk, !trans_a, smem); }
-  GT_CONSTEXPR Panels panels_b() const { return operand_panels(bn, tn, bk, trans_b, smem); }
+  GT_CONSTEXPR Panels panels_b() const { return operand_panels(bn, smaller(tn, turn_of_b()), bk, trans_b, smem); }
   GT_CONSTEXPR int offset_of_b() const { return round_up(panels_a().bytes(), kSwizzleAlignment); }
   GT_CONSTEXPR int stage_bytes() const { return offset_of_b() + round_up(panels_b().bytes(), kSwizzleAlignment); }
 
   // A slab leaves in strips: as 16-bit boxes for TMA, or as fp32 sums for the shared epilogue.
-  GT_CONSTEXPR int box_strip() const { return power_of_two_in(width(), 64); }
+  GT_CONSTEXPR int box_strip() const { return power_of_two_in(width() / products, 64); }
+  GT_CONSTEXPR int box_strips() const { return slabs() * width() / products / box_strip(); }
   GT_CONSTEXPR int sums_strip() const { return power_of_two_in(width(), 32); }
   GT_CONSTEXPR TileLayout box() const {
     return swap ? TileLayout{box_strip(), kSlab, kSwizzle} : TileLayout{kSlab, box_strip(), kSwizzle};
@@ -77,10 +83,16 @@ struct Geometry {
     return swap ? SumsLayout{sums_strip(), kSlab} : SumsLayout{kSlab, sums_strip()};
   }
 
+  /// A strip drains while the other sums still fill the registers.
+  GT_CONSTEXPR int drain_batch() const {
+    if (consumer_registers() - sums_per_thread() >= 48) return kDrainBatch;
+    return store == kStoreByTma ? 1 : 2;
+  }
+
   /// Boxes that a warpgroup can have on their way out: its whole tile, if the stages leave room.
   GT_CONSTEXPR int boxes() const {
     const int room = (kMostSharedBytes - kSwizzleAlignment - stages * stage_bytes()) / consumers();
-    return larger(1, smaller(room / box().bytes(), slabs() * width() / box_strip()));
+    return larger(1, smaller(room / box().bytes(), box_strips()));
   }
 
   /// Each consumer's own space for its epilogue. A cluster that splits K needs none: it has one tile to compute, and
@@ -91,12 +103,15 @@ struct Geometry {
     return round_up(larger(strip_of_sums().bytes(), for_boxes), kSwizzleAlignment);
   }
 
-  // Shared memory holds the stages, the outboxes, and two barriers for each stage.
+  // Shared memory holds the stages, the outboxes, two barriers for each stage, and one for each strip of a residual.
   GT_CONSTEXPR int offset_of_outboxes() const {
     return larger(stages * stage_bytes(), cluster_k > 1 ? SumsLayout{bm, bn}.bytes() : 0);
   }
   GT_CONSTEXPR int offset_of_barriers() const { return offset_of_outboxes() + consumers() * outbox_bytes(); }
-  GT_CONSTEXPR int shared_bytes() const { return offset_of_barriers() + 2 * stages * kBarrierBytes; }
+  GT_CONSTEXPR int offset_of_box_barriers() const { return offset_of_barriers() + 2 * stages * kBarrierBytes; }
+  GT_CONSTEXPR int shared_bytes() const {
+    return offset_of_box_barriers() + (store == kStoreByTma ? consumers() * box_strips() * kBarrierBytes : 0);
+  }
 };
 
 }  // namespace gemmtune::wgmma

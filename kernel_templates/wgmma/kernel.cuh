@@ -11,6 +11,7 @@ namespace gemmtune::wgmma {
 
 static_assert(!ACCUMULATE_F16, "wgmma kernels accumulate in fp32");
 static_assert(!OUTPUT_F32 || STORE != kStoreByTma, "TMA's boxes hold 16-bit elements");
+static_assert(!EPILOGUE_GATED || !SWAP || STORE != kStoreByTma, "under SWAP, the two products are in different warps");
 
 constexpr int kThreads = geometry().threads();
 constexpr bool kTradesRegisters = geometry().trades_registers();
@@ -19,8 +20,8 @@ GT_DEVICE void produce(const Arguments& args, Jobs& jobs) {
   // A block that starts before the kernel in front of it has ended can't load yet, but can have its first step on the
   // way. More than one would hold up the loads themselves.
   if (args.starts_early) {
-    TileA::prefetch(args.map_a, jobs.current().first_row, jobs.current().k.begin);
-    TileB::prefetch(args.map_b, jobs.current().first_column, jobs.current().k.begin);
+    TileA::prefetch(args, jobs.current().first_row, jobs.current().k.begin);
+    TileB::prefetch(args, jobs.current().first_column, jobs.current().k.begin);
   }
   await_stream_order();
   Stage stage;
@@ -30,8 +31,8 @@ GT_DEVICE void produce(const Arguments& args, Jobs& jobs) {
     for (int k = job.k.begin; k < job.k.begin + steps_of(job) * BK; k += BK, stage.advance()) {
       barrier_wait(stage.empty(), stage.parity ^ 1);
       barrier_arrive_expecting(stage.full(), TileA::kBytes + TileB::kBytes);
-      TileA::load(stage, args.map_a, job.first_row, k);
-      TileB::load(stage, args.map_b, job.first_column, k);
+      TileA::load(stage, args, job.first_row, k);
+      TileB::load(stage, args, job.first_column, k);
     }
   } while (jobs.advance());
 
@@ -66,7 +67,9 @@ GT_DEVICE void multiply_stage(Sums& sums, const Stage& stage, const Consumer& se
 ///
 /// With LEAD, the second warpgroup of two leaves the tensor cores to the first for as many of the last steps as the
 /// ring holds. The first then writes its sums while the second catches up, and starts the next job while that writes.
-GT_DEVICE void multiply_job(Sums& sums, Stage& stage, const Consumer& self, int steps, bool hand_over) {
+GT_DEVICE void multiply_job(Sums& sums, Stage& stage, const Consumer& self, Writer& writer, const Job& job,
+                            bool hand_over) {
+  const int steps = steps_of(job);
   const bool with_lead = LEAD && steps >= STAGES;
   Stage previous;
 #pragma unroll 1
@@ -74,6 +77,7 @@ GT_DEVICE void multiply_job(Sums& sums, Stage& stage, const Consumer& self, int 
     if (with_lead && self.index == 1 && step == steps - (STAGES - 1)) sync_named(kLeadBarrier, 2 * kWarpgroupSize);
     barrier_wait(stage.full(), stage.parity);
     multiply_stage(sums, stage, self, step > 0);
+    writer.look_ahead(job, steps - 1 - step);
     await_wgmmas<1>();
     if (step > 0) previous.release(self.lane);
   }
@@ -88,7 +92,7 @@ GT_DEVICE void multiply_job(Sums& sums, Stage& stage, const Consumer& self, int 
 /// With TURNS = 2, two teams take alternate jobs, so that one multiplies while the other writes its tile.
 GT_DEVICE void consume(const Arguments& args, Jobs& jobs, const Consumer& self) {
   Stage stage;
-  Outbox outbox(self);
+  Writer writer(args, self);
 #if __CUDACC_VER_MAJOR__ < 13
   Sums sums{};  // ptxas 12.4 serialises the multiplies if their sums start undefined
 #else
@@ -102,15 +106,12 @@ GT_DEVICE void consume(const Arguments& args, Jobs& jobs, const Consumer& self) 
       stage.skip(steps_of(job));
       continue;
     }
+    writer.open(job);
     if (TURNS > 1 && number > 0) sync_named(kFirstTurnBarrier + self.turn(), kConsumers * kWarpgroupSize);
-    multiply_job(sums, stage, self, steps_of(job), TURNS > 1 && jobs.has_next());
-    if constexpr (CLUSTER_K > 1) {
-      write_across_cluster(args, sums, job, self);
-    } else {
-      outbox.write(args, sums, job);
-    }
+    multiply_job(sums, stage, self, writer, job, TURNS > 1 && jobs.has_next());
+    writer.write(sums, job, number / TURNS);
   } while (++number, jobs.advance());
-  outbox.close();
+  writer.close();
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(const __grid_constant__ Arguments args) {
@@ -120,12 +121,17 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
   if (warp == 0 && elect_one()) {
     prefetch_tensor_map(args.map_a);
     prefetch_tensor_map(args.map_b);
+    if (EPILOGUE_GATED) prefetch_tensor_map(args.map_up);
     if (STORE == kStoreByTma) prefetch_tensor_map(args.map_c);
   }
   if (warp == 1 && elect_one()) {
 #pragma unroll
     for (u32 index = 0; index < STAGES; ++index) Stage{index}.init_barriers();
     publish_barriers();
+  }
+  if (STORE == kStoreByTma && warp == 2 && args.beta != 0) {
+    if (lane == 0) prefetch_tensor_map(args.map_residual);
+    BoxWriter::init_barriers(lane);
   }
   Jobs jobs(args);
   kLayerSize > 1 ? sync_cluster() : sync_block();

@@ -3,18 +3,9 @@
 
 #include "kernel_templates/device/epilogue.cuh"
 #include "kernel_templates/device/ptx_hopper.cuh"
-#include "kernel_templates/wgmma/work.cuh"
+#include "kernel_templates/wgmma/boxes.cuh"
 
 namespace gemmtune::wgmma {
-
-/// A place in a tile of C.
-struct Offset {
-  int row;
-  int column;
-};
-
-/// Turns a place in the slabs, `down` their rows and `across` their width, into one in C.
-GT_DEVICE Offset in_c(int down, int across) { return SWAP ? Offset{across, down} : Offset{down, across}; }
 
 /// Stages columns [first, first + COUNT) of a slab, with their corner at `corner` of `staged`.
 template <int COUNT, class Staged>
@@ -35,102 +26,36 @@ GT_DEVICE void stage_sums(const Staged& staged, Offset corner, const float (&sla
   }
 }
 
-/// A consumer's own corner of shared memory, through which its tiles leave while the stages fill for the next.
-class Outbox {
- public:
-  GT_DEVICE explicit Outbox(const Consumer& self) : self_(self), base_(shared_base() + kFirst + self.index * kBytes) {}
-
-  /// TMA can't add to C or write unaligned rows, so such calls take the other way.
-  GT_DEVICE void write(const Arguments& args, Sums& sums, const Job& job) {
-    const Offset corner{job.first_row + self_.first_row(), job.first_column + self_.first_column()};
-    if constexpr (STORE == kStoreByTma) {
-      if (args.c_aligned && args.beta == 0) return write_by_tma(args, sums, corner);
-    }
-    write_directly(args, sums, corner, job.split);
-  }
-
-  /// Shared memory must outlive the stores that read it.
-  GT_DEVICE void close() const {
-    if (STORE == kStoreByTma && self_.thread() == 0) await_tma_store_reads<0>();
-  }
-
- private:
-  static constexpr int kFirst = geometry().offset_of_outboxes();
-  static constexpr int kBytes = geometry().outbox_bytes();
-  static constexpr int kBoxes = geometry().boxes();
-  static constexpr int kBoxStrip = geometry().box_strip();
-  static constexpr int kSumsStrip = geometry().sums_strip();
-
-  GT_DEVICE void sync_warpgroup() const { sync_named(kFirstWarpgroupBarrier + self_.index, kWarpgroupSize); }
-
-  GT_DEVICE void write_by_tma(const Arguments& args, Sums& sums, Offset corner) {
-    if (has_epilogue(args)) {
-#pragma unroll UNROLL
-      for (int slab = 0; slab < kSlabs; ++slab) apply_epilogue(args, sums[slab]);
-    }
-    constexpr int kBoxBytes = geometry().box().bytes();
-#pragma unroll UNROLL
-    for (int strip = 0; strip < kSlabs * kWidth / kBoxStrip; ++strip) {
-      const int slab = strip * kBoxStrip / kWidth;
-      const int first = strip * kBoxStrip % kWidth;
-      const u32 box = base_ + next_box_ * kBoxBytes;
-      next_box_ = next_box_ + 1 == kBoxes ? 0 : next_box_ + 1;
-
-      if (self_.thread() == 0) await_tma_store_reads<kBoxes - 1>();
-      sync_warpgroup();
-      fill_box(box, sums[slab], first);
-      publish_to_tma();
-      sync_warpgroup();
-      if (self_.thread() == 0) {
-        const Offset at = in_c(slab * kSlab, first);
-        tma_store(args.map_c, corner.column + at.column, corner.row + at.row, box);
-        commit_tma_stores();
-      }
-    }
-  }
-
-  GT_DEVICE void fill_box(u32 box, const float (&slab)[kWidth / 2], int first) const {
-    constexpr TileLayout kLayout = geometry().box();
-#pragma unroll UNROLL
-    for (int across = 0; across < kBoxStrip; across += 16) {
-      Words<4> matrices;
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const int sum = (first + across) / 2 + 2 * i;
-        matrices[i] = to_half_pair<INPUT_BF16>(slab[sum], slab[sum + 1]);
-      }
-      const Offset at = in_c(self_.warp * 16 + self_.lane / 8 % 2 * 8, across + self_.lane / 16 * 8);
-      store_matrices<SWAP != 0>(box + kLayout.offset(at.row + self_.lane % 8, at.column), matrices);
-    }
-  }
-
-  /// Writes a strip in each pass. The passes stay a loop, to keep the code short.
-  GT_DEVICE void write_directly(const Arguments& args, const Sums& sums, Offset corner, int split) const {
-    constexpr int kStripsPerSlab = kWidth / kSumsStrip;
-    const StagedSums<SWAP ? kSumsStrip : kSlab, SWAP ? kSlab : kSumsStrip> staged{base_};
+/// Writes a strip in each pass, by the shared epilogue. The passes stay a loop, to keep the code short.
+GT_DEVICE void write_directly(const Arguments& args, const Sums& sums, const Job& job, Consumer self) {
+  self.lane = lane_afresh();
+  constexpr int kStrip = geometry().sums_strip();
+  constexpr int kStripsPerSlab = kWidth / kStrip;
+  constexpr int kPieces = SWAP ? 1 : kProducts;  // a strip needs both products, which under SWAP it has anyway
+  constexpr int kPiece = kStrip / kPieces;
+  const StagedSums<SWAP ? kStrip : kSlab, SWAP ? kSlab : kStrip> staged{self.outbox()};
 #pragma unroll 1
-    for (int pass = 0; pass < kSlabs * kStripsPerSlab; ++pass) {
-      sync_warpgroup();
+  for (int pass = 0; pass < kSlabs * kStripsPerSlab; ++pass) {
+    self.sync();
 #pragma unroll UNROLL
-      for (int strip = 0; strip < kSlabs * kStripsPerSlab; ++strip) {
-        if (!equal_unseen(strip, pass)) continue;
-        stage_sums<kSumsStrip>(staged, {0, 0}, sums[strip / kStripsPerSlab], strip % kStripsPerSlab * kSumsStrip,
-                               self_);
+    for (int strip = 0; strip < kSlabs * kStripsPerSlab; ++strip) {
+      if (!equal_unseen(strip, pass)) continue;
+#pragma unroll
+      for (int piece = 0; piece < kPieces; ++piece) {
+        stage_sums<kPiece>(staged, {0, piece * kPiece}, sums[strip / kStripsPerSlab],
+                           piece * (kWidth / kPieces) + strip % kStripsPerSlab * kPiece, self);
       }
-      sync_warpgroup();
-      const Offset at = in_c(pass / kStripsPerSlab * kSlab, pass % kStripsPerSlab * kSumsStrip);
-      const Destination<> where{corner.row + at.row, corner.column + at.column, split};
-      drain<kWarpgroupSize>(args, staged, where, self_.thread());
     }
+    self.sync();
+    const Offset at = in_c(pass / kStripsPerSlab * kSlab, pass % kStripsPerSlab * kStrip);
+    const Offset corner = self.corner(job) + Offset{at.row, at.column / kProducts};
+    drain<kWarpgroupSize, geometry().drain_batch()>(args, staged, Destination<>{corner.row, corner.column, job.split},
+                                                    self.thread());
   }
-
-  Consumer self_;
-  u32 base_;
-  u32 next_box_ = 0;
-};
+}
 
 /// A block's tile of sums, as the total of the copies in all layers of its cluster.
-struct ClusterSums : StagedSums<BM, BN> {
+struct ClusterSums : StagedSums<BM, BN, 1, geometry().turn_of_b()> {
   template <int N>
   GT_DEVICE Floats<N> total(u32 row, u32 column) const {
     Floats<N> layers[CLUSTER_K];
@@ -161,5 +86,47 @@ GT_DEVICE void write_across_cluster(const Arguments& args, const Sums& sums, con
   drain<CLUSTER_K * kConsumers * kWarpgroupSize>(args, staged, where, warp * kWarpSize + self.lane);
   sync_cluster();  // the others may still be reading this block's sums
 }
+
+/// Takes each of a consumer's tiles to C by the fastest way that the call allows: TMA can't write unaligned rows.
+class Writer {
+ public:
+  GT_DEVICE Writer(const Arguments& args, const Consumer& self) : args_(args), self_(self), boxes_(self) {}
+
+  /// Before the job is multiplied.
+  GT_DEVICE void open(const Job& job) {
+    const Offset corner = self_.corner(job);
+    if (uses_boxes()) return boxes_.open(args_, corner);
+    boxes_.forget();
+    prefetch_addends<TM, TN / kProducts, kWarpgroupSize>(args_, corner.row, corner.column, self_.thread());
+  }
+
+  /// While a step is being multiplied.
+  GT_DEVICE void look_ahead(const Job& job, int steps_left) {
+    if constexpr (STORE == kStoreByTma) boxes_.fetch_if_due(args_, self_.corner(job), steps_left);
+  }
+
+  /// `written` counts the consumer's tiles before this one.
+  GT_DEVICE void write(Sums& sums, const Job& job, u32 written) {
+    if constexpr (STORE == kStoreByTma) {
+      if (uses_boxes()) return boxes_.write(args_, sums, self_.corner(job), written % 2);
+    }
+    if constexpr (CLUSTER_K > 1) {
+      write_across_cluster(args_, sums, job, self_);
+    } else {
+      write_directly(args_, sums, job, self_);
+    }
+  }
+
+  GT_DEVICE void close() const {
+    if constexpr (STORE == kStoreByTma) boxes_.close();
+  }
+
+ private:
+  GT_DEVICE bool uses_boxes() const { return STORE == kStoreByTma && args_.c_aligned; }
+
+  const Arguments& args_;
+  Consumer self_;
+  BoxWriter boxes_;
+};
 
 }  // namespace gemmtune::wgmma

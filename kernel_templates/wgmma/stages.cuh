@@ -55,9 +55,9 @@ class OperandTile {
   static constexpr int kBytes = (IS_A ? BM : BN) * BK * kHalfBytes;
 
   /// Loads the tile at (`first` along M or N, `k`). Blocks that share it each load some of its lines for all.
-  static GT_DEVICE void load(const Stage& stage, const TensorMap& map, int first, int k) {
+  static GT_DEVICE void load(const Stage& stage, const Arguments& args, int first, int k) {
     const u32 sharers = IS_A ? Place{}.sharers_of_a() : Place{}.sharers_of_b();
-    for_each_box(first, k, [&](u32 offset, int column, int line) {
+    for_each_box(args, first, k, [&](const TensorMap& map, u32 offset, int column, int line) {
       if constexpr (kSharers == 1) {
         tma_load(stage.tiles() + offset, map, column, line, stage.full(), kReadOnce);
       } else {
@@ -66,8 +66,9 @@ class OperandTile {
     });
   }
 
-  static GT_DEVICE void prefetch(const TensorMap& map, int first, int k) {
-    for_each_box(first, k, [&](u32 /*offset*/, int column, int line) { tma_prefetch(map, column, line); });
+  static GT_DEVICE void prefetch(const Arguments& args, int first, int k) {
+    for_each_box(args, first, k,
+                 [&](const TensorMap& map, u32 /*offset*/, int column, int line) { tma_prefetch(map, column, line); });
   }
 
   /// The matrix descriptor of the part that starts at `first` along M or N. Its fields count in 16 bytes: the address
@@ -91,12 +92,19 @@ class OperandTile {
 
  private:
   template <class Visit>
-  static GT_DEVICE void for_each_box(int first, int k, const Visit& visit) {
-    const int own_line = (IS_A ? Place{}.column : Place{}.row) * (kLines / kSharers);
+  static GT_DEVICE void for_each_box(const Arguments& args, int first, int k, const Visit& visit) {
+    constexpr int kMatrices = IS_A ? 1 : kProducts;
+    constexpr int kTurn = IS_A ? BM : geometry().turn_of_b();
+    constexpr int kPanelsPerTurn = (kKMajor ? BK : kTurn) / kPanelWidth;
+    const int own_line = (IS_A ? Place{}.column : Place{}.row) * ((kKMajor ? kTurn : BK) / kSharers);
 #pragma unroll
-    for (int panel = 0; panel < kPanels; ++panel) {
-      visit(kOffset + panel * kPanelBytes + own_line * kPitch, (kKMajor ? k : first) + panel * kPanelWidth,
-            (kKMajor ? first : k) + own_line);
+    for (int box = 0; box < (IS_A ? BM : BN) / kTurn * kPanelsPerTurn; ++box) {
+      const int turn = box / kPanelsPerTurn;
+      const int column = box % kPanelsPerTurn * kPanelWidth;
+      const TensorMap& map = IS_A ? args.map_a : turn % kMatrices == 0 ? args.map_b : args.map_up;
+      const u32 offset = kOffset + 16 * (kKMajor ? distance(turn * kTurn, column) : distance(turn * kTurn + column, 0));
+      const int along = first + turn / kMatrices * kTurn;
+      visit(map, offset + own_line * kPitch, (kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line);
     }
   }
 
@@ -104,10 +112,8 @@ class OperandTile {
   static constexpr int kOffset = IS_A ? 0 : geometry().offset_of_b();
   static constexpr bool kReadOnce = READ_ONCE == (IS_A ? kOperandA : kOperandB);
   static constexpr int kSharers = IS_A ? CLUSTER_N : CLUSTER_M;
-  static constexpr int kPanels = panels().count;
   static constexpr int kPanelWidth = panels().panel.width;
   static constexpr int kPanelBytes = panels().panel.bytes();
-  static constexpr int kLines = panels().panel.lines;
   static constexpr int kPitch = panels().panel.pitch();
 };
 

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/launch/overlap.hpp"
 #include "runtime/launch/plan.hpp"
 
 namespace gemmtune {
@@ -50,6 +51,7 @@ inline Layout blas_layout(int trans_a, int trans_b) {
 }
 
 /// Throws std::invalid_argument, naming the argument as the caller knows it. Pointers aren't looked at.
+/// The problem gets a residual if beta isn't 0, and only then.
 /// With `zero_is_dense`, a leading dimension of 0 stands for the least that is legal.
 inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
   if (order != kRowMajor && order != kColumnMajor)
@@ -57,6 +59,7 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
   const bool by_rows = order == kRowMajor;
   Problem& given = call.problem;
   if (const char* flaw = given.kind().flaw()) throw std::invalid_argument(flaw);
+  given.epilogue = given.without_residual().epilogue | (call.beta != 0 ? Epilogue::residual : Epilogue::none);
   blas_rules::require_size("m", given.m, 0);
   blas_rules::require_size("n", given.n, 0);
   blas_rules::require_size("k", given.k, 0);
@@ -69,17 +72,40 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
   settle("lda", given.lda, given.a());
   settle("ldb", given.ldb, given.b());
   settle("ldc", given.ldc, given.c());
-  return by_rows ? call : Call{transposed(given), call.alpha, call.b, call.a, call.beta, call.c};
+  if (call.inputs.residual != nullptr) settle("residual_ld", call.inputs.residual_ld, given.c());
+  return by_rows ? call : Call{transposed(given), call.alpha, call.b, call.a, call.beta, call.c, call.inputs};
 }
 
-/// Whether the call changes C at all. If so, throws std::invalid_argument unless it has the matrices that it reads.
-inline bool has_work(const Call& call) {
-  if (call.problem.m == 0 || call.problem.n == 0 || (!call.multiplies() && call.beta == 1)) return false;
+/// Whether a row-major call changes C at all. If so, throws std::invalid_argument unless it has all that it reads, and
+/// none of that in C. `order` is the caller's, who knows A and B by each other's names if it is column-major.
+inline bool has_work(int order, const Call& call) {
+  const Problem& problem = call.problem;
+  const bool only_scales = !call.multiplies() && problem.kind().epilogue == Epilogue::none && call.is_in_place();
+  if (problem.m == 0 || problem.n == 0 || (only_scales && call.beta == 1)) return false;
+
+  const Region c(call.c, problem.c(), problem.out_dtype);
+  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, Dtype dtype) {
+    blas_rules::require_matrix(name, data, dtype);
+    if (overlap(c, Region(data, shape, dtype))) throw std::invalid_argument(std::string("c overlaps ") + name);
+  };
+  // A call that offers what its epilogue doesn't read has surely left out a step.
+  const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape) {
+    if (needed) return input(name, data, shape, problem.dtype);
+    if (data != nullptr)
+      throw std::invalid_argument(std::string(name) + " is given, but the epilogue is " + name_of(problem.epilogue));
+  };
+  const bool biased = problem.has(Epilogue::bias);
+  const bool gated = problem.has(Epilogue::gated);
   if (call.multiplies()) {
-    blas_rules::require_matrix("a", call.a, call.problem.dtype);
-    blas_rules::require_matrix("b", call.b, call.problem.dtype);
+    input(order == kRowMajor ? "a" : "b", call.a, problem.a(), problem.dtype);
+    input(order == kRowMajor ? "b" : "a", call.b, problem.b(), problem.dtype);
+    input_if(gated, "up", call.inputs.up, problem.b());
   }
-  blas_rules::require_matrix("c", call.c, call.problem.out_dtype);
+  blas_rules::require_matrix("c", call.c, problem.out_dtype);
+  input_if(biased, "bias", call.inputs.bias, {1, problem.n, problem.n});
+  input_if(biased && gated, "bias_up", call.inputs.bias_up, {1, problem.n, problem.n});
+  if (call.beta != 0 && !call.is_in_place())
+    input("residual", call.residual(), call.residual_shape(), problem.out_dtype);
   return true;
 }
 

@@ -41,10 +41,12 @@ struct StatusCodes {
   }
 };
 
-/// Without `data`, the dispatcher finds its own.
+/// Without `data` or `allocate`, the dispatcher finds its own.
 struct CallersScratch {
   void* data = nullptr;
   std::size_t bytes = 0;
+  void* (*allocate)(std::size_t bytes, void* context) = nullptr;
+  void* context = nullptr;
 };
 
 /// One serves any number of threads, streams and GPUs. It must outlive its calls, and the graphs that captured them.
@@ -58,15 +60,19 @@ class Dispatcher {
 
  protected:
   /// Queues the call on `stream`, in the stream's context. For `zero_is_dense`, see `to_row_major`.
-  void dispatch(cuda::Handle stream, int order, const Call& given, bool zero_is_dense,
-                const CallersScratch& scratch = {}) {
+  void dispatch(cuda::Handle stream, int order, const Call& given, bool zero_is_dense, CallersScratch scratch = {}) {
     const Call call = to_row_major(order, given, zero_is_dense);
-    if (reinterpret_cast<std::uintptr_t>(scratch.data) % 256 != 0)
-      throw std::invalid_argument("scratch isn't aligned to 256 bytes");
-    if (!has_work(given)) return;
+    require_aligned(scratch);
+    if (!has_work(order, call)) return;
     const ContextScope scope(context_of(stream));
     const Launcher& launcher = launcher_for(call);
     const Plan plan(launcher.recipe(), call);
+    if (scratch.allocate != nullptr && scratch.bytes < plan.scratch_bytes()) {
+      scratch.bytes = plan.scratch_bytes();
+      scratch.data = scratch.allocate(scratch.bytes, scratch.context);
+      if (scratch.data == nullptr) throw cuda::DriverError(cuda::kOutOfMemory, "allocate_scratch gave no memory");
+      require_aligned(scratch);
+    }
     if (scratch.data == nullptr) {
       scratch_.launch(launcher, plan, scope.context(), stream);
     } else if (scratch.bytes >= plan.scratch_bytes()) {
@@ -79,7 +85,8 @@ class Dispatcher {
   }
 
   /// Loads the kernels and allocates the scratch that calls on `stream` need, for the problem with every row-major M
-  /// from `first_m` to its own. A leading dimension of 0 means no padding.
+  /// from `first_m` to its own. A leading dimension of 0 means no padding. Any call may bring a residual, so that is
+  /// covered too.
   void prepare_range(cuda::Handle stream, int order, Problem given, std::int64_t first_m) {
     constexpr std::int64_t kLongestRange = 1 << 20;
     const std::int64_t last = to_row_major(order, example_call(given), true).problem.m;
@@ -92,11 +99,13 @@ class Dispatcher {
     std::size_t scratch_bytes = 0;
     std::int64_t& rows = order == kRowMajor ? given.m : given.n;
     for (rows = first_m; rows <= last; ++rows) {
-      const Call call = to_row_major(order, example_call(given), true);
-      if (given.m == 0 || given.n == 0) continue;
-      const Launcher& launcher = launcher_for(call);
-      launchers.insert(&launcher);
-      scratch_bytes = larger(scratch_bytes, Plan(launcher.recipe(), call).scratch_bytes());
+      for (const Epilogue steps : {given.epilogue, given.epilogue | Epilogue::residual}) {
+        const Call call = to_row_major(order, example_call(given.with(steps)), true);
+        if (given.m == 0 || given.n == 0) continue;
+        const Launcher& launcher = launcher_for(call);
+        launchers.insert(&launcher);
+        scratch_bytes = larger(scratch_bytes, Plan(launcher.recipe(), call).scratch_bytes());
+      }
     }
     const CaptureRelaxed relaxed;
     for (const Launcher* launcher : launchers) launcher->load_into_context();
@@ -104,6 +113,11 @@ class Dispatcher {
   }
 
  private:
+  static void require_aligned(const CallersScratch& scratch) {
+    if (reinterpret_cast<std::uintptr_t>(scratch.data) % 256 != 0)
+      throw std::invalid_argument("scratch isn't aligned to 256 bytes");
+  }
+
   /// For a row-major call whose C isn't empty, on the current context's GPU. Throws NoKernel if there is none.
   virtual const Launcher& launcher_for(const Call& call) = 0;
 

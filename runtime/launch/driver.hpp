@@ -36,6 +36,7 @@ constexpr int kFunctionLargeClusters = 14;
 constexpr int kLaunchClusterSize = 4;
 constexpr int kLaunchDependent = 6;
 constexpr int kPointerBufferId = 7;
+constexpr int kUnifiedMemory = 4;
 constexpr int kCaptureActive = 1;
 constexpr int kCaptureRelaxed = 2;
 constexpr unsigned kUserObjectNoSync = 1;
@@ -55,6 +56,22 @@ struct LaunchConfig {
   Handle stream;
   LaunchAttribute* attributes;
   unsigned attribute_count;
+};
+
+/// `CUDA_MEMCPY2D`, in bytes.
+struct RectangleCopy {
+  struct Side {
+    std::size_t corner[2] = {};
+    int memory_type = kUnifiedMemory;
+    const void* host = nullptr;
+    const void* data = nullptr;
+    Handle array = nullptr;
+    std::size_t pitch = 0;
+  };
+  Side from;
+  Side to;
+  std::size_t width = 0;
+  std::size_t height = 0;
 };
 
 class DriverError : public std::runtime_error {
@@ -180,6 +197,7 @@ struct Driver {
 
   Function<Result(void**, std::size_t)> allocate{"cuMemAlloc"};
   Function<Result(void*)> free{"cuMemFree"};
+  Function<Result(const RectangleCopy*, Handle)> copy_rectangle{"cuMemcpy2DAsync"};
   Function<Result(void*, int, void*)> pointer_attribute{"cuPointerGetAttribute"};
 
   [[nodiscard]] int attribute(int device, int which) const {

@@ -74,11 +74,8 @@ class Launcher {
     if (recipe_.is_direct()) return launch_directly(plan.call(), stream);
     if (!plan.fits_grid()) throw std::invalid_argument("the problem needs more blocks than a launch can have");
     Arguments args = plan.arguments(scratch);
-    if (plan.multiplies()) {
-      describe(args.map_a, args.a, plan.shape_a(), recipe_.box_a);
-      describe(args.map_b, args.b, plan.shape_b(), recipe_.box_b);
-      if (args.c_aligned != 0) describe(args.map_c, args.c, plan.shape_c(), recipe_.box_c);
-    }
+    plan.for_each_map(args, describe);
+    if (recipe_.reads_residual == 0 && args.beta != 0 && !plan.call().is_in_place()) copy_residual(plan.call(), stream);
     const bool may_overlap = recipe_.dependent_launch != 0;
     const StreamTail before = may_overlap ? StreamTail::of(stream) : StreamTail{};
     bool overlaps = may_overlap && (!before.captured || before == last_launched());
@@ -166,6 +163,20 @@ class Launcher {
     cuda::driver().launch(&config, entries_[0].kernel, parameters, nullptr);
   }
 
+  static void copy_residual(const Call& call, cuda::Handle stream) {
+    const auto bytes = [&](std::int64_t count) {
+      return static_cast<std::size_t>(count * bytes_of(call.problem.out_dtype));
+    };
+    cuda::RectangleCopy copy;
+    copy.from.data = call.residual();
+    copy.from.pitch = bytes(call.residual_shape().ld);
+    copy.to.data = call.c;
+    copy.to.pitch = bytes(call.problem.ldc);
+    copy.width = bytes(call.problem.n);
+    copy.height = static_cast<std::size_t>(call.problem.m);
+    cuda::driver().copy_rectangle(&copy, stream);
+  }
+
   static cuda::Handle function_of(cuda::Handle kernel) {
     cuda::Handle function = nullptr;
     cuda::driver().function_of_kernel(&function, kernel);
@@ -186,7 +197,6 @@ class Launcher {
   }
 
   static void describe(TensorMap& map, const void* data, const MatrixShape& shape, const Box& box) {
-    if (box.width == 0) return;
     const std::uint64_t sizes[] = {static_cast<std::uint64_t>(shape.width), static_cast<std::uint64_t>(shape.lines)};
     const auto pitch = static_cast<std::uint64_t>(shape.ld * kHalfBytes);
     const unsigned box_sizes[] = {static_cast<unsigned>(box.width), static_cast<unsigned>(box.lines)};

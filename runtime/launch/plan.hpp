@@ -32,10 +32,11 @@ struct BlasArguments {
   float beta;
   void* c;
   std::int64_t ldc;
+  EpilogueInputs inputs = {};
 
   [[nodiscard]] Call call(const Kind& kind) const {
-    const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(c);
-    return {with_kind_of(Problem{m, n, k, {}, {}, lda, ldb, ldc, aligned}, kind), alpha, a, b, beta, c};
+    const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(inputs.up) && is_aligned(c);
+    return {with_kind_of(Problem{m, n, k, {}, {}, lda, ldb, ldc, aligned}, kind), alpha, a, b, beta, c, inputs};
   }
 };
 
@@ -43,7 +44,7 @@ struct BlasArguments {
 inline Call example_call(const Problem& problem) {
   alignas(kChunkBytes) static float nowhere[2];
   void* pointer = problem.aligned ? nowhere : nowhere + 1;
-  return {problem, 1, pointer, pointer, 0, pointer};
+  return {problem, 1, pointer, pointer, problem.has(Epilogue::residual) ? 1.0F : 0.0F, pointer};
 }
 
 /// Sizes must be from 0 to kLargestSize, and the recipe must outlive the plan.
@@ -58,10 +59,12 @@ class Plan {
       call_.alpha = 0;
       problem.k = 0;
     }
-    a_ = place(call.a, problem.a());
-    b_ = place(call.b, problem.b());
+    a_ = place(call.a, problem.a(), is_aligned(call.a));
+    const bool b_aligned = is_aligned(call.b) && is_aligned(call.inputs.up);
+    b_ = place(call.b, problem.b(), b_aligned);
+    if (problem.has(Epilogue::gated)) up_ = place(call.inputs.up, problem.b(), b_aligned);
     if (recipe.splits > 1 && multiplies())
-      partials_ = reserve(problem.m * partials_ld(), recipe.splits * sizeof(float));
+      partials_ = reserve(problem.m * partials_ld(), sizeof(float) * recipe.splits * problem.products());
   }
 
   /// For a program that compiled the kernel itself, and so knows its kind.
@@ -83,10 +86,18 @@ class Plan {
     return step.units_per_cluster == 1 ? count : ceil_div<std::int64_t>(count, step.units_per_cluster);
   }
 
-  // A and B as the multiply step finds them, and C.
-  [[nodiscard]] MatrixShape shape_a() const { return a_.used; }
-  [[nodiscard]] MatrixShape shape_b() const { return b_.used; }
-  [[nodiscard]] MatrixShape shape_c() const { return call_.problem.c(); }
+  /// Calls `describe` with each tensor map that the multiply step reads, and with its matrix's data, shape and box.
+  template <class Describe>
+  void for_each_map(Arguments& args, const Describe& describe) const {
+    if (!multiplies() || recipe_.box_a.width == 0) return;
+    describe(args.map_a, args.a, a_.used, recipe_.box_a);
+    describe(args.map_b, args.b, b_.used, recipe_.box_b);
+    if (call_.problem.has(Epilogue::gated)) describe(args.map_up, args.up, b_.used, recipe_.box_b);
+    if (recipe_.box_c.width == 0 || args.c_aligned == 0) return;
+    describe(args.map_c, args.c, call_.problem.c(), recipe_.box_c);
+    if (args.beta != 0) describe(args.map_residual, args.residual, call_.residual_shape(), recipe_.box_c);
+  }
+
   [[nodiscard]] bool multiplies() const { return call_.problem.m > 0 && call_.problem.n > 0 && call_.problem.k > 0; }
 
   /// All but the tensor maps. `scratch` is aligned to 256 bytes, and may hold anything.
@@ -94,8 +105,14 @@ class Plan {
     Arguments args{};
     args.repack_a = a_.repacking(scratch);
     args.repack_b = b_.repacking(scratch);
-    args.a = a_.chunks > 0 ? args.repack_a.packed : a_.data;
-    args.b = b_.chunks > 0 ? args.repack_b.packed : b_.data;
+    args.a = a_.as_multiplied(scratch);
+    args.b = b_.as_multiplied(scratch);
+    args.up = up_.as_multiplied(scratch);
+    args.unpacked_up = up_.data;
+    args.bias = static_cast<const Half*>(call_.inputs.bias);
+    args.bias_up = static_cast<const Half*>(call_.inputs.bias_up);
+    args.residual = call_.residual();
+    args.residual_ld = call_.residual_shape().ld;
     args.c = call_.c;
     args.lda = a_.used.ld;
     args.ldb = b_.used.ld;
@@ -103,7 +120,7 @@ class Plan {
     args.m = static_cast<int>(call_.problem.m);
     args.n = static_cast<int>(call_.problem.n);
     args.k = static_cast<int>(call_.problem.k);
-    args.c_aligned = needs_repacking(OperandNeeds::whole_chunks, shape_c(), is_aligned(call_.c)) ? 0 : 1;
+    args.c_aligned = writes_chunks() ? 1 : 0;
     args.alpha = call_.alpha;
     args.beta = call_.beta;
     args.tiles = tile_grid(static_cast<int>(tile_rows()), larger(1, static_cast<int>(tile_columns())));
@@ -124,16 +141,29 @@ class Plan {
       auto* packed = reinterpret_cast<Half*>(static_cast<char*>(scratch) + offset);
       return {data, given_ld, packed, used.ld, chunks, static_cast<int>(used.width)};
     }
+
+    [[nodiscard]] const Half* as_multiplied(void* scratch) const {
+      return chunks > 0 ? repacking(scratch).packed : data;
+    }
   };
 
-  Operand place(const void* data, const MatrixShape& shape) {
+  Operand place(const void* data, const MatrixShape& shape, bool aligned) {
     Operand operand{static_cast<const Half*>(data), shape.ld, shape, 0, 0};
-    if (!multiplies() || !needs_repacking(recipe_.needs, shape, is_aligned(data))) return operand;
+    if (!multiplies() || !needs_repacking(recipe_.needs, shape, aligned)) return operand;
     // Lines that start on a cache line load fastest, but that much padding would swell a narrow matrix.
     operand.used.ld = round_up<std::int64_t>(shape.width, shape.width < 512 ? kChunk : 64);
     operand.chunks = shape.lines * ceil_div<std::int64_t>(shape.width, kChunk);
     operand.offset = reserve(shape.lines * operand.used.ld, kHalfBytes);
     return operand;
+  }
+
+  [[nodiscard]] bool writes_chunks() const {
+    const auto is_in_chunks = [](const void* data, const MatrixShape& shape) {
+      return !needs_repacking(OperandNeeds::whole_chunks, shape, is_aligned(data));
+    };
+    return is_in_chunks(call_.c, call_.problem.c()) && is_aligned(call_.inputs.bias) &&
+           is_aligned(call_.inputs.bias_up) &&
+           (call_.beta == 0 || is_in_chunks(call_.residual(), call_.residual_shape()));
   }
 
   /// A count that no GPU could hold is cut to another that none could, so that the total can't overflow.
@@ -155,7 +185,7 @@ class Plan {
   [[nodiscard]] std::int64_t units(StepKind kind) const {
     switch (kind) {
       case StepKind::repack:
-        return a_.chunks + b_.chunks;
+        return a_.chunks + b_.chunks + up_.chunks;
       case StepKind::multiply:
         return multiplies() ? smaller(tile_rows() * tile_columns(), std::int64_t{1} << 40) * recipe_.splits : 0;
       case StepKind::reduce:
@@ -172,6 +202,7 @@ class Plan {
   std::size_t partials_ = 0;
   Operand a_{};
   Operand b_{};
+  Operand up_{};
 };
 
 }  // namespace gemmtune

@@ -3,12 +3,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdio>
 #include <cstring>
 
-#include <cstddef>
 #include "runtime/library/engine.hpp"
 #include "runtime/library/fork_guard.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 
 struct gemmtune_handle_s : gemmtune::Engine {  // NOLINT(readability-identifier-naming)
@@ -73,19 +74,25 @@ Dtype dtype_of(const char* name, gemmtune_dtype dtype, Dtype usual) {
   return dtype == 0 ? usual : static_cast<Dtype>(dtype - GEMMTUNE_F16);
 }
 
+Epilogue epilogue_of(gemmtune_epilogue steps) {
+  if (steps < 0 || steps > static_cast<int>(kEveryStep)) blas_rules::refuse("epilogue", steps, "made of known steps");
+  return static_cast<Epilogue>(steps);
+}
+
 Kind kind_of(const gemmtune_problem& problem) {
   if (problem.accumulate != GEMMTUNE_ACCUMULATE_F32 && problem.accumulate != GEMMTUNE_ACCUMULATE_F16) {
     blas_rules::refuse("accumulate", problem.accumulate, "0 (f32) or 1 (f16)");
   }
   const Dtype dtype = dtype_of("dtype", problem.dtype, Dtype::f16);
   return {blas_layout(problem.trans_a, problem.trans_b), static_cast<Accumulate>(problem.accumulate), dtype,
-          dtype_of("out_dtype", problem.out_dtype, dtype)};
+          dtype_of("out_dtype", problem.out_dtype, dtype), epilogue_of(problem.epilogue)};
 }
 
 /// Still in the caller's order.
 Call call_of(const gemmtune_problem& p, const gemmtune_arguments& given) {
-  return BlasArguments{p.m, p.n, p.k, given.alpha, given.a, p.lda, given.b, p.ldb, given.beta, given.c, p.ldc}.call(
-      kind_of(p));
+  const EpilogueInputs inputs{given.bias, given.up, given.bias_up, given.residual, given.residual_ld};
+  return BlasArguments{p.m, p.n, p.k, given.alpha, given.a, p.lda, given.b, p.ldb, given.beta, given.c, p.ldc, inputs}
+      .call(kind_of(p));
 }
 
 /// The problem of a call that is yet to come, likewise.
@@ -164,17 +171,20 @@ using namespace gemmtune;  // NOLINT(google-build-using-namespace)
 const char* gemmtune_last_error() { return last_error; }
 
 gemmtune_status gemmtune_open(const char* db_path, gemmtune_handle* handle) {
-  const gemmtune_options options{sizeof options, db_path, 0};
+  const gemmtune_options options{.size = sizeof options, .db_path = db_path};
   return gemmtune_open_with(&options, handle);
 }
 
 gemmtune_status gemmtune_open_with(const gemmtune_options* options, gemmtune_handle* handle) {
   return guarded([&] {
     required(handle, "handle") = nullptr;
-    Sources::Options wanted{.never_compile = sized(options, "options").never_compile != 0};
-    if (options->db_path != nullptr) wanted.database = options->db_path;
+    const gemmtune_options given = sized(options, "options", offsetof(gemmtune_options, nvrtc_path));
+    Sources::Options wanted{.never_compile = given.never_compile != 0};
+    if (given.db_path != nullptr) wanted.database = given.db_path;
+    if (given.nvrtc_path != nullptr) wanted.nvrtc = given.nvrtc_path;
+    const auto recording = given.record_path != nullptr ? given.record_path : environment_variable("GEMMTUNE_RECORD");
     const ForkGuard guard;
-    *handle = new gemmtune_handle_s(std::move(wanted));
+    *handle = new gemmtune_handle_s(std::move(wanted), recording);
   });
 }
 
@@ -198,9 +208,11 @@ gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* pr
                               const gemmtune_arguments* arguments) {
   return guarded([&] {
     Engine& engine = required(handle, "handle");
-    const Call call = call_of(sized(problem), sized(arguments, "arguments"));
+    const gemmtune_arguments given = sized(arguments, "arguments", offsetof(gemmtune_arguments, bias));
+    const Call call = call_of(sized(problem), given);
     const ForkGuard guard;
-    engine.dispatch(arguments->stream, problem->order, call, true, {arguments->scratch, arguments->scratch_bytes});
+    engine.dispatch(given.stream, problem->order, call, true,
+                    {given.scratch, given.scratch_bytes, given.allocate_scratch, given.allocator_context});
   });
 }
 

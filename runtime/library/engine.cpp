@@ -4,13 +4,12 @@
 
 #include "runtime/gpu.hpp"
 #include "runtime/library/fork_guard.hpp"
-#include "support/environment.hpp"
 #include "support/text.hpp"
 
 namespace gemmtune {
 
-Engine::Engine(Sources::Options options) : sources_(std::move(options)) {
-  if (const auto path = environment_variable("GEMMTUNE_RECORD")) recorder_.emplace(*path);
+Engine::Engine(Sources::Options options, const std::optional<std::string>& recording) : sources_(std::move(options)) {
+  if (recording) recorder_.emplace(*recording);
 }
 
 template <class Make>

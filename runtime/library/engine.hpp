@@ -13,7 +13,7 @@ namespace gemmtune {
 
 class Engine : public Dispatcher {
  public:
-  explicit Engine(Sources::Options options);
+  Engine(Sources::Options options, const std::optional<std::string>& recording);
 
   /// The current GPU's, or the first's if the thread has no context.
   Catalog& current_catalog();

@@ -87,7 +87,12 @@ const Pick* Catalog::own_winner(const Problem& problem) {
 }
 
 Pick Catalog::choose(const Problem& problem) {
-  if (const Pick* own = own_winner(problem); own != nullptr && own->match != Match::estimated) return *own;
+  const Pick* own = own_winner(problem);
+  if (own != nullptr && own->match != Match::estimated) return *own;
+  if (own == nullptr && problem.has(Epilogue::residual)) {
+    const Pick twins = choose(problem.without_residual());
+    return {twins.slot, std::max(twins.match, Match::nearest), nullptr};
+  }
   Recent& last = recent[ProblemHash{}(problem) % kRecent];
   if (last.catalog != serial_ || !SameProblem{}(last.problem, problem) || !last.pick.slot->usable())
     last = {serial_, problem, recall_untuned(problem)};

@@ -56,13 +56,15 @@ class Catalog {
   /// Unlike its address, never another catalog's; and never 0.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
-  /// The problem's sizes are at least 1. Throws NoKernel if none is stored and none can be compiled.
+  /// The problem's sizes are at least 1. One with a residual and no winner gets the kernel that it would without.
+  /// Throws NoKernel if none is stored and none can be compiled.
   Pick choose(const Problem& problem);
 
   /// The launcher of the best choice that can be loaded. The GPU's context must be current.
   const Launcher& launcher_for(const Problem& problem);
 
-  /// For a call that only scales C, which any kernel does alike: one that is loaded already, else one that is stored.
+  /// For a call that multiplies nothing, which all kernels of a kind do alike: one that is loaded already, else one
+  /// that is stored.
   const Launcher& any_launcher_for(const Problem& problem);
 
   /// For a problem that has no winner. It is valid as long as the catalog.

@@ -16,6 +16,8 @@ constexpr double kOtherLayout = 2;
 constexpr double kOtherSums = 3;
 constexpr double kOtherOutputSize = 1;
 constexpr double kOtherInputs = 0.01;  // fp16 and bf16 take the same instructions
+constexpr double kOtherEpilogue = 0.02;
+constexpr double kOtherGating = 0.5;
 
 constexpr double kReach = 4;
 constexpr std::size_t kMostNeighbours = 4;
@@ -40,8 +42,9 @@ Position position_of(const Problem& problem) {
   const auto unaligned = [&](const MatrixShape& shape) {
     return needs_repacking(OperandNeeds::whole_chunks, shape, problem.aligned) ? kOtherAlignment : 0;
   };
-  return {doublings(problem.m),   kScaleN * doublings(problem.n), kScaleK * doublings(problem.k),
-          unaligned(problem.a()), unaligned(problem.b()),         unaligned(problem.c())};
+  return {doublings(problem.m),           kScaleN * doublings(problem.columns()),
+          kScaleK * doublings(problem.k), unaligned(problem.a()),
+          unaligned(problem.b()),         unaligned(problem.c())};
 }
 
 double separation(const Position& a, const Position& b) {
@@ -73,7 +76,8 @@ double trust_in(const Target& target, const Gpu& gpu) {
 double distance(const Problem& a, const Problem& b) {
   return separation(position_of(a), position_of(b)) + (a.layout == b.layout ? 0 : kOtherLayout) +
          (a.accumulate == b.accumulate ? 0 : kOtherSums) + (a.writes_f32() == b.writes_f32() ? 0 : kOtherOutputSize) +
-         (a.dtype == b.dtype ? 0 : kOtherInputs);
+         (a.dtype == b.dtype ? 0 : kOtherInputs) + (a.epilogue == b.epilogue ? 0 : kOtherEpilogue) +
+         (a.products() == b.products() ? 0 : kOtherGating);
 }
 
 TunedPoint::TunedPoint(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu)

@@ -138,7 +138,7 @@ TEST_F(Records, ARecipeFromANewerVersionIsLeftToTheCaller) {
 }
 
 TEST_F(Records, RowsOfOtherTypesBatchesOrEpiloguesAreNotReturned) {
-  for (const char* change : {"input_type = 'bf16'", "output_type = 'f8'", "batch = 8", "epilogue = 'relu'"}) {
+  for (const char* change : {"input_type = 'bf16'", "output_type = 'f8'", "batch = 8", "epilogue = 'softmax'"}) {
     fill();
     edit(concat("UPDATE keys SET ", change, "; UPDATE general_kernels SET ", change));
     EXPECT_THAT(database.winners(), IsEmpty());

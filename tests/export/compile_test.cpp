@@ -79,7 +79,8 @@ int main() {
   std::printf("%s|%s|%s|%s|%s|", awkward.gpu.name, awkward.family, awkward.setting("WORD").text, GEMMTUNE_FAMILY, WORD);
   for (const auto& cubin : cuda_app::detail::exported::kCubins) std::printf("%s|", reinterpret_cast<const char*>(cubin.image) + 5);
   short matrix[1] = {};
-  const Status status = Gemm().hgemm(nullptr, 101, 111, 111, 1, 1, 1, 1, matrix, 1, matrix, 1, 0, matrix, 1);
+  short result = 0;
+  const Status status = Gemm().hgemm(nullptr, 101, 111, 111, 1, 1, 1, 1, matrix, 1, matrix, 1, 0, &result, 1);
   std::printf("%d %d", status.code, cuda_app::Gemm().prepare(nullptr, 0, 111, 1, 1, 1, 1).code);
 }
 )",
@@ -196,6 +197,11 @@ static_assert(INPUT_BF16 && !OUTPUT_F32);
 
 Status serve(Gemm& gemm, const short* a, const short* b, float* c) {
   return gemm.gemm(nullptr, 101, 111, 111, 1, 2, 3, 1, a, 3, b, 2, 0, c, 2, {Gemm::Dtype::bf16, Gemm::Dtype::f32});
+}
+
+static_assert(!contains(kProblem.of(Dtype::bf16).with(Epilogue::bias | Epilogue::relu), {90}) && !EPILOGUE_BIAS);
+Status serve(Gemm& gemm, const short* a, const short* b, const short* bias, short* c) {
+  return gemm.gemm(nullptr, 101, 111, 111, 1, 2, 3, 1, a, 3, b, 2, 0, c, 2, {}, Gemm::Epilogue::bias | Gemm::Epilogue::relu, {bias});
 }
 
 #include "defines.h"

@@ -37,9 +37,9 @@ class Dispatching : public ::testing::Test {
   const Cubin cubins[2] = {{&images[0], recipes[0].c_str(), 12040}, {&images[1], recipes[1].c_str(), 12040}};
   const Route routes[2] = {{{86}, {}, 0}, {{86, "Mock GPU", 82}, dense_problem(64, 128, 4096), 1}};
   BlasCalls dispatcher{{routes, 2, cubins, 2}};
-  alignas(16) Half a[8]{};
-  alignas(16) Half b[8]{};
-  alignas(16) Half c[8]{};
+  Half* a = mock::nowhere(1);
+  Half* b = mock::nowhere(2);
+  Half* c = mock::nowhere(3);
 };
 
 TEST_F(Dispatching, RunsTheWinnerInEitherOrderAndTheGeneralKernelOtherwise) {
@@ -50,6 +50,17 @@ TEST_F(Dispatching, RunsTheWinnerInEitherOrderAndTheGeneralKernelOtherwise) {
   EXPECT_TRUE(dispatcher.hgemm(nullptr, 102, 111, 111, 128, 64, 4096, 1, b, 128, a, 4096, 0, c, 128).ok());
   EXPECT_EQ(last_cubin(), "W");
   EXPECT_EQ(driver.launches.back().arguments.a, a);
+}
+
+TEST_F(Dispatching, GivesAResidualThePlainWinnerAndAnEpilogueNoneButItsOwn) {
+  const auto fused = [this](Epilogue epilogue, const EpilogueInputs& inputs) {
+    return dispatcher.gemm(nullptr, 101, 111, 111, 64, 128, 4096, 1, a, 4096, b, 128, 1, c, 128, {}, epilogue, inputs);
+  };
+  EXPECT_EQ(fused(Epilogue::none, {.residual = mock::nowhere(4), .residual_ld = 128}).message, "");
+  EXPECT_EQ(last_cubin(), "W");
+  EXPECT_EQ(driver.launches.back().arguments.residual, mock::nowhere(4));
+  EXPECT_EQ(fused(Epilogue::relu, {}).code, Status::kNoKernel);
+  EXPECT_EQ(fused(Epilogue::bias, {}).message, "bias is a null pointer");
 }
 
 TEST_F(Dispatching, LaunchesNothingForAnEmptyOrInvalidCall) {

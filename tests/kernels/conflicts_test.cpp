@@ -10,11 +10,11 @@ namespace {
 /// Instructions, wavefronts and ideal wavefronts, by the instruction's name.
 using Counts = std::map<std::string, std::array<std::int64_t, 3>>;
 
-Counts computed(const Candidate& candidate, const Task& task, bool beta_is_zero) {
-  const auto skipped = beta_is_zero ? SharedAccess::Calls::beta_nonzero : SharedAccess::Calls::beta_zero;
+Counts computed(const Candidate& candidate, const Task& task) {
   std::map<std::string, SharedTraffic> totals;
   for (const SharedAccess& access : candidate.family->shared_accesses(candidate.values, task)) {
-    if (access.is_counted() && access.calls != skipped) totals[to_string(access.instruction)] += access.traffic;
+    if (access.is_counted() && (!access.is_for_residual || task.problem.has(Epilogue::residual)))
+      totals[to_string(access.instruction)] += access.traffic;
   }
   Counts counts;
   for (const auto& [name, total] : totals) counts[name] = {total.instructions, total.wavefronts, total.ideal};
@@ -39,8 +39,9 @@ void expect_agreement(const Target& target, Layout layout, const Narrowing& want
   for (const auto& [n, beta] : {std::pair{columns + 8, 0.0F}, {columns, 1.0F}, {columns - 1, 0.0F}}) {
     const Gemm gemm{.m = 8, .n = n, .k = 2 * candidate->values[BK] + 8, .beta = beta};
     Task task = target.task(layout);
-    task.problem = dense_problem(gemm.m, gemm.n, gemm.k, {layout});
-    EXPECT_EQ(computed(*candidate, task, beta == 0), observed(kernel, gemm))
+    task.problem = dense_problem(gemm.m, gemm.n, gemm.k, {layout})
+                       .with(target.epilogue | (beta == 0 ? Epilogue::none : Epilogue::residual));
+    EXPECT_EQ(computed(*candidate, task), observed(kernel, gemm))
         << to_string(candidate->config()) << " on " << to_string(task.problem) << ", beta " << beta;
   }
 }
@@ -86,6 +87,20 @@ TEST(WgmmaConflicts, AreThoseOfTheRunningKernelOnEachWayOut) {
       expect_agreement({"wgmma", 90}, kLayouts[count++ % std::size(kLayouts)], with(wanted), random);
     }
   }
+}
+
+TEST(GatedConflicts, AreThoseOfTheRunningKernel) {
+  std::mt19937 random(4);
+  const auto gated = [](std::string_view family, int arch) {
+    return Target{.family = family, .arch = arch, .epilogue = Epilogue::relu | Epilogue::gated};
+  };
+  for (const Layout layout : {Layout::nn, Layout::nt}) {
+    expect_agreement(gated("simt", 80), layout, with({}), random);
+    expect_agreement(gated("mma", 80), layout,
+                     with({{"SPLIT_K", {layout == Layout::nn ? "1" : "2"}}, {"SLICES", {"1"}}}), random);
+  }
+  expect_agreement(gated("wgmma", 90), Layout::nt, with({{"STORE", {"tma"}}, {"CLUSTER_N", {"1"}}}), random);
+  expect_agreement(gated("wgmma", 90), Layout::nn, with({{"CLUSTER_K", {"2"}}, {"CLUSTER_N", {"1"}}}), random);
 }
 
 }  // namespace

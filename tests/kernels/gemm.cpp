@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include <numbers>
 #include "kernel_templates/device/ptx.cuh"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -87,39 +89,82 @@ class Matrix {
   std::vector<float> values_;
 };
 
+double activated(double x, Epilogue epilogue) {
+  if (has(epilogue, Epilogue::relu)) return x < 0 ? 0 : x;
+  if (has(epilogue, Epilogue::gelu)) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  if (has(epilogue, Epilogue::gelu_tanh))
+    return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+  return has(epilogue, Epilogue::silu) ? x / (1 + std::exp(-x)) : x;
+}
+
+/// The least and the most that an element may be. They differ only where an activation is approximated.
+using Bounds = std::pair<float, float>;
+
 class Operands {
  public:
   Operands(const Problem& problem, const Gemm& gemm)
-      : gemm_(gemm),
+      : problem_(problem),
+        gemm_(gemm),
         random_(gemm.seed),
         a_(gemm.m, gemm.k, problem.trans_a(), problem.dtype, gemm.a, integers(problem.accumulate)),
         b_(gemm.k, gemm.n, problem.trans_b(), problem.dtype, gemm.b, integers(problem.accumulate)),
-        c_(gemm.m, gemm.n, false, problem.out_dtype, gemm.c, integers(Accumulate::f32)) {}
+        c_(gemm.m, gemm.n, false, problem.out_dtype, gemm.c, integers(Accumulate::f32)),
+        up_(problem.has(Epilogue::gated) ? gemm.k : 0, gemm.n, problem.trans_b(), problem.dtype,
+            {gemm.b.ld, gemm.up.offset, gemm.up.fill}, integers(problem.accumulate)),
+        bias_(bias_rows(0), gemm.n, false, problem.dtype, gemm.bias, integers(Accumulate::f32)),
+        bias_up_(bias_rows(1), gemm.n, false, problem.dtype, gemm.bias, integers(Accumulate::f32)),
+        residual_(gemm.residual ? gemm.m : 0, gemm.n, false, problem.out_dtype, gemm.residual.value_or(Storage{}),
+                  integers(Accumulate::f32)) {}
 
   Outcome run(const HostKernel& kernel) {
+    const EpilogueInputs inputs{bias_.data(), up_.data(), bias_up_.data(), residual_.data(), residual_.ld()};
     const BlasArguments call{gemm_.m,   gemm_.n, gemm_.k,    gemm_.alpha, a_.data(), a_.ld(),
-                             b_.data(), b_.ld(), gemm_.beta, c_.data(),   c_.ld()};
-    const int launches = kernel.run(call, {a_.buffer(), b_.buffer(), c_.buffer()}, random_);
+                             b_.data(), b_.ld(), gemm_.beta, c_.data(),   c_.ld(),   inputs};
+    HostKernel::Buffers buffers{{}, c_.buffer()};
+    for (const Matrix* input : {&a_, &b_, &up_, &bias_, &bias_up_, &residual_})
+      buffers.inputs.push_back(&input->buffer());
+    const int launches = kernel.run(call, buffers, random_);
     return {launches, c_.read_back()};
   }
 
   /// As in BLAS, a factor of 0 leaves its matrices unread.
-  [[nodiscard]] std::vector<float> expected(Dtype dtype) const {
-    std::vector<float> c(c_.values().size());
-    const std::int64_t depth = gemm_.alpha == 0 ? 0 : gemm_.k;
-    for (std::int64_t row = 0; row < gemm_.m && gemm_.n > 0; ++row) {
-      for (std::int64_t k = 0; k < depth; ++k) {
-        const float a = a_.values()[row * gemm_.k + k];
-        for (std::int64_t j = 0; j < gemm_.n; ++j) c[row * gemm_.n + j] += a * b_.values()[k * gemm_.n + j];
-      }
-    }
-    for (std::size_t i = 0; i < c.size(); ++i) {
-      c[i] = rounded(gemm_.alpha * c[i] + (gemm_.beta == 0 ? 0 : gemm_.beta * c_.values()[i]), dtype);
+  [[nodiscard]] std::vector<Bounds> expected() const {
+    const bool gated = problem_.has(Epilogue::gated);
+    const bool is_exact = !problem_.has(without(kActivations, Epilogue::relu));
+    const std::vector<float> first = linear(b_, bias_);
+    const std::vector<float> second = gated ? linear(up_, bias_up_) : std::vector<float>(first.size(), 1);
+    std::vector<Bounds> c;
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      const double active = activated(first[i], problem_.epilogue);
+      const double added = gemm_.beta == 0 ? 0 : gemm_.beta * (gemm_.residual ? residual_ : c_).values()[i];
+      const double slack = is_exact ? 0 : 1e-6 * ((1 + std::abs(active)) * std::abs(second[i]) + std::abs(added));
+      const auto bound = [&](double off) {
+        return rounded(static_cast<float>(active * second[i] + added + off), problem_.out_dtype);
+      };
+      c.emplace_back(bound(-slack), bound(slack));
     }
     return c;
   }
 
  private:
+  [[nodiscard]] int bias_rows(int product) const {
+    return problem_.has(Epilogue::bias) && product < problem_.products() ? 1 : 0;
+  }
+
+  [[nodiscard]] std::vector<float> linear(const Matrix& b, const Matrix& bias) const {
+    std::vector<float> sums(c_.values().size());
+    const std::int64_t depth = gemm_.alpha == 0 ? 0 : gemm_.k;
+    for (std::int64_t row = 0; row < gemm_.m && gemm_.n > 0; ++row) {
+      for (std::int64_t k = 0; k < depth; ++k) {
+        const float a = a_.values()[row * gemm_.k + k];
+        for (std::int64_t j = 0; j < gemm_.n; ++j) sums[row * gemm_.n + j] += a * b.values()[k * gemm_.n + j];
+      }
+    }
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      sums[i] = gemm_.alpha * sums[i] + (bias.values().empty() ? 0 : bias.values()[i % gemm_.n]);
+    return sums;
+  }
+
   /// fp16 holds every integer up to 2048, which sums of random signs stay far below.
   Fill integers(Accumulate accumulate) {
     const int most = accumulate == Accumulate::f16 ? 1 : 4;
@@ -128,23 +173,28 @@ class Operands {
     };
   }
 
+  const Problem& problem_;
   const Gemm& gemm_;
   std::mt19937 random_;
   Matrix a_;
   Matrix b_;
   Matrix c_;
+  Matrix up_;
+  Matrix bias_;
+  Matrix bias_up_;
+  Matrix residual_;
 };
 
-testing::AssertionResult compare(const std::vector<float>& found, const std::vector<float>& expected, std::int64_t n) {
+testing::AssertionResult compare(const std::vector<float>& found, const std::vector<Bounds>& expected, std::int64_t n) {
   std::vector<std::size_t> wrong;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (found[i] != expected[i]) wrong.push_back(i);
+    if (std::isnan(found[i]) || found[i] < expected[i].first || found[i] > expected[i].second) wrong.push_back(i);
   }
   if (wrong.empty()) return testing::AssertionSuccess();
   const std::size_t first = wrong.front();
   return testing::AssertionFailure() << wrong.size() << " of " << expected.size() << " elements are wrong; C["
                                      << first / n << ", " << first % n << "] is " << found[first] << ", not "
-                                     << expected[first];
+                                     << expected[first].first;
 }
 
 }  // namespace
@@ -156,15 +206,16 @@ testing::AssertionResult computes(const HostKernel& kernel, const Gemm& gemm) {
   Operands operands(problem, gemm);
   testing::AssertionResult result = testing::AssertionFailure();
   try {
-    result = compare(operands.run(kernel).c, operands.expected(problem.out_dtype), gemm.n);
+    result = compare(operands.run(kernel).c, operands.expected(), gemm.n);
   } catch (const std::runtime_error& error) {
     result << error.what();
   }
   const auto storage = [](const Storage& of) { return concat("{ld ", of.ld, ", offset ", of.offset, '}'); };
   return result << "\n  " << to_string(kernel.candidate().config()) << "\n  " << gemm.m << 'x' << gemm.n << 'x'
                 << gemm.k << ':' << to_string(problem.kind()) << ", alpha " << gemm.alpha << ", beta " << gemm.beta
-                << ", A " << storage(gemm.a) << ", B " << storage(gemm.b) << ", C " << storage(gemm.c) << ", seed "
-                << gemm.seed;
+                << ", A " << storage(gemm.a) << ", B " << storage(gemm.b) << ", C " << storage(gemm.c) << ", up "
+                << storage(gemm.up) << ", bias " << storage(gemm.bias) << ", residual "
+                << (gemm.residual ? storage(*gemm.residual) : "C") << ", seed " << gemm.seed;
 }
 
 }  // namespace gemmtune::kernel_tests

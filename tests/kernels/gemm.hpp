@@ -8,6 +8,7 @@
 #include <limits>
 #include <vector>
 
+#include <optional>
 #include "tests/kernels/host_kernel.hpp"
 
 namespace gemmtune::kernel_tests {
@@ -28,7 +29,7 @@ struct Storage {
   Fill fill = nullptr;  ///< null: random integers, small enough for every sum to be exact
 };
 
-/// The layout and the types are the kernel's.
+/// The layout, the types and the epilogue are the kernel's.
 struct Gemm {
   std::int64_t m = 0;
   std::int64_t n = 0;
@@ -38,7 +39,10 @@ struct Gemm {
   Storage a{};
   Storage b{};
   Storage c{};
-  unsigned seed = 1;  ///< of the random elements and of the order in which threads run
+  Storage up{};                       ///< its stride is B's
+  Storage bias{};                     ///< of both products
+  std::optional<Storage> residual{};  ///< empty: C itself
+  unsigned seed = 1;                  ///< of the random elements and of the order in which threads run
 };
 
 struct Outcome {

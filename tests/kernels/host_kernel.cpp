@@ -70,15 +70,6 @@ fs::path compiled(const std::string& source, int arch) {
   return library;
 }
 
-void add_tensor_maps(Arguments& args, const Plan& plan, const Recipe& recipe) {
-  if (!plan.multiplies()) return;
-  if (recipe.box_a.width > 0) args.map_a = emulator::encode_tensor_map(args.a, plan.shape_a(), recipe.box_a);
-  if (recipe.box_b.width > 0) args.map_b = emulator::encode_tensor_map(args.b, plan.shape_b(), recipe.box_b);
-  if (recipe.box_c.width > 0 && args.c_aligned != 0) {
-    args.map_c = emulator::encode_tensor_map(args.c, plan.shape_c(), recipe.box_c);
-  }
-}
-
 }  // namespace
 
 HostModule::HostModule(const std::string& source, int arch)
@@ -104,7 +95,9 @@ int HostKernel::run(const BlasArguments& call, const Buffers& buffers, std::mt19
   std::fill_n(scratch.data(), plan.scratch_bytes(), emulator::kNanByte);
   Arguments args = plan.arguments(scratch.data());
   args.starts_early = 1;
-  add_tensor_maps(args, plan, recipe_);
+  plan.for_each_map(args, [](TensorMap& map, const void* data, const MatrixShape& shape, const Box& box) {
+    map = emulator::encode_tensor_map(data, shape, box);
+  });
 
   int launched = 0;
   for (const Step& step : recipe_.steps) {
@@ -118,7 +111,7 @@ int HostKernel::run(const BlasArguments& call, const Buffers& buffers, std::mt19
                      .cluster_size = step.cluster,
                      .threads = step.threads,
                      .shared_bytes = step.shared_bytes,
-                     .inputs = {&buffers.a, &buffers.b},
+                     .inputs = buffers.inputs,
                      .outputs = {&buffers.c, &scratch}},
                     random);
     } catch (const emulator::Fault& fault) {

@@ -5,6 +5,7 @@
 #include <random>
 #include <string>
 
+#include <vector>
 #include "kernel_templates/family.hpp"
 #include "runtime/launch/plan.hpp"
 #include "tests/kernels/emulator/global_memory.hpp"
@@ -29,8 +30,7 @@ class HostKernel {
  public:
   /// Where a call's matrices lie.
   struct Buffers {
-    const emulator::GlobalBuffer& a;
-    const emulator::GlobalBuffer& b;
+    std::vector<const emulator::GlobalBuffer*> inputs;
     const emulator::GlobalBuffer& c;
   };
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <set>
 
-#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "tests/kernels/sampling.hpp"
 
@@ -12,19 +11,6 @@ namespace {
 constexpr Target kSimt{"simt", 80};
 constexpr Target kMma{"mma", 80};
 constexpr Target kWgmma{"wgmma", 90};
-
-std::int64_t rounds() { return parse_integer(environment_variable("GEMMTUNE_SOAK").value_or("")).value_or(1); }
-
-/// Tests draw different configs, and each the same ones every time.
-std::mt19937 seeded_by_test() {
-  const std::string name = testing::UnitTest::GetInstance()->current_test_info()->name();
-  std::seed_seq seed(name.begin(), name.end());
-  return std::mt19937(seed);
-}
-
-void expect_right_results(const HostKernel& kernel, std::mt19937& random) {
-  for (const bool aligned : {true, false}) EXPECT_TRUE(computes(kernel, sample_gemm(kernel, aligned, random)));
-}
 
 void expect_right_results(const Target& target, const Narrowing& wanted, int configs, std::mt19937& random) {
   for (int i = 0; i < configs * rounds(); ++i) expect_right_results(sample_kernel(target, wanted, random), random);
@@ -151,8 +137,11 @@ TEST_P(Wgmma, StoresTilesByTma) {
   for (int i = 0; i < 4 * rounds(); ++i) {
     const HostKernel kernel = sample({{"STORE", {"tma"}}});
     Gemm gemm = sample_gemm(kernel, true, random);
-    gemm.beta = 0;
-    EXPECT_TRUE(computes(kernel, gemm));
+    gemm.residual.emplace();
+    for (const float beta : {0.0F, 2.0F}) {
+      gemm.beta = beta;
+      EXPECT_TRUE(computes(kernel, gemm));
+    }
     EXPECT_TRUE(computes(kernel, sample_gemm(kernel, false, random)));
   }
 }
@@ -163,7 +152,10 @@ TEST_P(Wgmma, WarpgroupsTakeTurnsOverManyJobs) {
         sample({{"TURNS", {"2"}}, {"SPLIT_K", {"1", "3"}}, {"BM", {"32", "64"}}, {"BN", {"48", "64"}}});
     const Recipe& recipe = kernel.recipe();
     const std::int64_t k = kernel.candidate().values[BK] * (1 + i % 5) - kChunk;
-    EXPECT_TRUE(computes(kernel, {.m = 4 * recipe.tile_rows - 1, .n = 3 * recipe.tile_columns - kChunk, .k = k}));
+    EXPECT_TRUE(computes(kernel, {.m = 4 * recipe.tile_rows - 1,
+                                  .n = 3 * recipe.tile_columns - kChunk,
+                                  .k = k,
+                                  .beta = i % 2 == 0 ? 1.0F : 0.0F}));
   }
 }
 

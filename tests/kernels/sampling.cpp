@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -37,7 +38,8 @@ Storage sample_storage(std::int64_t width, bool aligned, std::mt19937& random) {
 }  // namespace
 
 Task Target::task(Layout layout) const {
-  return make_task(dense_problem(512, 512, 512, {layout, accumulate, dtype, out_dtype}), arch_of(arch).typical_gpu());
+  return make_task(dense_problem(512, 512, 512, {layout, accumulate, dtype, out_dtype, epilogue}),
+                   arch_of(arch).typical_gpu());
 }
 
 std::string Target::name() const {
@@ -71,7 +73,8 @@ Gemm sample_gemm(const HostKernel& kernel, bool aligned, std::mt19937& random) {
   const Recipe& recipe = kernel.recipe();
   const Values& values = kernel.candidate().values;
   const int blocks = std::ranges::max(recipe.steps, {}, &Step::cluster).cluster;
-  const int parts = recipe.splits * blocks * values[BM] * values[BN] / (recipe.tile_rows * recipe.tile_columns);
+  const int columns = recipe.tile_columns * kernel.tuned_for().products();
+  const int parts = recipe.splits * blocks * values[BM] * values[BN] / (recipe.tile_rows * columns);
 
   std::int64_t down = between(1, 5, random);
   std::int64_t across = between(1, 3, random);
@@ -79,7 +82,7 @@ Gemm sample_gemm(const HostKernel& kernel, bool aligned, std::mt19937& random) {
   const auto work = [&] {
     constexpr int kDepthOfEpilogue = 64;
     const std::int64_t depth = steps * values[BK] + std::int64_t{parts} * kDepthOfEpilogue;
-    return static_cast<double>(down * across * depth) * recipe.tile_rows * recipe.tile_columns;
+    return static_cast<double>(down * across * depth) * recipe.tile_rows * columns;
   };
   for (int cut = 0; cut < 20 && work() > kMostWork; ++cut) {
     std::int64_t& count = *one_of({&down, &across, &steps}, random);
@@ -96,8 +99,25 @@ Gemm sample_gemm(const HostKernel& kernel, bool aligned, std::mt19937& random) {
   gemm.a = sample_storage(transposes_a(layout) ? gemm.m : gemm.k, aligned, random);
   gemm.b = sample_storage(transposes_b(layout) ? gemm.k : gemm.n, aligned, random);
   gemm.c = sample_storage(gemm.n, aligned, random);
-  if (gemm.beta == 0) gemm.c.fill = everywhere(kNan);
+  gemm.up = sample_storage(kChunk, aligned, random);
+  gemm.bias = sample_storage(gemm.n, aligned, random);
+  if (random() % 2 == 0) gemm.residual = sample_storage(gemm.n, aligned, random);
+  if (gemm.beta == 0 || gemm.residual) gemm.c.fill = everywhere(kNan);
+  if (gemm.beta == 0 && gemm.residual) gemm.residual->fill = everywhere(kNan);
+  if (kernel.tuned_for().has(kActivations)) gemm.alpha /= 32;  // to where they bend
   return gemm;
+}
+
+std::int64_t rounds() { return parse_integer(environment_variable("GEMMTUNE_SOAK").value_or("")).value_or(1); }
+
+std::mt19937 seeded_by_test() {
+  const std::string name = testing::UnitTest::GetInstance()->current_test_info()->name();
+  std::seed_seq seed(name.begin(), name.end());
+  return std::mt19937(seed);
+}
+
+void expect_right_results(const HostKernel& kernel, std::mt19937& random) {
+  for (const bool aligned : {true, false}) EXPECT_TRUE(computes(kernel, sample_gemm(kernel, aligned, random)));
 }
 
 }  // namespace gemmtune::kernel_tests

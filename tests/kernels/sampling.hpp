@@ -16,6 +16,7 @@ struct Target {
   Accumulate accumulate = Accumulate::f32;
   Dtype dtype = Dtype::f16;
   Dtype out_dtype = dtype;
+  Epilogue epilogue = Epilogue::none;
 
   /// For a 512 x 512 x 512 problem, which no call in these tests is.
   [[nodiscard]] Task task(Layout layout) const;
@@ -37,5 +38,14 @@ HostKernel sample_kernel(const Target& target, const Narrowing& wanted, std::mt1
 /// Up to a few tiles each way and more than a turn of the ring of stages, as far as that is quick to emulate.
 /// An `aligned` call has whole chunks in every line; any other has random strides and pointers.
 Gemm sample_gemm(const HostKernel& kernel, bool aligned, std::mt19937& random);
+
+/// How often a test repeats itself, with other seeds: $GEMMTUNE_SOAK, or once.
+std::int64_t rounds();
+
+/// Tests draw different configs, and each the same ones every time.
+std::mt19937 seeded_by_test();
+
+/// On an aligned call and on an unaligned one.
+void expect_right_results(const HostKernel& kernel, std::mt19937& random);
 
 }  // namespace gemmtune::kernel_tests

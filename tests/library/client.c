@@ -7,7 +7,8 @@
 
 int main(int argc, char** argv) {
   static gemmtune_handle handle;
-  void* const nowhere = (void*)4096; /* NOLINT(performance-no-int-to-ptr) */
+  void* const nowhere = (void*)4096;         /* NOLINT(performance-no-int-to-ptr) */
+  void* const far_away = (void*)(1UL << 42); /* NOLINT(performance-no-int-to-ptr) */
   const char* ending = argc > 5 ? argv[5] : "";
   if (argc < 5) return -1;
   const long m = strtol(argv[1], NULL, 10);
@@ -17,7 +18,7 @@ int main(int argc, char** argv) {
   gemmtune_status status = gemmtune_open(NULL, &handle);
   for (long calls = strtol(argv[4], NULL, 10); calls > 0 && status == GEMMTUNE_SUCCESS; --calls) {
     status = gemmtune_hgemm(handle, NULL, GEMMTUNE_ROW_MAJOR, GEMMTUNE_NO_TRANS, GEMMTUNE_NO_TRANS, m, n, k, 1, nowhere,
-                            k, nowhere, n, 0, nowhere, n);
+                            k, nowhere, n, 0, far_away, n);
   }
   if (status != GEMMTUNE_SUCCESS) puts(gemmtune_last_error());
   if (strcmp(ending, "kill") == 0) _Exit(status);

@@ -13,6 +13,7 @@ using testing::UnorderedElementsAreArray;
 
 void change(std::int64_t& size) { ++size; }
 void change(bool& flag) { flag = !flag; }
+void change(Epilogue& epilogue) { epilogue = Epilogue::bias | Epilogue::silu | Epilogue::gated | Epilogue::residual; }
 template <class Enum>
 void change(Enum& value) {
   value = static_cast<Enum>((static_cast<std::size_t>(value) + 1) % names_of(value).size());
@@ -67,10 +68,6 @@ class Description : public Mocked {
     return lines_of(concat("gemmtune export -o tuned.hpp ", flags, " && c++ -std=c++17 main.cpp -ldl && ./a.out"));
   }
 
-  void run_as_described(const Handle& handle, const Problem& problem) {
-    handle.gemm(nullptr, described(problem), a + (problem.aligned ? 0 : 1), b, c);
-  }
-
   const std::set<Problem> problems = with_each_field_changed();
 };
 
@@ -93,7 +90,7 @@ TEST_F(Description, EveryFieldSurvivesTheDatabaseJsonCsvMessagesAndAnExport) {
     const Variable recording("GEMMTUNE_RECORD", folder / "shapes.csv");
     const Handle handle = open();
     for (const Problem& problem : problems) {
-      run_as_described(handle, problem);
+      run(handle, problem);
       EXPECT_EQ(driver.launches.back().kernel->image, members(problem));
     }
   }
@@ -131,7 +128,7 @@ TEST_F(Description, TheLibraryAndAnExportedHeaderChooseAlikeOnTunedProblems) {
   const Handle handle = open();
   std::set<std::string> by_library{kernel_for(handle, tuned)};
   for (const Problem& problem : problems) {
-    run_as_described(handle, problem);
+    run(handle, problem);
     by_library.insert(driver.launches.back().kernel->image);
   }
   const std::vector<std::string> by_header = with_export("--with-kernels", R"(

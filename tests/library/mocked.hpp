@@ -67,9 +67,19 @@ class Mocked : public WithDatabasePath {
     return Handle(path.c_str(), compile);
   }
 
+  /// All that the problem reads.
+  [[nodiscard]] Operands operands(const Problem& problem, void* on_stream = nullptr) const {
+    Operands all(on_stream, a + (problem.aligned ? 0 : 1), b, c, 1, problem.has(Epilogue::residual) ? 1 : 0);
+    if (problem.has(Epilogue::bias)) all.bias = mock::nowhere(4);
+    if (problem.has(Epilogue::gated)) all.up = mock::nowhere(5);
+    if (problem.has(Epilogue::bias) && problem.has(Epilogue::gated)) all.bias_up = mock::nowhere(6);
+    if (problem.has(Epilogue::residual)) all.residual = mock::nowhere(7);
+    return all;
+  }
+
   /// Runs the problem, and returns its last launch.
   mock::Launch run(const Handle& handle, const Problem& problem, void* on_stream = nullptr) {
-    handle.gemm(on_stream, described(problem), a, b, c);
+    handle.gemm(described(problem), operands(problem, on_stream));
     return driver.launches.back();
   }
 
@@ -79,9 +89,9 @@ class Mocked : public WithDatabasePath {
   mock::State& driver = mock::state();
   mock::Context* context;
   mock::Stream* stream;
-  alignas(16) Half a[8]{};
-  alignas(16) Half b[8]{};
-  alignas(16) Half c[8]{};
+  Half* a = mock::nowhere(1);
+  Half* b = mock::nowhere(2);
+  Half* c = mock::nowhere(3);
   Variable default_database{"GEMMTUNE_DB", path};
   Variable cache{"GEMMTUNE_CACHE", folder / "cache"};
 };

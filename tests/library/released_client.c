@@ -18,9 +18,11 @@ int main(void) {
                                       .trans_a = GEMMTUNE_NO_TRANS,
                                       .trans_b = GEMMTUNE_NO_TRANS};
 
-  void* const nowhere = (void*)4096; /* NOLINT(performance-no-int-to-ptr) */
+  void* const nowhere = (void*)4096;         /* NOLINT(performance-no-int-to-ptr) */
+  void* const far_away = (void*)(1UL << 42); /* NOLINT(performance-no-int-to-ptr) */
   const gemmtune_options options = {.size = sizeof options, .never_compile = 1};
-  const gemmtune_arguments arguments = {.size = sizeof arguments, .alpha = 1, .a = nowhere, .b = nowhere, .c = nowhere};
+  const gemmtune_arguments arguments = {
+      .size = sizeof arguments, .alpha = 1, .a = nowhere, .b = nowhere, .c = far_away};
   gemmtune_choice choice = {.size = sizeof choice};
   gemmtune_handle handle = NULL;
   if (gemmtune_open_with(&options, &handle) || gemmtune_prepare(handle, NULL, &memory.problem, 1) ||

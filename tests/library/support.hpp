@@ -55,7 +55,8 @@ inline gemmtune_problem described(const Problem& p) {
           .accumulate = static_cast<gemmtune_accumulate>(p.accumulate),
           .alignment = field::written(p.aligned),
           .dtype = GEMMTUNE_F16 + static_cast<int>(p.dtype),
-          .out_dtype = GEMMTUNE_F16 + static_cast<int>(p.out_dtype)};
+          .out_dtype = GEMMTUNE_F16 + static_cast<int>(p.out_dtype),
+          .epilogue = static_cast<gemmtune_epilogue>(p.epilogue)};
 }
 
 inline gemmtune_problem described(std::string_view shape) { return described(parse_shape(shape)); }

@@ -46,6 +46,30 @@ auto deriving(const std::string& text, const ModelRun& run = {{"16"}}) {
   return [=] { derive(text, run); };
 }
 
+TEST(Model, GivesEachLayerItsOwnEpilogueIfAsked) {
+  const ModelRun fused{.tokens = {"16"}, .fused = true};
+  EXPECT_THAT(rows(llama3(), fused),
+              ElementsAre("qkv 16x6144x4096:nt *32", "output 16x4096x4096:nt residual *32",
+                          "gate_up 16x14336x4096:nt silu+gated *32", "down 16x4096x14336:nt residual *32",
+                          "vocabulary 16x128256x4096:nt *1"));
+  EXPECT_THAT(rows(config(kBert), fused),
+              ElementsAre("qkv 16x2304x768:nt bias *12", "output 16x768x768:nt bias+residual *12",
+                          "up 16x3072x768:nt bias+gelu *12", "down 16x768x3072:nt bias+residual *12"));
+  EXPECT_THAT(rows(config(kGpt2), fused), Contains("up 16x3072x768:nn bias+gelu_tanh *12"));
+  EXPECT_THAT(rows(config(kLlama, R"("model_type": "qwen2")"), fused),
+              IsSupersetOf({"qkv 16x12288x4096:nt bias *32", "output 16x4096x4096:nt residual *32"}));
+  EXPECT_THAT(rows(config(kLlama, R"("mlp_bias": true, "hidden_act": "relu")"), fused),
+              Contains("gate_up 16x14336x4096:nt bias+relu+gated *32"));
+  EXPECT_THAT(deriving(config(kLlama, R"("hidden_act": "relu2")"), fused),
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("hidden_act is 'relu2'")));
+}
+
+TEST(Model, FusesNoResidualBeforeAnAllReduceAndNothingIntoGradients) {
+  EXPECT_THAT(rows(llama3(), {.tokens = {"16"}, .tensor_parallel = 2, .training = true, .fused = true}),
+              IsSupersetOf({"down 16x4096x7168:nt *32", "gate_up 16x7168x4096:nt silu+gated *32",
+                            "gate_up.dgrad 16x4096x14336:nn *32"}));
+}
+
 TEST(Model, FusesGroupedHeadsAndTheGate) {
   EXPECT_THAT(rows(llama3()),
               ElementsAre("qkv 16x6144x4096:nt *32", "output 16x4096x4096:nt *32", "gate_up 16x28672x4096:nt *32",

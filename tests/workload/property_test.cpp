@@ -76,9 +76,8 @@ class Property : public testing::TestWithParam<unsigned> {
     return join(workload, "\n", [this](const WorkloadEntry& entry) {
       const Problem& p = entry.problem;
       const std::int64_t sizes[] = {p.n, p.m, p.k};
-      return concat(one_of({"Gemm", "GemmAndBias"}), "TunableOp_Half_NN,", to_string(transposed(p).layout), '_',
-                    join(sizes, "_"), "_ld_", p.ldb, '_', p.lda, '_', p.ldc,
-                    one_of({"", ",Default,inf", ",D,1,{ a, b }"}));
+      return concat("GemmTunableOp_Half_NN,", to_string(transposed(p).layout), '_', join(sizes, "_"), "_ld_", p.ldb,
+                    '_', p.lda, '_', p.ldc, one_of({"", ",Default,inf", ",D,1,{ a, b }"}));
     });
   }
 

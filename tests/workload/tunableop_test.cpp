@@ -15,7 +15,7 @@ using testing::HasSubstr;
 TEST(TunableOp, EveryFormOfALineGivesTheRowMajorProblem) {
   for (const char* file : {
            "GemmTunableOp_Half_TN,tn_640_12_80_ld_80_80_640\n",
-           "GemmAndBiasTunableOp_Half_TN,tn_640_12_80_ld_80_80_640\r\n\r\n",
+           "GemmTunableOp_Half_TN,tn_640_12_80_ld_80_80_640\r\n\r\n",
            "GemmTunableOp_Half_TN\ttn_640_12_80_ld_80_80_640\n",
            "GemmTunableOp_Half_TN,tn_640_12_80\n",
            "GemmTunableOp_Half_TN,tn_640_12_80,Default\n",
@@ -29,7 +29,7 @@ TEST(TunableOp, EveryFormOfALineGivesTheRowMajorProblem) {
 }
 
 TEST(TunableOp, KeepsPaddingAndCountsRepeats) {
-  EXPECT_EQ(outcome("GemmTunableOp_Half_NT,nt_6_4_2_ld_7_8_9\nGemmAndBiasTunableOp_Half_NT,nt_6_4_2_ld_7_8_9\n"),
+  EXPECT_EQ(outcome("GemmTunableOp_Half_NT,nt_6_4_2_ld_7_8_9\nGemmTunableOp_Half_NT,nt_6_4_2_ld_7_8_9\n"),
             "4x6x2:tn lda=8 ldb=7 ldc=9 *2");
 }
 
@@ -72,8 +72,7 @@ TEST(TunableOp, ADamagedFirstLineIsNoTitle) {
 
 TEST(TunableOp, ASuffixRefusesNoFile) {
   for (const char* suffix : {"_act_RELU", "_compute_f32_r", "_bias_Float_fast_0_1", "_v3", "_c_Half,Default,0.1"}) {
-    EXPECT_THAT(told(concat("GemmAndBiasTunableOp_Half_TN,tn_640_12_80_ld_80_80_640", suffix, '\n')),
-                quietly("12x640x80:nt"))
+    EXPECT_THAT(told(concat("GemmTunableOp_Half_TN,tn_640_12_80_ld_80_80_640", suffix, '\n')), quietly("12x640x80:nt"))
         << suffix;
   }
   EXPECT_THAT(told("GemmTunableOp_Half_NN,nn_1_2_3_ld_1_3_1\nGemmTunableOp_Half_NN,nn_4_4_4_ld_4_4_4_c_Float\n"),

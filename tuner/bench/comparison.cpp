@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 #include "support/text.hpp"
+#include "tuner/measure/yardstick.hpp"
 #include "tuner/results/results.hpp"
 
 namespace gemmtune {
@@ -103,7 +104,8 @@ Comparison compare(Supervisor& supervisor, const Target& target, const WorkloadE
 
 std::string comparisons_text(const std::vector<Comparison>& comparisons) {
   Table table({"name", "shape", ">count", "match", "family", ">time (us)", ">TFLOP/s", ">cuBLAS (us)", ">vs cuBLAS",
-               ">best Lt (us)", ">vs best Lt", ">other (us)", ">vs other", "other's match", "other's config"});
+               ">best Lt (us)", ">vs best Lt", "cuBLAS ran", ">other (us)", ">vs other", "other's match",
+               "other's config"});
   const bool any_count = std::ranges::any_of(comparisons, [](const Comparison& one) { return one.calls != 1; });
   bool any_ratio = false;
   for (const Comparison& one : comparisons) {
@@ -112,8 +114,9 @@ std::string comparisons_text(const std::vector<Comparison>& comparisons) {
     table.add({one.entry.name, to_string(one.entry), count, to_string(one.match), one.winner.trial.config.family,
                fixed(time, 2), fixed(teraflops(one.entry.problem, time), 1), fixed(one.cublas_us, 2),
                fixed(one.winner.cublas_ratio, 3), fixed(one.best_lt_us, 2), fixed(one.ratio_to(one.best_lt_us), 3),
-               fixed(one.rival_us(), 2), fixed(one.ratio_to(one.rival_us()), 3),
-               one.rival ? to_string(one.rival->match) : "", rivals_config(one)});
+               one.cublas_us ? cublas_note(one.entry.problem) : "", fixed(one.rival_us(), 2),
+               fixed(one.ratio_to(one.rival_us()), 3), one.rival ? to_string(one.rival->match) : "",
+               rivals_config(one)});
     any_ratio = any_ratio || one.cublas_us || one.rival;
   }
   return table.text() + (any_ratio ? '\n' + means_text(comparisons) : "");

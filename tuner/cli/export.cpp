@@ -157,10 +157,10 @@ std::string template_text(const ExportFlags& line, const TemplateFile& file, con
              : tuned_source(file, TemplateName::read(winner.key.source_template).kernel, winner.trial.config.settings);
 }
 
-/// A config header's kernel is built from today's templates, and launched by the stored recipe.
+/// A config header's kernel is built from today's templates, and must be the one that won.
 void require_fitting_recipes(const ExportFlags& line, const Database& database, const std::vector<Winner>& winners) {
   for (const Winner& winner : winners) {
-    if (fits_its_recipe(winner, database.kernel_without_image(winner.kernel_hash).recipe)) continue;
+    if (recipe_when_rebuilt(winner, database.kernel_without_image(winner.kernel_hash).recipe)) continue;
     throw InputError(
         fmt::format("the winner for {} in {} is damaged, or from other templates: its config doesn't describe its "
                     "kernel; `search --retune` replaces it",

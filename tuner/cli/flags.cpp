@@ -13,17 +13,24 @@
 namespace gemmtune {
 namespace {
 
-TypeChoice read_types(const WorkloadFlags& line) {
+KindChoice read_types(const WorkloadFlags& line) {
   const auto read = [](const std::optional<std::string>& name) {
     return name ? std::optional(parse_dtype(*name)) : std::nullopt;
   };
-  return {read(line.dtype), read(line.out_dtype)};
+  return {read(line.dtype), read(line.out_dtype),
+          line.epilogue ? std::optional(parse_epilogue(*line.epilogue)) : std::nullopt};
 }
 
 std::optional<TemplateFile> read_template_file(const SelectionFlags& line) {
   if (!line.source_template) return std::nullopt;
   if (!line.families.empty()) throw InputError("--family names built-in kernels, so it doesn't go with --template");
   return TemplateFile(*line.source_template, line.include_folders);
+}
+
+/// A template's kernel is a plain product, whatever the calls in a file end in.
+WorkloadFlags for_a_template(WorkloadFlags line) {
+  if (!line.fused && !line.epilogue) line.epilogue = name_of(Epilogue::none);
+  return line;
 }
 
 }  // namespace
@@ -47,10 +54,10 @@ std::optional<Database> database_if_present(const CommonFlags& line) {
 }
 
 Kind read_kind(const WorkloadFlags& line) {
-  const TypeChoice types = read_types(line);
+  const KindChoice types = read_types(line);
   const Dtype dtype = types.dtype.value_or(types.out_dtype == Dtype::bf16 ? Dtype::bf16 : Dtype::f16);
   const Kind kind{parse_layout(line.layout), parse_accumulate(line.accumulate.value_or("f32")), dtype,
-                  types.out_dtype.value_or(dtype)};
+                  types.out_dtype.value_or(dtype), types.epilogue.value_or(Epilogue::none)};
   validate(kind);
   return kind;
 }
@@ -59,6 +66,8 @@ Workload read_workload(const WorkloadFlags& line) {
   const Kind defaults = read_kind(line);
   if (line.column_major && line.shape_files.empty())
     throw InputError("--column-major is for tables; --shape and --model are always row-major");
+  if (line.fused && line.epilogue)
+    throw InputError("--fused gives each layer its own epilogue, so it doesn't go with --epilogue");
   if (std::ranges::count(line.shape_files, "-") > 1) throw InputError("standard input can be read only once");
 
   Workload workload;
@@ -72,7 +81,8 @@ Workload read_workload(const WorkloadFlags& line) {
   if (line.model) {
     const ModelRun run{line.tokens,   line.tensor_parallel.value_or(1),
                        line.training, defaults.accumulate,
-                       line.any_type, read_types(line)};
+                       line.any_type, read_types(line),
+                       line.fused};
     append(model_workload(*line.model, run));
   }
   return merge_repeats(workload);
@@ -93,8 +103,9 @@ std::optional<int> read_arch(const std::optional<std::string>& arch) {
 
 Selection read_selection(const SelectionFlags& line) {
   const auto accumulate = line.accumulate ? std::optional(parse_accumulate(*line.accumulate)) : std::nullopt;
-  return Selection({read_workload(line), read_arch(line.arch), accumulate, line.families, read_template_file(line),
-                    line.own.kernel, read_types(line)});
+  return Selection({line.source_template ? read_workload(for_a_template(line)) : read_workload(line),
+                    read_arch(line.arch), accumulate, line.families, read_template_file(line), line.own.kernel,
+                    read_types(line)});
 }
 
 void check_output(const SelectionFlags& line, const std::string& output, bool writes_the_template) {
@@ -125,7 +136,7 @@ UserTemplate read_template(const BuildFlags& line, const Nvrtc& nvrtc) {
 }
 
 Workload read_template_workload(const WorkloadFlags& line) {
-  Workload workload = read_workload(line);
+  Workload workload = read_workload(for_a_template(line));
   if (workload.empty()) workload = {parse_entry("4096x4096x4096", read_kind(line))};
   vet_template_workload(workload);
   return workload;

@@ -30,12 +30,14 @@ struct WorkloadFlags : CommonFlags {
   std::optional<std::string> accumulate;
   std::optional<std::string> dtype;
   std::optional<std::string> out_dtype;
+  std::optional<std::string> epilogue;
+  bool fused = false;
   bool column_major = false;
   bool any_type = false;
   bool training = false;
 };
 
-/// For shapes that don't say. Throws an InputError if its types don't go together.
+/// For shapes that don't say. Throws an InputError if its types don't go together. Its epilogue may have a residual.
 Kind read_kind(const WorkloadFlags& line);
 
 /// Empty if the line names none. Warns of the entries that it skips. It may use up standard input, so call it once.

@@ -22,12 +22,17 @@ void check_file_usage(const InspectFlags& line) {
     throw InputError(
         "--emit and -o write out a config, not a file; for a GEMM in it, see `inspect --template FILE --time` and "
         "`export --template FILE`");
-  const std::pair<const char*, bool> for_configs[] = {
-      {"--shape", !line.shapes.empty()},         {"--shapes", !line.shape_files.empty()},
-      {"--model", line.model.has_value()},       {"--family", !line.families.empty()},
-      {"--grid", line.own.grid.has_value()},     {"--accumulate", line.accumulate.has_value()},
-      {"--dtype", line.dtype.has_value()},       {"--out-dtype", line.out_dtype.has_value()},
-      {"--max-smem", line.max_smem.has_value()}, {"--template", line.source_template.has_value()}};
+  const std::pair<const char*, bool> for_configs[] = {{"--shape", !line.shapes.empty()},
+                                                      {"--shapes", !line.shape_files.empty()},
+                                                      {"--model", line.model.has_value()},
+                                                      {"--family", !line.families.empty()},
+                                                      {"--grid", line.own.grid.has_value()},
+                                                      {"--accumulate", line.accumulate.has_value()},
+                                                      {"--dtype", line.dtype.has_value()},
+                                                      {"--out-dtype", line.out_dtype.has_value()},
+                                                      {"--epilogue", line.epilogue.has_value()},
+                                                      {"--max-smem", line.max_smem.has_value()},
+                                                      {"--template", line.source_template.has_value()}};
   for (const auto& [flag, given] : for_configs) {
     if (given) throw InputError(fmt::format("{} doesn't go with a file to inspect; leave out one or the other", flag));
   }

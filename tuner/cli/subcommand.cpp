@@ -33,8 +33,11 @@ void Subcommand::takes_shapes(WorkloadFlags& line) {
   tokens.needs = "--model";
   option("--tp", &line.tensor_parallel, "N", "The model is split over this many GPUs [1]").needs = "--model";
   flag("--training", line.training, "Add each layer's two gradient GEMMs").needs = "--model";
+  flag("--fused", line.fused, "Give each layer its own bias, activation, gate and residual").needs = "--model";
   option("--dtype", &line.dtype, "f16|bf16", "The type of A and B [what a file or a model says, else f16]");
   option("--out-dtype", &line.out_dtype, "f16|bf16|f32", "The type of C [what a file says, else that of A and B]");
+  option("--epilogue", &line.epilogue, "STEPS",
+         "As in bias+gelu: bias; one of relu, gelu, gelu_tanh and silu; gated; residual [what a file says, else none]");
   option("--accumulate", &line.accumulate, "f32|f16", "The type of the sums [f32]");
 }
 

@@ -23,6 +23,7 @@ constexpr std::string_view kConfigsComment =
 constexpr std::string_view kConfigsInterface = R"(using detail::Accumulate;
 using detail::exported::Config;
 using detail::Dtype;
+using detail::Epilogue;
 using detail::exported::Geometry;
 using Gpu = detail::GpuId;
 using detail::exported::kConfigs;
@@ -98,7 +99,7 @@ std::string config_header(const Database& database, std::vector<Winner> winners,
     const auto [entry, is_new] = kernels.try_emplace({winner.trial.config, winner.kernel_hash});
     Shared& kernel = entry->second;
     if (is_new) {
-      kernel = {kernels.size() - 1, database.kernel_without_image(winner.kernel_hash).recipe};
+      kernel = {kernels.size() - 1, recipe_to_export(database, winner)};
       tables += settings_array(kernel.number, winner.trial.config);
       tables +=
           fmt::format("inline constexpr char kRecipe{}[] = {};\n\n", kernel.number, string_literal(kernel.recipe));

@@ -59,7 +59,7 @@ std::string defines_header(const Database& database, const Winner& winner) {
   text += fmt::format("\n{}\n", join(kind_constants(problem.kind()), "",
                                      [](const KindConstant& one) { return flag(one.name, one.value); }));
 
-  const exported::Geometry launch = geometry_of(database.kernel_without_image(winner.kernel_hash).recipe, problem);
+  const exported::Geometry launch = geometry_of(recipe_to_export(database, winner), problem);
   return text + define("GEMMTUNE_FAMILY", string_literal(config.family)) +
          define("GEMMTUNE_ARCH", winner.key.target.arch) + flag("GEMMTUNE_ESTIMATED", winner.key.target.is_estimate()) +
          define("GEMMTUNE_BLOCKS", launch.blocks, launch.persistent ? "at most: the kernel is persistent" : "") +

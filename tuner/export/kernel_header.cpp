@@ -22,7 +22,7 @@ constexpr std::string_view kKernelsComment =
 //                              m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 //   if (!status.ok()) std::puts(status.message.c_str());
 //
-// That is for fp16. `BlasCalls`, below, describes the calls for other types too;
+// That is for fp16. `BlasCalls`, below, describes the calls for other types and epilogues too;
 // `kRoutes`, near the end, lists what was tuned.
 )";
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "db/succession.hpp"
 #include "kernel_templates/family.hpp"
 #include "runtime/launch/plan.hpp"
 #include "runtime/lookup/nearest.hpp"
@@ -17,6 +18,11 @@ namespace {
 std::string_view type_name(Layout /*any*/) { return "Layout"; }
 std::string_view type_name(Accumulate /*any*/) { return "Accumulate"; }
 std::string_view type_name(Dtype /*any*/) { return "Dtype"; }
+
+std::string epilogue_expression(Epilogue epilogue) {
+  const std::string name = name_of(epilogue);
+  return "Epilogue::" + join(split(name, '+'), " | Epilogue::");
+}
 
 }  // namespace
 
@@ -34,7 +40,9 @@ std::string key_initialisers(const Key& key) {
   std::map<const void*, std::string> members;
   Problem::fields(
       [&members]<class Value>(const char* /*name*/, const Value& value) {
-        if constexpr (std::is_enum_v<Value>) {
+        if constexpr (std::is_same_v<Value, Epilogue>) {
+          members[&value] = epilogue_expression(value);
+        } else if constexpr (std::is_enum_v<Value>) {
           members[&value] = fmt::format("{}::{}", type_name(value), name_of(value));
         } else {
           members[&value] = fmt::format("{}", value);
@@ -59,6 +67,11 @@ std::optional<int> number_of(const Config& config, const Setting& setting) {
   const auto family = std::ranges::find(families(), config.family, &Family::name);
   const Parameter* parameter = family == families().end() ? nullptr : (*family)->find_parameter(setting.name);
   return parameter == nullptr ? std::nullopt : parameter->read(setting.value);
+}
+
+std::string recipe_to_export(const Database& database, const Winner& winner) {
+  const std::string stored = database.kernel_without_image(winner.kernel_hash).recipe;
+  return recipe_when_rebuilt(winner, stored).value_or(stored);
 }
 
 exported::Geometry geometry_of(const std::string& recipe, const Problem& problem) {

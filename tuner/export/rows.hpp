@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "db/database.hpp"
 #include "db/records.hpp"
 #include "tuner/export/embedded/config.hpp"
 
@@ -32,5 +33,8 @@ std::optional<int> number_of(const Config& config, const Setting& setting);
 
 /// `recipe` is one that the database has checked.
 exported::Geometry geometry_of(const std::string& recipe, const Problem& problem);
+
+/// For a header whose users compile the kernel themselves.
+std::string recipe_to_export(const Database& database, const Winner& winner);
 
 }  // namespace gemmtune

@@ -23,6 +23,8 @@ Problem moved_by_one(Problem problem) {
   return problem;
 }
 
+Problem with_residual(const Problem& problem) { return problem.with(problem.epilogue | Epilogue::residual); }
+
 /// A missing barrier may show in only one run of several.
 std::vector<Check> template_checks(const Problem& problem, int runs) {
   return {{.problem = problem, .inputs = or_sparse(Inputs::normal, problem.accumulate), .runs = runs, .guarded = true}};
@@ -63,6 +65,8 @@ std::vector<Check> awkward_checks(const Kind& kind) {
       {padded(shape(512, 512, 512), 1024, 0), exact, 2, 0},
       {padded(shape(512, 512, 512), 1, 1), exact},
       {moved_by_one(shape(512, 512, 512)), exact, 1, 0.5},
+      {with_residual(shape(520, 392, 136)), exact, 1, -2, 2},
+      {with_residual(shape(70, 73, 0)), exact, 1, 2},
       {shape(64, 72, 512), exact, 37, 0},  // results that must be rounded, many of them from a tie
       {shape(0, 64, 64), exact},
       {shape(64, 0, 64), exact},
@@ -86,8 +90,9 @@ std::vector<Check> random_checks(const Kind& kind, int count, std::mt19937& rand
     Problem problem = dense_problem(base + size(700), base + size(700), size(i == 0 ? 600 : 3000), kind);
     problem = padded(problem, 1, below(3) * grain);
     if (grain == 1 && below(2) == 0) problem = moved_by_one(problem);
-    checks.push_back(
-        {problem, or_sparse(Inputs::integers, kind.accumulate), below(2) == 0 ? 1.0F : -0.5F, i % 4 < 2 ? 0.0F : 2.0F});
+    if (below(2) == 0) problem = with_residual(problem);
+    checks.push_back({problem, or_sparse(Inputs::integers, kind.accumulate), below(2) == 0 ? 1.0F : -0.5F,
+                      below(2) == 0 ? 0.0F : 2.0F});
   }
   return checks;
 }

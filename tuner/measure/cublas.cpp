@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "kernel_templates/device/schedule.hpp"
+#include "tuner/measure/yardstick.hpp"
+
 namespace gemmtune {
 namespace {
 
@@ -19,7 +22,12 @@ constexpr int kCompute32 = 68;
 constexpr int kDefaultAlgorithm = -1;
 constexpr int kTransposeFirst = 3;
 constexpr int kTransposeSecond = 4;
+constexpr int kEpilogue = 7;
+constexpr int kBiasPointer = 8;
 constexpr int kWorkspaceLimit = 1;
+constexpr unsigned kRelu = 2;
+constexpr unsigned kBias = 4;
+constexpr unsigned kGelu = 32;
 
 constexpr std::size_t kWorkspaceBytes = 32 << 20;  // what NVIDIA recommends for Hopper
 constexpr int kMostSuggestions = 64;
@@ -29,12 +37,14 @@ struct Suggestion {
   std::array<std::uint64_t, 4> rest;
 };
 
-/// alpha = 1 and beta = 0, in the type that the sums have.
+/// 1 and 0, in the type that the sums have.
 struct Scaling {
   int compute;
   int type;
   std::uint32_t one;
   std::uint32_t zero = 0;
+
+  [[nodiscard]] const std::uint32_t* beta(const Call& call) const { return call.beta != 0 ? &one : &zero; }
 };
 
 Scaling scaling_for(const Problem& problem) {
@@ -45,6 +55,15 @@ Scaling scaling_for(const Problem& problem) {
 int data_type(Dtype dtype) { return std::array{kFloat16, kBfloat16, kFloat32}.at(static_cast<std::size_t>(dtype)); }
 
 int operation(bool transposed) { return transposed ? 1 : 0; }
+
+/// The part of a problem that cuBLAS itself runs. A gate's weights count as stacked into one matrix.
+Problem own_part(Problem problem) {
+  if (cublas_way(problem) != CublasWay::unfused) return problem;
+  if (!problem.trans_b() && problem.ldb < problem.columns()) problem.ldb *= problem.products();
+  problem.ldc *= problem.products();
+  problem.n = problem.columns();
+  return problem.with(Epilogue::none);
+}
 
 }  // namespace
 
@@ -72,29 +91,48 @@ std::unique_ptr<Cublas> Cublas::load(const std::filesystem::path& folder, const 
 }
 
 Cublas::Cublas(void* library, const CudaDevice& device)
-    : library_(library), stream_(device.stream()), workspace_(allocate<char>(kWorkspaceBytes)) {
+    : library_(library), device_(device), workspace_(allocate<char>(kWorkspaceBytes)) {
   call("cublasCreate_v2", &handle_);
-  call("cublasSetStream_v2", handle_, stream_);
+  call("cublasSetStream_v2", handle_, device.stream());
   call("cublasSetWorkspace_v2", handle_, workspace_.get(), kWorkspaceBytes);
   call("cublasLtCreate", &lt_handle_);
 }
 
+/// `multiply` takes calls of the problem's `own_part`.
+Contender Cublas::finished(const Contender& multiply, const Timer& timer) const {
+  if (cublas_way(timer.problem()) != CublasWay::unfused) return multiply;
+  return [this, multiply, product = own_part(timer.problem()), room = timer.room_for_products()](const Call& c) {
+    const Problem& p = c.problem;
+    multiply({product, 1, c.a, c.b, 0, room});
+    device_.probe("finish", p.m * p.n / kQuad + 2,
+                  Unfused{c.c, room, static_cast<const Half*>(c.inputs.bias), c.residual(), p.m, p.n, p.ldc,
+                          product.ldc, formula_of(c), p.reads_bf16(), p.writes_f32(), has_aligned_c(p)});
+  };
+}
+
 Contender Cublas::standard(const Timer& timer) const {
+  if (cublas_way(timer.problem()) == CublasWay::fused) {
+    const std::vector<Contender> first = suggestions(timer.problem(), 1);
+    return first.empty() ? Contender{} : first.front();
+  }
   const auto multiply = [this, scaling = scaling_for(timer.problem())](const Call& c) {
     const Problem& p = c.problem;
     const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
     return attempt("cublasGemmEx", handle_, operation(p.trans_b()), operation(p.trans_a()), narrow(p.n), narrow(p.m),
                    narrow(p.k), &scaling.one, c.b, data_type(p.dtype), narrow(p.ldb), c.a, data_type(p.dtype),
-                   narrow(p.lda), &scaling.zero, c.c, data_type(p.out_dtype), narrow(p.ldc), scaling.compute,
+                   narrow(p.lda), scaling.beta(c), c.c, data_type(p.out_dtype), narrow(p.ldc), scaling.compute,
                    kDefaultAlgorithm);
   };
-  if (multiply(timer.call(0)) != 0) return {};
-  return [multiply](const Call& c) {
-    if (const int status = multiply(c)) throw Error(fmt::format("cublasGemmEx failed with status {}", status));
+  int status = 0;
+  finished([&](const Call& c) { status = multiply(c); }, timer)(timer.call(0));
+  if (status != 0) return {};
+  const auto or_throw = [multiply](const Call& c) {
+    if (const int failure = multiply(c)) throw Error(fmt::format("cublasGemmEx failed with status {}", failure));
   };
+  return finished(or_throw, timer);
 }
 
-std::vector<Contender> Cublas::suggestions(const Problem& problem) const {
+std::vector<Contender> Cublas::suggestions(const Problem& problem, int most) const {
   const auto create = [this](const std::string& kind, auto... arguments) {
     void* object = nullptr;
     call((kind + "Create").c_str(), &object, arguments...);
@@ -116,28 +154,39 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem) const {
   const auto c = matrix(problem.c(), problem.out_dtype);
   set("cublasLtMatmulDescSetAttribute", product, kTransposeFirst, operation(problem.trans_b()));
   set("cublasLtMatmulDescSetAttribute", product, kTransposeSecond, operation(problem.trans_a()));
+  const auto step = [&](Epilogue ours, unsigned theirs) { return problem.has(ours) ? theirs : 0; };
+  if (const unsigned steps =
+          step(Epilogue::bias, kBias) | step(Epilogue::relu, kRelu) | step(Epilogue::gelu_tanh, kGelu))
+    set("cublasLtMatmulDescSetAttribute", product, kEpilogue, steps);
+  const auto set_bias = [=, biased = problem.has(Epilogue::bias)](const void* bias) {
+    if (biased) set("cublasLtMatmulDescSetAttribute", product, kBiasPointer, bias);
+  };
+  set_bias(workspace_.get());  // for its alignment
   set("cublasLtMatmulPreferenceSetAttribute", preference, kWorkspaceLimit, kWorkspaceBytes);
 
-  std::vector<Suggestion> found(kMostSuggestions);
+  std::vector<Suggestion> found(static_cast<std::size_t>(most));
   int count = 0;
   const bool usable = problem.aligned &&  // its suggestions count on aligned pointers
                       attempt("cublasLtMatmulAlgoGetHeuristic", lt_handle_, product.get(), b.get(), a.get(), c.get(),
-                              c.get(), preference.get(), kMostSuggestions, found.data(), &count) == 0;
+                              c.get(), preference.get(), most, found.data(), &count) == 0;
   found.resize(usable ? static_cast<std::size_t>(count) : 0);
 
   std::vector<Contender> contenders;
   contenders.reserve(found.size());
   for (const Suggestion& suggestion : found) {
     contenders.emplace_back([=, this](const Call& x) {
-      call("cublasLtMatmul", lt_handle_, product.get(), &scaling.one, x.b, b.get(), x.a, a.get(), &scaling.zero, x.c,
-           c.get(), x.c, c.get(), &suggestion.algorithm, workspace_.get(), kWorkspaceBytes, stream_);
+      set_bias(x.inputs.bias);
+      call("cublasLtMatmul", lt_handle_, product.get(), &scaling.one, x.b, b.get(), x.a, a.get(), scaling.beta(x),
+           x.residual(), c.get(), x.c, c.get(), &suggestion.algorithm, workspace_.get(), kWorkspaceBytes,
+           device_.stream());
     });
   }
   return contenders;
 }
 
 Contender Cublas::autotuned(Timer& timer) const {
-  const std::vector<Contender> contenders = suggestions(timer.problem());
+  std::vector<Contender> contenders = suggestions(own_part(timer.problem()), kMostSuggestions);
+  for (Contender& contender : contenders) contender = finished(contender, timer);
   if (contenders.empty()) return {};
   const std::vector<Samples> samples = timer.race(contenders, {}, {.rounds = 3, .turn_ms = 1});
   const auto fastest =

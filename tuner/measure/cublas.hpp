@@ -17,6 +17,8 @@ class Cublas {
 
   Cublas(void* library, const CudaDevice& device);
 
+  // Both end in an elementwise kernel where `cublas_way` says so.
+
   /// cuBLAS's own choice of kernel; empty if it refuses the problem.
   [[nodiscard]] Contender standard(const Timer& timer) const;
 
@@ -30,10 +32,11 @@ class Cublas {
   template <class... Arguments>
   void call(const char* name, Arguments... arguments) const;
 
-  [[nodiscard]] std::vector<Contender> suggestions(const Problem& problem) const;
+  [[nodiscard]] std::vector<Contender> suggestions(const Problem& problem, int most) const;
+  [[nodiscard]] Contender finished(const Contender& multiply, const Timer& timer) const;
 
   void* library_;
-  CUstream stream_;
+  const CudaDevice& device_;
   DeviceMemory<char> workspace_;
   void* handle_ = nullptr;
   void* lt_handle_ = nullptr;

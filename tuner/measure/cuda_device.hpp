@@ -65,6 +65,16 @@ constexpr Format format_of(Dtype dtype) {
   return kFormats[static_cast<int>(dtype)];
 }
 
+constexpr Formula formula_of(const Call& call) {
+  const Problem& problem = call.problem;
+  Formula formula{call.alpha, call.beta, problem.has(Epilogue::bias), problem.has(Epilogue::gated), Activation::none};
+  if (problem.has(Epilogue::relu)) formula.activation = Activation::relu;
+  if (problem.has(Epilogue::gelu)) formula.activation = Activation::gelu;
+  if (problem.has(Epilogue::gelu_tanh)) formula.activation = Activation::gelu_tanh;
+  if (problem.has(Epilogue::silu)) formula.activation = Activation::silu;
+  return formula;
+}
+
 /// Lives as long as the worker. Everything runs on its one stream.
 class CudaDevice {
  public:

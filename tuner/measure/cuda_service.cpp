@@ -61,7 +61,19 @@ class CudaService final : public GpuService {
   }
 
   RaceSamples race(const Race& race) override {
-    Timer timer = making_room([&] { return Timer(*device_, buffers_, race.problem); });
+    try {
+      return race_on(making_room([&] { return Timer(*device_, buffers_, race.problem); }), race);
+    } catch (const OutOfGpuMemory&) {  // as beside a model that fills the GPU
+      fixtures_.clear();
+      buffers_ = {};
+      return race_on(Timer(*device_, buffers_, race.problem, true), race);
+    }
+  }
+
+  bool is_shared() override { return device_->is_shared(); }
+
+ private:
+  RaceSamples race_on(Timer timer, const Race& race) {
     const std::vector<Contender> contenders = making_room([&] { return contenders_for(race.kernels, timer); }, false);
     RaceSamples result;
     std::vector<Contender> yardsticks;
@@ -80,9 +92,6 @@ class CudaService final : public GpuService {
     return result;
   }
 
-  bool is_shared() override { return device_->is_shared(); }
-
- private:
   /// A large problem may fit only once all that is kept for others has gone.
   template <class Make>
   std::invoke_result_t<Make> making_room(const Make& make, bool buffers_too = true) {

@@ -19,12 +19,12 @@ std::int64_t extent(const MatrixShape& shape) {
 /// Against fp64, right results on standard normal inputs stay within 0.4 * 2^-10 * (|C| + sqrt(K)) up to
 /// K = 50,000; the tensor cores' own rounding then takes that 0.4 to 1.4 at K = 500,000. Sums kept in fp16 miss it.
 /// An f32 C has the error of its sums alone, and a bf16 C up to half a unit in its last place on top of fp16's bound.
-std::pair<float, float> relative_and_absolute_tolerance(const Check& check) {
+Tolerance tolerance_of(const Check& check, float alpha) {
   if (check.inputs != Inputs::normal) return {0, 0};
   const Problem& problem = check.problem;
   const auto k = static_cast<float>(problem.k);
   const float share = 0x1p-10F * ((problem.writes_f32() ? std::min(0.8F, (k + 512) / 65'536) : 0.8F) + k / 200'000);
-  return {share + (problem.out_dtype == Dtype::bf16 ? 0x1p-8F : 0), share * std::abs(check.alpha) * std::sqrt(k)};
+  return {share + (problem.out_dtype == Dtype::bf16 ? 0x1p-8F : 0), share * std::abs(alpha) * std::sqrt(k)};
 }
 
 std::string span_text(std::string_view unit, u64 first, u64 last) {
@@ -68,24 +68,44 @@ Fixture::Fixture(CudaDevice& device, const Check& check)
       inputs_(check.inputs),
       guarded_(check.guarded),
       a_(make_operand(problem_.a(), problem_.dtype, 0)),
-      b_(make_operand(problem_.b(), problem_.dtype, 0)),
       c_(make_operand({1, problem_.m * problem_.ldc, 0}, problem_.out_dtype, kGuardElements)),
-      product_(allocate<float>(problem_.m * problem_.n)),
+      products_(allocate<float>(problem_.m * problem_.columns())),
       findings_(allocate<Findings>(1)) {
+  fill(a_, problem_.a(), 0, !problem_.trans_a());
+  for (int product = 0; product < problem_.products(); ++product) add_product(product);
+  if (!problem_.has(Epilogue::residual)) return;
+  const auto [m, n, ld] = residual_shape();
+  residual_ = make_operand({1, m * ld, 0}, problem_.out_dtype, 0);
+  device_.probe("fill_c", m * ld, residual_.data, format_of(problem_.out_dtype), m, n, ld, Guards{}, false);
+}
+
+void Fixture::add_product(int product) {
   const Problem& problem = problem_;
   const bool trans_a = problem.trans_a();
   const bool trans_b = problem.trans_b();
-  fill(a_, problem.a(), true, !trans_a);
-  fill(b_, problem.b(), false, trans_b);
+  const Operand& b = b_.at(product) = make_operand(problem.b(), problem.dtype, 0);
+  fill(b, problem.b(), 1 + product, trans_b);
   const std::int64_t threads = ceil_div<std::int64_t>(problem.m, 64) * ceil_div<std::int64_t>(problem.n, 64) * 256;
-  device_.probe("reference", threads, product_.get(), format_of(problem.dtype), a_.data, trans_a ? 1 : problem.lda,
-                trans_a ? problem.lda : 1, b_.data, trans_b ? problem.ldb : 1, trans_b ? 1 : problem.ldb, problem.m,
-                problem.n, problem.k);
+  device_.probe("reference", threads, products_.get() + product * problem.m * problem.n, format_of(problem.dtype),
+                a_.data, trans_a ? 1 : problem.lda, trans_a ? problem.lda : 1, b.data, trans_b ? problem.ldb : 1,
+                trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k);
+  if (!problem.has(Epilogue::bias)) return;
+  const Operand& bias = bias_.at(product) = make_operand({1, problem.n, problem.n}, problem.dtype, 0);
+  device_.probe("fill_bias", problem.n, bias.data, format_of(problem.dtype), problem.n, product);
+}
+
+/// Its stride is as well aligned as C's, but another.
+MatrixShape Fixture::residual_shape() const { return {problem_.m, problem_.n, problem_.ldc + kChunk}; }
+
+/// Before an activation, the sums are scaled to where it bends, by a power of two so that they stay exact.
+Call Fixture::call_for(const Check& check) const {
+  const int halvings = problem_.has(kActivations) ? std::ilogb(problem_.k + 1) / 2 : 0;
+  const EpilogueInputs inputs{bias_[0].data, b_[1].data, bias_[1].data, residual_.data, residual_shape().ld};
+  return {problem_, std::ldexp(check.alpha, -halvings), a_.data, b_[0].data, check.beta, c_.data, inputs};
 }
 
 std::int64_t Fixture::bytes() const {
-  return (extent(problem_.a()) + extent(problem_.b())) * kHalfBytes +
-         extent(problem_.c()) * (bytes_of(problem_.out_dtype) + bytes_of(Dtype::f32));
+  return std::llround(problem_.bytes()) + problem_.m * problem_.columns() * bytes_of(Dtype::f32);
 }
 
 Fixture::Operand Fixture::make_operand(const MatrixShape& shape, Dtype dtype, std::int64_t guard) const {
@@ -106,9 +126,9 @@ Fixture::Operand Fixture::make_operand(const MatrixShape& shape, Dtype dtype, st
   return operand;
 }
 
-void Fixture::fill(const Operand& operand, const MatrixShape& shape, bool is_a, bool k_major) const {
+void Fixture::fill(const Operand& operand, const MatrixShape& shape, int index, bool k_major) const {
   device_.probe("fill_operand", extent(shape), operand.data, format_of(problem_.dtype), extent(shape), shape.width,
-                shape.ld, inputs_, is_a, k_major, problem_.k);
+                shape.ld, inputs_, index, k_major, problem_.k);
   if (!guarded_) return;
   device_.synchronize();
   operand.guarded->forbid_writing();
@@ -119,9 +139,9 @@ Findings Fixture::compare(const Check& check, std::int64_t explain) const {
   const auto [m, n, ldc] = problem_.c();
   Findings findings;
   driver.copy(findings_.get(), &findings, sizeof findings, device_.stream());
-  const auto [relative, absolute] = relative_and_absolute_tolerance(check);
+  const Formula formula = formula_of(call_for(check));
   device_.probe("compare", m * ldc + c_.guards.after, findings_.get(), c_.data, format_of(problem_.out_dtype),
-                product_.get(), m, n, ldc, c_.guards, check.alpha, check.beta, relative, absolute, explain);
+                products_.get(), m, n, ldc, c_.guards, formula, tolerance_of(check, formula.alpha), explain);
   driver.copy(&findings, findings_.get(), sizeof findings, device_.stream());
   device_.synchronize();
   return findings;
@@ -129,12 +149,13 @@ Findings Fixture::compare(const Check& check, std::int64_t explain) const {
 
 Verdict Fixture::check(const Launcher& launcher, const Check& check) {
   const auto [m, n, ldc] = problem_.c();
+  const Call call = call_for(check);
   const auto wrong = [&](const std::string& how) -> Verdict {
-    const bool scaled = check.alpha != 1 || check.beta != 0;
-    const std::string scaling = scaled ? fmt::format(", alpha {:g}, beta {:g}", check.alpha, check.beta) : "";
+    const bool scaled = call.alpha != 1 || check.beta != 0;
+    const std::string scaling = scaled ? fmt::format(", alpha {:g}, beta {:g}", call.alpha, check.beta) : "";
     return {Status::wrong_result, fmt::format("on {}{}: {}", to_string(problem_), scaling, how)};
   };
-  const Plan plan(launcher.recipe(), Call{problem_, check.alpha, a_.data, b_.data, check.beta, c_.data});
+  const Plan plan(launcher.recipe(), call);
   void* scratch = nullptr;
   try {
     scratch = device_.scratch(plan.scratch_bytes());
@@ -147,7 +168,7 @@ Verdict Fixture::check(const Launcher& launcher, const Check& check) {
     // Scratch is poisoned too, or sums that an earlier kernel left there could pass for this one's.
     if (plan.scratch_bytes() > 0) measuring_driver().fill_bytes(scratch, 0xff, plan.scratch_bytes(), device_.stream());
     device_.probe("fill_c", m * ldc + c_.guards.after, c_.data, format_of(problem_.out_dtype), m, n, ldc, c_.guards,
-                  check.beta == 0);
+                  check.beta == 0 || !call.is_in_place());
     launcher.launch(plan, scratch, device_.stream());
     const Findings findings = compare(check, -1);
     if (findings.wrong > 0 || findings.stray > 0)

@@ -1,6 +1,8 @@
 // Operands whose product is known, on which kernels are checked.
 #pragma once
 
+#include <array>
+
 #include "tuner/measure/cuda_device.hpp"
 #include "tuner/measure/guard_pages.hpp"
 #include "tuner/measure/service.hpp"
@@ -31,7 +33,10 @@ class Fixture {
   };
 
   [[nodiscard]] Operand make_operand(const MatrixShape& shape, Dtype dtype, std::int64_t guard) const;
-  void fill(const Operand& operand, const MatrixShape& shape, bool is_a, bool k_major) const;
+  void fill(const Operand& operand, const MatrixShape& shape, int index, bool k_major) const;
+  void add_product(int product);
+  [[nodiscard]] MatrixShape residual_shape() const;
+  [[nodiscard]] Call call_for(const Check& check) const;
   [[nodiscard]] Findings compare(const Check& check, std::int64_t explain) const;
 
   CudaDevice& device_;
@@ -39,9 +44,11 @@ class Fixture {
   Inputs inputs_;
   bool guarded_;
   Operand a_;
-  Operand b_;
+  std::array<Operand, 2> b_;  ///< and up
+  std::array<Operand, 2> bias_;
+  Operand residual_;
   Operand c_;
-  DeviceMemory<float> product_;
+  DeviceMemory<float> products_;
   DeviceMemory<Findings> findings_;
 };
 

@@ -19,6 +19,39 @@ struct Format {
   int fraction_bits;
 };
 
+enum class Activation : unsigned char { none, relu, gelu, gelu_tanh, silu };
+
+/// What a call makes of its sums.
+struct Formula {
+  float alpha;
+  float beta;
+  bool biased;
+  bool gated;
+  Activation activation;
+};
+
+/// An error of `relative * |C|`, and of `absolute` in each product. With neither, C must be rightly rounded.
+struct Tolerance {
+  float relative;
+  float absolute;
+};
+
+/// The work of elementwise.cu. A gate's two products lie side by side, as do their biases.
+struct Unfused {
+  void* c;
+  const void* products;
+  const Half* bias;
+  const void* residual;  ///< with C's stride
+  i64 m;
+  i64 n;
+  i64 ldc;
+  i64 products_ld;
+  Formula formula;
+  bool bf16;
+  bool f32;  ///< of all but the bias
+  bool aligned;
+};
+
 /// How many elements on either side of C a kernel must leave alone.
 struct Guards {
   i64 before;

@@ -70,23 +70,48 @@ GT_DEVICE float draw(Inputs inputs, u64 bits, bool is_a, i64 depth, i64 k) {
   }
 }
 
-/// Fills `count` elements of an operand, with NaN in its padding.
-extern "C" __global__ void fill_operand(Half* data, Format type, i64 count, i64 width, i64 ld, Inputs inputs, bool is_a,
-                                        bool k_major, i64 k) {
+/// Fills `count` elements of A, B or up, which are operands 0 to 2, with NaN in its padding.
+extern "C" __global__ void fill_operand(Half* data, Format type, i64 count, i64 width, i64 ld, Inputs inputs,
+                                        int operand, bool k_major, i64 k) {
   for (i64 i = first_index(); i < count; i += index_step()) {
-    const float value = draw(inputs, scramble(2 * i + is_a), is_a, k_major ? i % ld : i / ld, k);
+    const float value = draw(inputs, scramble(4 * i + operand), operand == 0, k_major ? i % ld : i / ld, k);
     data[i] = i % ld < width ? encode(value, type) : nan_of(type);
   }
 }
 
 GT_DEVICE float old_c(i64 index) { return static_cast<int>(scramble(~index) % 9) - 4; }
 
+GT_DEVICE float bias_at(int product, i64 column) {
+  return static_cast<int>(scramble(2 * column + product) % 17) / 4.0f - 2;
+}
+
+extern "C" __global__ void fill_bias(Half* bias, Format type, i64 n, int product) {
+  for (i64 i = first_index(); i < n; i += index_step()) bias[i] = encode(bias_at(product, i), type);
+}
+
+/// By CUDA's own functions, which the kernels don't use; the ROUGH ones are its quickest.
+template <bool ROUGH = false>
+GT_DEVICE float activated(float x, Activation activation) {
+  switch (activation) {
+    case Activation::relu:
+      return x < 0 ? 0 : x;
+    case Activation::gelu:
+      return x / 2 * (1 + erff(x * 0.70710678f));
+    case Activation::gelu_tanh:
+      return x / 2 * (1 + tanhf(0.79788456f * (x + 0.044715f * x * x * x)));
+    case Activation::silu:
+      return ROUGH ? __fdividef(x, 1 + __expf(-x)) : x / (1 + expf(-x));
+    default:
+      return x;
+  }
+}
+
 /// Which element of C, as row * n + column, lies at `offset` from its start; -1 for padding and guard bands.
 GT_DEVICE i64 element_at(i64 offset, i64 m, i64 n, i64 ldc) {
   return offset >= 0 && offset / ldc < m && offset % ldc < n ? offset / ldc * n + offset % ldc : -1;
 }
 
-/// C gets NaN, so that an element which isn't written shows, or small integers if the call is to add to it.
+/// C gets NaN, so that an element which isn't written shows, or small integers if it is the residual.
 extern "C" __global__ void fill_c(void* c, Format type, i64 m, i64 n, i64 ldc, Guards guards, bool poison) {
   for (i64 i = first_index() - guards.before; i < m * ldc + guards.after; i += index_step()) {
     const i64 element = element_at(i, m, n, ldc);
@@ -136,11 +161,39 @@ GT_DEVICE void add_findings(Findings& all, const Findings& some) {
   atomicMax(reinterpret_cast<int*>(&all.largest_error), __float_as_int(some.largest_error));
 }
 
-/// An element is right if it is within `relative * |expected| + absolute`, or with no tolerance rightly rounded. A NaN
-/// never is.
-extern "C" __global__ void compare(Findings* findings, const void* c, Format type, const float* product, i64 m, i64 n,
-                                   i64 ldc, Guards guards, float alpha, float beta, float relative, float absolute,
-                                   i64 explain) {
+/// What an element of C should be, and the least and the most that it may be.
+struct Expectation {
+  float value;
+  float least;
+  float most;
+};
+
+/// `products` has the first product's m * n sums, and then any second's.
+GT_DEVICE Expectation expect(const float* products, i64 element, i64 m, i64 n, const Formula& formula,
+                             Tolerance tolerance, Format type) {
+  const auto linear = [&](int product) {
+    return (formula.alpha == 0 ? 0 : formula.alpha * products[product * m * n + element]) +
+           (formula.biased ? bias_at(product, element % n) : 0);
+  };
+  const float gate = activated(linear(0), formula.activation);
+  const float up = formula.gated ? linear(1) : 1;
+  const float exact = gate * up + (formula.beta == 0 ? 0 : formula.beta * old_c(element));
+  // Smooth activations are approximated, here too, and a gate's product is rounded in fp32.
+  const bool is_inexact = formula.gated || formula.activation > Activation::relu;
+  const float slack = is_inexact ? 0x1p-18f * (1 + fabsf(gate)) * (1 + fabsf(up)) : 0;
+  if (tolerance.relative == 0) {
+    const auto rounded = [&](float value) { return decode(encode(value, type), type); };
+    return {rounded(exact), rounded(exact - slack), rounded(exact + slack)};
+  }
+  const float steepest = formula.activation > Activation::relu ? 1.13f : 1;
+  const float error = slack + tolerance.relative * fabsf(exact) +
+                      tolerance.absolute * (steepest * fabsf(up) + (formula.gated ? fabsf(gate) : 0));
+  return {exact, exact - error, exact + error};
+}
+
+/// A NaN is never right.
+extern "C" __global__ void compare(Findings* findings, const void* c, Format type, const float* products, i64 m, i64 n,
+                                   i64 ldc, Guards guards, Formula formula, Tolerance tolerance, i64 explain) {
   Findings mine;
   for (i64 i = first_index() - guards.before; i < m * ldc + guards.after; i += index_step()) {
     const i64 element = element_at(i, m, n, ldc);
@@ -149,10 +202,9 @@ extern "C" __global__ void compare(Findings* findings, const void* c, Format typ
       if (bits != guard_of(type)) ++mine.stray, mine.first_stray = smaller<u64>(mine.first_stray, i + guards.before);
       continue;
     }
-    const float exact = (alpha == 0 ? 0 : alpha * product[element]) + (beta == 0 ? 0 : beta * old_c(element));
-    const float expected = relative == 0 ? decode(encode(exact, type), type) : exact;
+    const auto [expected, least, most] = expect(products, element, m, n, formula, tolerance, type);
     const float got = decode(bits, type);
-    if (got != expected && !(fabsf(got - expected) <= relative * fabsf(expected) + absolute)) {
+    if (!(got >= least && got <= most)) {
       ++mine.wrong;
       mine.not_numbers += got != got;
       mine.first_wrong = smaller<u64>(mine.first_wrong, element);

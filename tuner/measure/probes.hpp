@@ -7,7 +7,7 @@
 
 namespace gemmtune {
 
-/// inputs.hpp, then probes.cu.
+/// inputs.hpp, probes.cu and elementwise.cu.
 std::span<const SourceFile> probe_files();
 
 inline CompileJob probes_job(int arch) { return {join(probe_files(), "\n", &SourceFile::text), arch_name(arch)}; }

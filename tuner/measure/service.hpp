@@ -19,7 +19,8 @@ struct Inventory {
   std::string why_none;
 };
 
-/// One call whose every element is compared with the reference. Sizes may be 0 here.
+/// One call whose every element is compared with the reference. Sizes may be 0 here. A problem with a residual has
+/// that apart from C; in any other, beta scales C itself.
 struct Check {
   Problem problem;
   Inputs inputs = Inputs::normal;

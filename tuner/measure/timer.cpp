@@ -12,9 +12,9 @@ namespace {
 
 /// Sets that exceed the L2 three times, and at least eight unless they are huge. With fewer, a kernel that marks its
 /// lines to leave the L2 first finds a part of its operand still there, and looks several percent faster than it is.
-std::int64_t count_sets(std::int64_t set_bytes, const Gpu& gpu) {
+std::int64_t count_sets(std::int64_t set_bytes, const Gpu& gpu, bool sparing) {
   constexpr std::int64_t kMostSets = 2048;
-  const std::int64_t fewest = std::clamp<std::int64_t>((std::int64_t{2} << 30) / set_bytes, 1, 8);
+  const std::int64_t fewest = std::clamp<std::int64_t>((std::int64_t{2} << 30) / set_bytes, 1, sparing ? 1 : 8);
   return std::clamp(3 * 1024L * gpu.l2_kib / set_bytes + 1, fewest, kMostSets);
 }
 
@@ -22,6 +22,8 @@ std::int64_t count_sets(std::int64_t set_bytes, const Gpu& gpu) {
 std::int64_t room_for(const MatrixShape& shape) {
   return round_up<std::int64_t>(std::min(shape.lines * shape.ld, std::int64_t{1} << 50) + 1, 128);
 }
+
+std::int64_t room_for_bias(const Problem& problem) { return room_for({1, problem.n, problem.n}); }
 
 /// Elements on either side of the inputs. A user's kernel may prefetch a tile too far, which its check lets pass.
 constexpr std::int64_t kMargin = 2 << 20;
@@ -44,18 +46,21 @@ bool grow(RotatingBuffers::Field& field, std::int64_t elements) {
 
 }  // namespace
 
-Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& problem)
+Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& problem, bool sparing)
     : device_(device),
       buffers_(buffers),
       problem_(problem),
-      offset_of_b_(room_for(problem.a())),
-      input_elements_(offset_of_b_ + room_for(problem.b())),
       output_elements_(room_for(problem.c()) * (bytes_of(problem.out_dtype) / kHalfBytes)),
-      sets_(count_sets((input_elements_ + output_elements_) * kHalfBytes, device.gpu())) {
+      offset_of_b_(room_for(problem.a())),
+      offset_of_bias_(offset_of_b_ + room_for(problem.b()) * problem.products()),
+      offset_of_residual_(offset_of_bias_ +
+                          (problem.has(Epilogue::bias) ? room_for_bias(problem) * problem.products() : 0)),
+      input_elements_(offset_of_residual_ + (problem.has(Epilogue::residual) ? output_elements_ : 0)),
+      sets_(count_sets((input_elements_ + output_elements_) * kHalfBytes, device.gpu(), sparing)) {
   // The data must be random: zeros draw less power, and so run faster than anything real.
   if (const std::int64_t count = sets_ * input_elements_ + 2 * kMargin; grow(buffers.inputs[problem.dtype], count))
     device.probe("fill_operand", count, buffers.inputs[problem.dtype].memory.get(), format_of(problem.dtype), count,
-                 count, count, Inputs::normal, true, true, count);
+                 count, count, Inputs::normal, 0, true, count);
   grow(buffers.outputs, sets_ * output_elements_);
   if (const std::int64_t bytes = 3 * 1024L * device.gpu().l2_kib; grow(buffers.zeros, bytes / kHalfBytes))
     measuring_driver().fill_bytes(buffers.zeros.memory.get(), 0, static_cast<std::size_t>(bytes), device.stream());
@@ -63,9 +68,26 @@ Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& 
 
 Call Timer::call(std::int64_t set) const {
   const int shift = problem_.aligned ? 0 : 1;
-  Half* a = buffers_.inputs.at(problem_.dtype).memory.get() + kMargin + set * input_elements_ + shift;
-  Half* c = buffers_.outputs.memory.get() + set * output_elements_ + shift * bytes_of(problem_.out_dtype) / kHalfBytes;
-  return {problem_, 1, a, a + offset_of_b_, 0, c};
+  const int shift_of_c = shift * bytes_of(problem_.out_dtype) / kHalfBytes;
+  const Half* inputs = buffers_.inputs.at(problem_.dtype).memory.get() + kMargin + set * input_elements_;
+  const Half* b = inputs + offset_of_b_ + shift;
+  const Half* bias = inputs + offset_of_bias_;
+  Call call{problem_, 1, inputs + shift, b, 0, buffers_.outputs.memory.get() + set * output_elements_ + shift_of_c};
+  if (problem_.has(Epilogue::gated)) call.inputs.up = b + room_for(problem_.b());
+  if (problem_.has(Epilogue::bias)) call.inputs.bias = bias;
+  if (problem_.has(Epilogue::bias) && problem_.has(Epilogue::gated))
+    call.inputs.bias_up = bias + room_for_bias(problem_);
+  if (problem_.has(Epilogue::residual)) {
+    call.beta = 1;
+    call.inputs.residual = inputs + offset_of_residual_ + shift_of_c;
+    call.inputs.residual_ld = problem_.ldc;
+  }
+  return call;
+}
+
+void* Timer::room_for_products() const {
+  grow(buffers_.products, output_elements_ * problem_.products());
+  return buffers_.products.memory.get();
 }
 
 double Timer::rough_microseconds(const Contender& contender) const {

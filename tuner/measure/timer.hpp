@@ -24,15 +24,20 @@ struct RotatingBuffers {
 
   std::map<Dtype, Field> inputs;  ///< random values of each type that has raced
   Field outputs;
+  Field products;  ///< between cuBLAS and the elementwise kernel that follows it
   Field zeros;
 };
 
 class Timer {
  public:
-  Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& problem);
+  /// A `sparing` one has only as many sets as it takes to keep them cold. Throws OutOfGpuMemory.
+  Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& problem, bool sparing = false);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] Call call(std::int64_t set) const;
+
+  /// Room for all of a call's products, with C's type and stride. Throws OutOfGpuMemory.
+  [[nodiscard]] void* room_for_products() const;
 
   /// The samples of the contenders, then of the yardsticks, which run every round and decide nothing.
   std::vector<Samples> race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
@@ -57,9 +62,12 @@ class Timer {
   const CudaDevice& device_;
   RotatingBuffers& buffers_;
   Problem problem_;
-  std::int64_t offset_of_b_;
-  std::int64_t input_elements_;  ///< of a set, both in units of 16 bits
+  // A set's inputs are A, B and up, the biases, and the residual. All of these count 16 bits.
   std::int64_t output_elements_;
+  std::int64_t offset_of_b_;
+  std::int64_t offset_of_bias_;
+  std::int64_t offset_of_residual_;
+  std::int64_t input_elements_;
   std::int64_t sets_;
   std::mt19937 random_{std::random_device{}()};
 };

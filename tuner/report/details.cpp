@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include "kernel_templates/family.hpp"
 #include "support/text.hpp"
+#include "tuner/measure/yardstick.hpp"
 #include "tuner/report/plot.hpp"
 #include "tuner/report/prediction.hpp"
 #include "tuner/report/views.hpp"
@@ -170,7 +171,8 @@ std::string outcome(const Section& section, const Row& row) {
   if (!shape.has_winner) parts.emplace_back("no winner");
   if (row.microseconds)
     parts.push_back(fmt::format("{}{} µs", section.is_estimate() ? "predicted ≈" : "", figure(*row.microseconds)));
-  if (shape.cublas_ratio) parts.push_back(times(*shape.cublas_ratio) + " cuBLAS");
+  if (const std::string_view note = cublas_note(shape.problem); shape.cublas_ratio)
+    parts.push_back(times(*shape.cublas_ratio) + (note.empty() ? " cuBLAS" : fmt::format(" cuBLAS ({})", note)));
   std::size_t configs = 0;
   for (const auto& [tools, entries] : shape.runs) configs += entries.size();
   parts.push_back(counted(configs, "config"));

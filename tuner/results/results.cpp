@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include "support/text.hpp"
+#include "tuner/measure/yardstick.hpp"
 
 namespace gemmtune {
 
@@ -37,13 +38,15 @@ Record trial_record(const Key& key, const Trial& trial) {
 }
 
 Record winner_record(const Winner& winner) {
-  return trial_record(winner.key, winner.trial).add("vs_cublas", winner.cublas_ratio);
+  const auto way =
+      winner.cublas_ratio ? std::optional<std::string>(name_of(cublas_way(winner.key.problem))) : std::nullopt;
+  return trial_record(winner.key, winner.trial).add("vs_cublas", winner.cublas_ratio).add("cublas_way", way);
 }
 
 std::string winners_text(const std::vector<NamedWinner>& winners) {
   std::map<Target, Table> tables;
-  const Table blank(
-      {"name", "shape", ">time (us)", ">spread", ">TFLOP/s", ">vs cuBLAS", ">registers", "template", "config"});
+  const Table blank({"name", "shape", ">time (us)", ">spread", ">TFLOP/s", ">vs cuBLAS", "cuBLAS ran", ">registers",
+                     "template", "config"});
   for (const auto& [name, winner] : winners) {
     const std::optional<Timing>& timing = winner.trial.timing;
     tables.try_emplace(winner.key.target, blank)
@@ -51,7 +54,8 @@ std::string winners_text(const std::vector<NamedWinner>& winners) {
             {name, to_string(winner.key.problem), fixed(microseconds_of(timing), 2),
              timing ? fixed(100 * timing->spread, 1) + '%' : "",
              timing ? fixed(teraflops(winner.key.problem, timing->microseconds), 1) : "", fixed(winner.cublas_ratio, 3),
-             fmt::to_string(winner.trial.registers), winner.key.source_template,
+             winner.cublas_ratio ? cublas_note(winner.key.problem) : "", fmt::to_string(winner.trial.registers),
+             winner.key.source_template,
              winner.key.source_template.empty() ? to_string(winner.trial.config) : settings_text(winner.trial.config)});
   }
   return join(tables, "\n", [](const auto& entry) {

@@ -26,7 +26,7 @@ std::optional<std::size_t> Selection::position_of(const Problem& problem) const 
 
 bool Selection::includes(const Key& key, const Config& config) const {
   return (workload().empty() || position_of(key.problem)) && (!criteria_.arch || key.target.arch == *criteria_.arch) &&
-         admits(key.problem.kind()) && admits(config) &&
+         admits(with_kind_of(Kind{}, key.problem)) && admits(config) &&
          (!criteria_.template_file || criteria_.template_file->owns(key.source_template, criteria_.kernel));
 }
 

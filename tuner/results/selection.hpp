@@ -22,7 +22,7 @@ class Selection {
     std::vector<std::string> families;
     std::optional<TemplateFile> template_file;
     std::optional<std::string> kernel;  ///< of the template
-    TypeChoice types;
+    KindChoice types;
   };
 
   /// Throws an InputError for an unknown family.
@@ -32,7 +32,7 @@ class Selection {
   [[nodiscard]] const std::optional<TemplateFile>& template_file() const { return criteria_.template_file; }
   [[nodiscard]] bool includes(const Key& key, const Config& config) const;
 
-  /// Whether `--accumulate`, `--dtype` and `--out-dtype` let it through.
+  /// Whether `--accumulate`, `--dtype`, `--out-dtype` and `--epilogue` let it through.
   [[nodiscard]] bool admits(const Kind& kind) const;
 
   /// Whether `--family` lets it through.

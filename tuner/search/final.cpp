@@ -28,7 +28,7 @@ bool store_winner(const SearchContext& context, const Winner& winner, const Kern
 /// Whether its kernel is whole, and is what its config says.
 bool is_intact(const SearchContext& context, const Winner& winner) try {
   const Kernel kernel = runnable_kernel(context.database, winner, context.driver);
-  return !winner.key.source_template.empty() || fits_its_recipe(winner, kernel.recipe);
+  return !winner.key.source_template.empty() || recipe_when_rebuilt(winner, kernel.recipe).has_value();
 } catch (const InputError&) {
   return false;
 }

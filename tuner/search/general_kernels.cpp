@@ -12,7 +12,8 @@ namespace gemmtune {
 std::set<Kind> general_kinds(const Workload& workload) {
   std::set<Kind> kinds;
   for (const WorkloadEntry& entry : workload) {
-    Kind kind = entry.problem.kind();
+    kinds.insert(entry.problem.kind());
+    Kind kind = entry.problem.with(Epilogue::none).kind();
     for (const Layout layout : kLayouts) {
       kind.layout = layout;
       kinds.insert(kind);

@@ -8,7 +8,7 @@
 
 namespace gemmtune {
 
-/// The kinds that get one: those of the workload, in every layout.
+/// The kinds that get one: those of the workload, and their plain twins in every layout.
 std::set<Kind> general_kinds(const Workload& workload);
 
 class GeneralKernels {

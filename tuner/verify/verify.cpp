@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 
 #include <fmt/format.h>
 #include "support/text.hpp"
@@ -18,6 +19,8 @@ bool runs_through_ptx(const Family& family, int arch, const Gpu& gpu) {
   return arch < gpu.arch && family.target(arch_of(arch)) == fmt::to_string(arch);
 }
 
+bool is_plain(const Kind& kind) { return kind.epilogue == Epilogue::none; }
+
 class Sampler {
  public:
   Sampler(const Sampling& sampling, const Selection& selection, const Gpu& gpu, Builder& builder)
@@ -28,8 +31,12 @@ class Sampler {
         shared_limit_(make_task({}, gpu, sampling.shared_limit).shared_limit),
         families_(parse_families(sampling.families, arch_, sampling.kind)),
         narrowing_(parse_narrowing(sampling.sets, families_)) {
-    std::ranges::copy_if(all_kinds(), std::back_inserter(kinds_),
-                         [&](const Kind& kind) { return selection.admits(kind); });
+    for (Kind kind : all_kinds()) {
+      for (const Epilogue epilogue : all_epilogues()) {
+        kind.epilogue = epilogue;
+        if (selection.admits(kind)) kinds_.push_back(kind);
+      }
+    }
     builder.nvrtc().require(arch_);
     std::erase_if(families_, [&](const Family* family) {
       return (arch_.version != gpu.arch && !runs_through_ptx(*family, arch_.version, gpu)) || !draw(*family);
@@ -68,6 +75,8 @@ class Sampler {
   std::optional<std::pair<Candidate, Task>> draw(const Family& family) {
     std::vector<Kind> kinds = kinds_;
     std::erase_if(kinds, [&](const Kind& kind) { return family.refusal(arch_, kind).has_value(); });
+    // Plain products are few among the kinds, but many among the calls.
+    if (is_plain(kinds.front()) && random_() % 4 == 0) std::erase_if(kinds, std::not_fn(is_plain));
     const Problem problem = dense_problem(0, 0, 0, kinds[random_() % kinds.size()]);
     const Task task = make_task(problem, arch_.typical_gpu(), shared_limit_);
     const auto candidate = Space(family, task, narrowing_).without_advice().sample(random_);

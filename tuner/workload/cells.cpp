@@ -113,6 +113,17 @@ bool looks_like_number(std::string_view cell) {
          cell.find_first_not_of("0123456789.,' eE+\u2019\u00a0\u202f") == std::string_view::npos;
 }
 
+bool says_yes(std::string_view cell) {
+  const std::string flag = lowercase(without_zero_fraction(cell));
+  return flag == "1" || flag == "true" || flag == "yes" || flag == "y";
+}
+
+bool is_nonzero_number(std::string_view cell) {
+  const std::string_view digits = cell.substr(0, cell.find_first_of("eE"));
+  return digits.find_first_not_of("+-0123456789.,") == std::string_view::npos &&
+         digits.find_first_of("123456789") != std::string_view::npos;
+}
+
 std::optional<Order> parse_order(std::string_view cell) {
   std::string name = unqualified(cell);
   std::erase_if(name, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });

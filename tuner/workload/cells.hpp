@@ -19,6 +19,12 @@ std::optional<bool> parse_transposition(std::string_view cell);
 /// Whether it is made of digits and what may stand between them, whether or not it would do as a size.
 bool looks_like_number(std::string_view cell);
 
+/// `1`, `true`, `yes` or `y`, in any case.
+bool says_yes(std::string_view cell);
+
+/// `1`, `0.5` or `-2e3`, but not `0.0`, nor what is no number.
+bool is_nonzero_number(std::string_view cell);
+
 /// How a matrix is stored. `other` is an order in tiles or interleaved.
 enum class Order : std::uint8_t { row, column, other };
 

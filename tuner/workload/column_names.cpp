@@ -27,6 +27,9 @@ constexpr std::string_view kColumns[] = {"m",
                                          "count calls callcount",
                                          "alignment",
                                          "accumulate",
+                                         "epilogue",
+                                         "bias hasbias usebias",
+                                         "beta",
                                          "name",
                                          "class"};
 
@@ -148,7 +151,7 @@ bool suggests_type(std::string_view name, std::string_view cell) {
   if (spells_out_a_type(cell) || spells_out_a_type(cell.substr(0, cell.find_first_of(":/ ")))) return true;
   // The name may be the type, as in `use_fp8`, and the cell a flag.
   const std::string_view last_word = name.substr(name.find_last_of("_ ") + 1);
-  if (spells_out_a_type(last_word) && !names_fp16(last_word) && is_one_of(lowercase(cell), "1 true yes y")) return true;
+  if (spells_out_a_type(last_word) && !names_fp16(last_word) && says_yes(cell)) return true;
   if (lowercase(last_word) == "bits") return cell != "16";
   const bool says_nothing = is_one_of(lowercase(cell), "auto default none invalid false 0 -");
   return !says_nothing && mentions_any(plain_name(name, " -"), "dtype datatype data_type precision");

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "support/text.hpp"
+#include "tuner/workload/cells.hpp"
 #include "tuner/workload/formats.hpp"
 #include "tuner/workload/header_line.hpp"
 
@@ -95,6 +96,25 @@ std::optional<Problem> problem_of(const Matrix& a, const Matrix& b, const Matrix
   return with_unused_strides_raised(d.is_row_major() ? problem : transposed(problem));
 }
 
+/// Empty if gemmtune has none that computes the same. cuBLASLt's bias runs down D's columns in either order, and its C
+/// is added before the activation.
+std::optional<Epilogue> epilogue_of(std::string_view name, std::string_view beta, const Matrix& d) {
+  using enum Epilogue;
+  constexpr std::pair<std::string_view, Epilogue> kKnown[] = {{"", none},
+                                                              {"DEFAULT", none},
+                                                              {"BIAS", bias},
+                                                              {"RELU", relu},
+                                                              {"RELU_BIAS", bias | relu},
+                                                              {"GELU", gelu_tanh},
+                                                              {"GELU_BIAS", bias | gelu_tanh}};
+  const auto* known = std::ranges::find(kKnown, name, &std::pair<std::string_view, Epilogue>::first);
+  const bool adds_c = is_nonzero_number(beta);
+  if (known == std::end(kKnown) || (has(known->second, bias) && d.is_row_major()) ||
+      (adds_c && has(known->second, kActivations)))
+    return std::nullopt;
+  return known->second | (adds_c ? residual : none);
+}
+
 /// A log can't be mended as a table can: a program that is killed, or two that share a terminal, cut lines short. So
 /// such a trace is counted, and the rest is still read.
 void read_trace(std::string_view trace, WorkloadBuilder& builder) {
@@ -117,6 +137,11 @@ void read_trace(std::string_view trace, WorkloadBuilder& builder) {
   problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : builder.options().defaults.accumulate;
 
   LoggedCall call{{*problem, "", ""}, {}, std::max({a->batch, b->batch, d->batch})};
+  if (const auto epilogue = epilogue_of(after(compute, "epilogue=EPILOGUE_"), after(trace, " beta="), *d)) {
+    call.entry.problem.epilogue = *epilogue;
+  } else if (!builder.options().types.epilogue) {
+    call.remarks.push_back({"an epilogue that gemmtune lacks is left out", "so its call is tuned as a plain product"});
+  }
   call.types.note(Operand::a, a->type);
   call.types.note(Operand::b, b->type);
   call.types.note(Operand::d, d->type);

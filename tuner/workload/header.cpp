@@ -89,7 +89,7 @@ void Header::find_columns(std::string_view (*column_of)(std::string_view)) {
     const std::string_view column = column_of(names_[place]);
     // Beside an `A`, `B` is a matrix and not the batch.
     if (column.empty() || places_.contains(column) || (has_a && is_matrix(names_[place]))) continue;
-    if (!found.emplace(column, place).second) {
+    if (!found.emplace(column, place).second && column != "bias" && column != "beta") {
       throw InputError(fmt::format("two columns are named {}, as {} and {}; rename or remove one", column,
                                    quote(names_[found[column]]), quote(names_[place])));
     }
@@ -127,6 +127,7 @@ LoggedCall Header::read(const Row& row) const {
   problem.aligned = parse_alignment(number(row, "alignment").value_or(kChunkBytes));
   problem.accumulate = matrices.fp16_sums ? Accumulate::f16 : options_.defaults.accumulate;
   if (const std::string_view sums = text(row, "accumulate"); !sums.empty()) problem.accumulate = parse_accumulate(sums);
+  if (!options_.types.epilogue) problem.epilogue = epilogue(row);
   problem = with_unused_strides_raised(problem);
   check_strides(problem, exchanged);
   if (!stated_order && !is_recording_ && suit_other_order(strides, problem)) {
@@ -170,6 +171,13 @@ Layout Header::layout(const Row& row, std::string_view named, const Matrices& ma
     *flag = is_said_transposed || order != order_of_c;
   }
   return layout_of(trans_a, trans_b);
+}
+
+Epilogue Header::epilogue(const Row& row) const {
+  const std::string_view named = text(row, "epilogue");
+  Epilogue steps = named.empty() ? Epilogue::none : parse_epilogue(named);
+  if (says_yes(text(row, "bias"))) steps = steps | Epilogue::bias;
+  return is_nonzero_number(text(row, "beta")) ? steps | Epilogue::residual : steps;
 }
 
 std::pair<std::int64_t, std::int64_t> Header::ends_of_m(const Row& row, std::string_view column) const {

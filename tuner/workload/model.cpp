@@ -26,7 +26,8 @@ struct Tokens {
 struct Layer {
   std::string_view name;
   std::int64_t inputs;
-  std::int64_t outputs;
+  std::int64_t outputs;  ///< of its weights, so of both products if it is gated
+  Epilogue epilogue = Epilogue::none;
   std::int64_t calls = 1;
   bool conv1d = false;
 };
@@ -84,28 +85,30 @@ std::int64_t share_of_vocabulary(NamedSize vocabulary, int ranks) {
   return ranks > 1 && padded % ranks == 0 ? padded / ranks : share(vocabulary, ranks);
 }
 
-/// Megatron's split: the first layer of the attention and of the MLP by its outputs, the second by its inputs.
-std::vector<Layer> layers_of(const Transformer& model, int ranks) {
+/// Megatron's split: the first layer of the attention and of the MLP by its outputs, the second by its inputs. The
+/// second then yields a part of a sum, and the residual must wait for the whole.
+std::vector<Layer> layers_of(const Transformer& model, const Epilogues& ends, int ranks) {
   const std::int64_t queries = share(model.heads, ranks) * model.head_dim;
   const std::int64_t keys = share_of_kv_heads(model.kv_heads, ranks) * model.head_dim;
   const std::int64_t inner = share(model.inner, ranks);
 
   std::vector<Layer> layers;
-  const auto in_each_block = [&](std::string_view name, std::int64_t inputs, std::int64_t outputs) {
-    layers.push_back({name, inputs, outputs, model.blocks, model.conv1d});
+  const auto in_each_block = [&](std::string_view name, std::int64_t inputs, std::int64_t outputs, Epilogue epilogue) {
+    layers.push_back({name, inputs, outputs, ranks > 1 ? without(epilogue, Epilogue::residual) : epilogue, model.blocks,
+                      model.conv1d});
   };
-  in_each_block("qkv", model.hidden, queries + 2 * keys);
-  in_each_block("output", queries, model.hidden);
-  in_each_block(model.gated ? "gate_up" : "up", model.hidden, model.gated ? 2 * inner : inner);
-  in_each_block("down", inner, model.hidden);
+  in_each_block("qkv", model.hidden, queries + 2 * keys, ends.qkv);
+  in_each_block("output", queries, model.hidden, ends.output);
+  in_each_block(model.gated ? "gate_up" : "up", model.hidden, model.gated ? 2 * inner : inner, ends.up);
+  in_each_block("down", inner, model.hidden, ends.down);
 
   if (model.embedding != model.hidden) {
     layers.push_back({"project_in", model.embedding, model.hidden});
     layers.push_back({"project_out", model.hidden, model.embedding});
   }
-  if (model.head_transform) layers.push_back({"head_transform", model.hidden, model.hidden});
+  if (model.head_transform) layers.push_back({"head_transform", model.hidden, model.hidden, ends.head_transform});
   if (model.vocabulary.value != 0)
-    layers.push_back({"vocabulary", model.embedding, share_of_vocabulary(model.vocabulary, ranks)});
+    layers.push_back({"vocabulary", model.embedding, share_of_vocabulary(model.vocabulary, ranks), ends.vocabulary});
   return layers;
 }
 
@@ -114,17 +117,19 @@ std::vector<Layer> layers_of(const Transformer& model, int ranks) {
 ///   dgrad     dX = dY W             dX = dY W'
 ///   wgrad     dW = dY' X            dW = X' dY
 void add_gemms(const Layer& layer, Tokens tokens, const ModelRun& run, const Kind& kind, Workload& gemms) {
-  const auto add = [&](std::string_view suffix, Problem problem) -> WorkloadEntry& {
+  const auto add = [&](std::string_view suffix, Problem problem, Epilogue epilogue = Epilogue::none) -> WorkloadEntry& {
     const std::string name = fmt::format("{}{}", layer.name, suffix);
     if (const std::int64_t size = std::max({problem.m, problem.n, problem.k}); size > kLargestSize)
       throw InputError(fmt::format("the layer {} has a size of {}, but the limit is {}", name, size, kLargestSize));
     const Layout layout = problem.layout;
-    problem = with_kind_of(problem, kind);
+    problem = with_kind_of(problem, kind).with(epilogue);
     problem.layout = layout;
     validate(problem);
     return gemms.emplace_back(WorkloadEntry{problem, name, "", layer.calls});
   };
-  add("", dense_problem(tokens.last, layer.outputs, layer.inputs, {layer.conv1d ? Layout::nn : Layout::nt}))
+  const std::int64_t width = has(layer.epilogue, Epilogue::gated) ? layer.outputs / 2 : layer.outputs;
+  add("", dense_problem(tokens.last, width, layer.inputs, {layer.conv1d ? Layout::nn : Layout::nt}),
+      layer.epilogue | kind.epilogue)
       .start_at(tokens.first);
   if (!run.training) return;
   add(".dgrad", dense_problem(tokens.last, layer.inputs, layer.outputs, {layer.conv1d ? Layout::nt : Layout::nn}));
@@ -169,7 +174,9 @@ Reading model_workload(std::istream& config, const std::string& name, const Mode
   if (run.tensor_parallel < 1) throw InputError(fmt::format("--tp is {}, but must be at least 1", run.tensor_parallel));
   try {
     const ModelConfig fields(config);
-    const std::vector<Layer> layers = layers_of(read_transformer(fields), run.tensor_parallel);
+    const Transformer model = read_transformer(fields);
+    const std::vector<Layer> layers =
+        layers_of(model, run.fused ? read_epilogues(fields) : Epilogues{}, run.tensor_parallel);
     const std::string type = named_type(fields).second;
     NamedTypes named;
     if (!type.empty()) named.note(Operand::any, type);

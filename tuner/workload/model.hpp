@@ -17,7 +17,8 @@ struct ModelRun {
   bool training = false;            ///< with the gradients of each layer's input and weight
   Accumulate accumulate = Accumulate::f32;
   bool any_type = false;  ///< a model in a type that has no kernels gets no notice
-  TypeChoice types;
+  KindChoice types;
+  bool fused = false;  ///< each layer with its own epilogue
 };
 
 /// One pass for each of `run.tokens`, with repeats merged. Throws an InputError if the run or the config is wrong, or

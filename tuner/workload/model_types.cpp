@@ -30,8 +30,47 @@ constexpr Fields kDistilBertFields = {.blocks = "n_layers", .hidden = "dim", .he
 
 enum class Role : std::uint8_t { decoder, encoder, vision };
 
+/// Whether some layers have a bias.
+struct Bias {
+  bool usual = false;
+  std::string_view field;  ///< that can say otherwise
+};
+
+constexpr Bias kAlways{true};
+constexpr Bias kAttentionBias{false, "attention_bias"};
+
+/// What a type's layers end in.
+struct Endings {
+  std::string_view activation = "silu";
+  std::string_view activation_field = "hidden_act";
+  Bias qkv;
+  Bias output = qkv;
+  Bias mlp;
+  bool vocabulary_has_bias = false;
+  bool norms_before_adding = false;  ///< so the residual can't be fused
+};
+
+constexpr Endings all_biased(std::string_view activation, std::string_view field = "hidden_act", Bias bias = kAlways,
+                             bool vocabulary_too = false) {
+  return {activation, field, bias, bias, bias, vocabulary_too};
+}
+
+constexpr Endings kLlamaEndings{.qkv = kAttentionBias, .mlp = {false, "mlp_bias"}};
+constexpr Endings kGemma2Endings{.activation = "gelu_pytorch_tanh",
+                                 .activation_field = "hidden_activation",
+                                 .qkv = kAttentionBias,
+                                 .norms_before_adding = true};
+constexpr Endings kBertEndings = all_biased("gelu", "hidden_act", kAlways, true);
+constexpr Endings kVitEndings{.activation = "gelu", .qkv = {true, "qkv_bias"}, .output = kAlways, .mlp = kAlways};
+
+constexpr std::pair<std::string_view, Epilogue> kActivationNames[] = {
+    {"relu", Epilogue::relu},          {"gelu", Epilogue::gelu},           {"gelu_python", Epilogue::gelu},
+    {"gelu_new", Epilogue::gelu_tanh}, {"gelu_fast", Epilogue::gelu_tanh}, {"gelu_pytorch_tanh", Epilogue::gelu_tanh},
+    {"silu", Epilogue::silu},          {"swish", Epilogue::silu}};
+
 struct ModelType {
   std::string_view name;
+  Endings endings;
   Fields fields;
   Role role = Role::decoder;
   bool grouped = false;  ///< it heeds num_key_value_heads and head_dim
@@ -43,37 +82,58 @@ struct ModelType {
   std::int64_t default_head_dim = 0;
 };
 
-constexpr ModelType like_llama(std::string_view name, std::int64_t kv_heads = 0, std::int64_t head_dim = 0) {
-  return {.name = name, .grouped = true, .gated = true, .default_kv_heads = kv_heads, .default_head_dim = head_dim};
+constexpr ModelType like_llama(std::string_view name, Endings endings, std::int64_t kv_heads = 0,
+                               std::int64_t head_dim = 0) {
+  return {.name = name,
+          .endings = endings,
+          .grouped = true,
+          .gated = true,
+          .default_kv_heads = kv_heads,
+          .default_head_dim = head_dim};
+}
+
+constexpr ModelType like_bert(std::string_view name) {
+  return {.name = name, .endings = kBertEndings, .role = Role::encoder};
 }
 
 constexpr ModelType kModelTypes[] = {
-    like_llama("llama"),
-    like_llama("mistral", 8),
-    like_llama("qwen2", 32),
-    like_llama("qwen3", 32, 128),
-    like_llama("gemma", 16, 256),
-    like_llama("gemma2", 4, 256),
-    like_llama("gemma3_text", 4, 256),
-    like_llama("phi3"),
-    like_llama("olmo"),
-    like_llama("olmo2"),
-    like_llama("granite"),
-    like_llama("cohere"),
-    {.name = "phi", .grouped = true},
-    {.name = "starcoder2", .grouped = true, .default_kv_heads = 2},
-    {.name = "gpt2", .fields = kGptFields, .conv1d = true},
-    {.name = "gptj", .fields = kGptFields},
-    {.name = "gpt_neox"},
-    {.name = "opt", .fields = kOptFields},
-    {.name = "bert", .role = Role::encoder},
-    {.name = "roberta", .role = Role::encoder},
-    {.name = "xlm-roberta", .role = Role::encoder},
-    {.name = "camembert", .role = Role::encoder},
-    {.name = "mpnet", .role = Role::encoder},
-    {.name = "distilbert", .fields = kDistilBertFields, .role = Role::encoder},
-    {.name = "vit", .role = Role::vision},
-    {.name = "deit", .role = Role::vision},
+    like_llama("llama", kLlamaEndings),
+    like_llama("mistral", {}, 8),
+    like_llama("qwen2", {.qkv = kAlways, .output = {}}, 32),
+    like_llama("qwen3", {.qkv = kAttentionBias}, 32, 128),
+    like_llama("gemma", {.activation = "gelu_pytorch_tanh", .qkv = kAttentionBias}, 16, 256),
+    like_llama("gemma2", kGemma2Endings, 4, 256),
+    like_llama("gemma3_text", kGemma2Endings, 4, 256),
+    like_llama("phi3", {}),
+    like_llama("olmo", {.qkv = kAttentionBias}),
+    like_llama("olmo2", {.qkv = kAttentionBias, .norms_before_adding = true}),
+    like_llama("granite", kLlamaEndings),
+    like_llama("cohere", {.qkv = kAttentionBias}),
+    {.name = "phi", .endings = all_biased("gelu_new", "hidden_act", kAlways, true), .grouped = true},
+    {.name = "starcoder2",
+     .endings = all_biased("gelu_pytorch_tanh", "hidden_act", {true, "use_bias"}),
+     .grouped = true,
+     .default_kv_heads = 2},
+    {.name = "gpt2", .endings = all_biased("gelu_new", "activation_function"), .fields = kGptFields, .conv1d = true},
+    {.name = "gptj",
+     .endings = {.activation = "gelu_new",
+                 .activation_field = "activation_function",
+                 .mlp = kAlways,
+                 .vocabulary_has_bias = true},
+     .fields = kGptFields},
+    {.name = "gpt_neox", .endings = {.activation = "gelu", .qkv = {true, "attention_bias"}, .mlp = kAlways}},
+    {.name = "opt", .endings = all_biased("relu", "activation_function", {true, "enable_bias"}), .fields = kOptFields},
+    like_bert("bert"),
+    like_bert("roberta"),
+    like_bert("xlm-roberta"),
+    like_bert("camembert"),
+    like_bert("mpnet"),
+    {.name = "distilbert",
+     .endings = all_biased("gelu", "activation", kAlways, true),
+     .fields = kDistilBertFields,
+     .role = Role::encoder},
+    {.name = "vit", .endings = kVitEndings, .role = Role::vision},
+    {.name = "deit", .endings = kVitEndings, .role = Role::vision},
 };
 
 /// Fields that give away other layers than the table's, even in a model that borrows a known type's name.
@@ -163,6 +223,30 @@ Transformer read_transformer(const ModelConfig& config) {
     model.head_transform = type.role == Role::encoder;
   }
   return model;
+}
+
+Epilogues read_epilogues(const ModelConfig& config) {
+  const ModelType& type = type_of(config);
+  const Endings& endings = type.endings;
+  const auto step_if = [](bool wanted, Epilogue step) { return wanted ? step : Epilogue::none; };
+  const auto bias = [&](const Bias& of) {
+    return step_if(!of.field.empty() && config.mentions(of.field) ? config.is_set(of.field) : of.usual, Epilogue::bias);
+  };
+  const std::string stated = config.text_if_any(endings.activation_field);
+  const auto* known =
+      std::ranges::find(kActivationNames, stated.empty() ? endings.activation : std::string_view(stated),
+                        &std::pair<std::string_view, Epilogue>::first);
+  if (known == std::end(kActivationNames))
+    throw InputError(
+        fmt::format("{} is {}, which gemmtune can't fuse; leave out --fused", endings.activation_field, quote(stated)));
+
+  const Epilogue residual = step_if(!endings.norms_before_adding, Epilogue::residual);
+  return {.qkv = bias(endings.qkv),
+          .output = bias(endings.output) | residual,
+          .up = bias(endings.mlp) | known->second | step_if(type.gated, Epilogue::gated),
+          .down = bias(endings.mlp) | residual,
+          .head_transform = Epilogue::bias | known->second,
+          .vocabulary = step_if(endings.vocabulary_has_bias, Epilogue::bias)};
 }
 
 }  // namespace gemmtune

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "kernel_templates/epilogue.hpp"
 #include "tuner/workload/model_config.hpp"
 
 namespace gemmtune {
@@ -12,6 +13,16 @@ namespace gemmtune {
 struct NamedSize {
   std::string_view field;
   std::int64_t value = 0;
+};
+
+/// What follows each layer's product.
+struct Epilogues {
+  Epilogue qkv{};
+  Epilogue output{};
+  Epilogue up{};
+  Epilogue down{};
+  Epilogue head_transform{};
+  Epilogue vocabulary{};
 };
 
 struct Transformer {
@@ -30,5 +41,8 @@ struct Transformer {
 
 /// Throws an InputError for a model of any other kind, and for sizes that contradict each other.
 Transformer read_transformer(const ModelConfig& config);
+
+/// Likewise, and for an activation that gemmtune lacks.
+Epilogues read_epilogues(const ModelConfig& config);
 
 }  // namespace gemmtune

@@ -17,7 +17,7 @@ struct ReadOptions {
   Kind defaults;              ///< for rows that don't say
   bool column_major = false;  ///< tables hold BLAS arguments; the other kinds of file know their own order
   bool any_type = false;      ///< calls on types that have no kernels count as if they named none
-  TypeChoice types;
+  KindChoice types;
 };
 
 struct Reading {

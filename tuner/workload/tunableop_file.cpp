@@ -141,6 +141,12 @@ LoggedCall read_call(std::string_view type, Signature signature, Accumulate accu
   return call;
 }
 
+/// Only some versions of PyTorch name it.
+Epilogue activation_in(std::string_view signature) {
+  if (signature.find("_act_RELU") != std::string_view::npos) return Epilogue::relu;
+  return signature.find("_act_GELU") != std::string_view::npos ? Epilogue::gelu_tanh : Epilogue::none;
+}
+
 /// A line that is cut short may still be a valid signature, so the other lines and its own end must vouch for it.
 class EntryReader {
  public:
@@ -157,6 +163,7 @@ class EntryReader {
     const Signature signature(row[1]);
     if (signature.has("*")) return builder_.skip("with a dynamic size");
     LoggedCall call = read_call(type, signature, builder_.options().defaults.accumulate);
+    if (name.starts_with("GemmAndBias")) call.entry.problem.epilogue = Epilogue::bias | activation_in(row[1]);
     const bool ends_in_signature = row.size() == 2;
     if (signature.has("ld")) {
       has_strides_ = true;

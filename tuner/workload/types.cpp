@@ -33,8 +33,9 @@ Kind NamedTypes::applied_to(Kind kind) const {
   return kind;
 }
 
-Kind TypeChoice::applied_to(Kind kind) const {
+Kind KindChoice::applied_to(Kind kind) const {
   const Kind before = kind;
+  kind.epilogue = epilogue.value_or(kind.epilogue);
   kind.dtype = dtype.value_or(kind.dtype);
   kind.out_dtype = out_dtype.value_or(kind.out_dtype == Dtype::f32 ? Dtype::f32 : kind.dtype);
   if (kind.out_dtype != before.out_dtype && kind.out_dtype != Dtype::f16) kind.accumulate = Accumulate::f32;

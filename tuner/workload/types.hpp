@@ -33,16 +33,20 @@ class NamedTypes {
   std::string other_;
 };
 
-/// `--dtype` and `--out-dtype`.
-struct TypeChoice {
+/// `--dtype`, `--out-dtype` and `--epilogue`.
+struct KindChoice {
   std::optional<Dtype> dtype;
   std::optional<Dtype> out_dtype;
+  std::optional<Epilogue> epilogue = {};
+
+  // Both take a kind with the whole epilogue of its problem, residual and all.
 
   /// A C that had the type of A and B follows them. Sums in fp16 give way to a type that can't have them.
   [[nodiscard]] Kind applied_to(Kind kind) const;
 
   [[nodiscard]] bool admits(const Kind& kind) const {
-    return dtype.value_or(kind.dtype) == kind.dtype && out_dtype.value_or(kind.out_dtype) == kind.out_dtype;
+    return dtype.value_or(kind.dtype) == kind.dtype && out_dtype.value_or(kind.out_dtype) == kind.out_dtype &&
+           epilogue.value_or(kind.epilogue) == kind.epilogue;
   }
 };
 

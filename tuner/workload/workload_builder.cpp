@@ -31,7 +31,7 @@ void WorkloadBuilder::add(LoggedCall call) {
   if (problem.m == 0 || problem.n == 0 || problem.k == 0) return skip("with a size of 0");
   if (const std::string type = call.types.unsupported(); !type.empty() && !options_.any_type) return skip_type(type);
   problem = problem.of(options_.defaults.dtype, options_.defaults.out_dtype);
-  problem = with_kind_of(problem, options_.types.applied_to(call.types.applied_to(problem.kind())));
+  problem = with_kind_of(problem, options_.types.applied_to(call.types.applied_to(with_kind_of(Kind{}, problem))));
   if (const char* flaw = problem.kind().flaw())
     return skip(fmt::format("whose types don't go together, since {}", flaw));
   validate(problem);

@@ -40,6 +40,23 @@ enum { GEMMTUNE_ACCUMULATE_F32 = 0, GEMMTUNE_ACCUMULATE_F16 = 1 };
 typedef int gemmtune_dtype;
 enum { GEMMTUNE_F16 = 1, GEMMTUNE_BF16 = 2, GEMMTUNE_F32 = 3 };
 
+/* Steps, joined by |, with at most one activation. In fp32, up to the one rounding of C:
+ *
+ *   C = act(alpha * op(A) * op(B) + bias) + beta * residual
+ *   C = act(alpha * op(A) * op(B) + bias) * (alpha * op(A) * op(up) + bias_up) + beta * residual    if gated
+ *
+ * In a column-major call `up` is a second A instead, so the second product is op(up) * op(B). */
+typedef int64_t gemmtune_epilogue;
+enum {
+  GEMMTUNE_BIAS = 1,
+  GEMMTUNE_RELU = 2,
+  GEMMTUNE_GELU = 4,      /* by erf */
+  GEMMTUNE_GELU_TANH = 8, /* the approximation, which cuBLASLt calls GELU */
+  GEMMTUNE_SILU = 16,
+  GEMMTUNE_GATED = 32,   /* needs an activation */
+  GEMMTUNE_RESIDUAL = 64 /* beta isn't 0. gemmtune_gemm sees for itself. */
+};
+
 typedef int gemmtune_match;
 enum {
   GEMMTUNE_MATCH_EXACT = 0,     /* measured on this GPU for this problem */
@@ -58,8 +75,10 @@ GEMMTUNE_API const char* gemmtune_last_error(void);
 
 typedef struct gemmtune_options {
   size_t size;
-  const char* db_path;   /* NULL: the default database, which need not exist */
-  int64_t never_compile; /* nonzero: use stored kernels alone, and never load NVRTC */
+  const char* db_path;     /* NULL: the default database, which need not exist */
+  int64_t never_compile;   /* nonzero: use stored kernels alone, and never load NVRTC */
+  const char* nvrtc_path;  /* the libnvrtc to compile with; NULL: that of $GEMMTUNE_NVRTC, or the system's */
+  const char* record_path; /* as $GEMMTUNE_RECORD, for this handle alone; NULL: that */
 } gemmtune_options;
 
 /* Reads the winners that the database has now; it is never written. Needs no GPU. On failure *handle is NULL.
@@ -73,7 +92,8 @@ GEMMTUNE_API void gemmtune_close(gemmtune_handle handle);
 /* ---- Running ---- */
 
 /* Queues C = alpha * op(A) * op(B) + beta * C on `stream` (a cudaStream_t or CUstream), in the stream's context.
- * The matrices are fp16 in device memory, the sums fp32, and every argument means what it does in BLAS. */
+ * The matrices are fp16 in device memory, the sums fp32, and every argument means what it does in BLAS. C must not
+ * overlap A or B. */
 GEMMTUNE_API gemmtune_status gemmtune_hgemm(gemmtune_handle handle, void* stream, gemmtune_order order,
                                             gemmtune_trans trans_a, gemmtune_trans trans_b, int64_t m, int64_t n,
                                             int64_t k, float alpha, const void* a, int64_t lda, const void* b,
@@ -87,9 +107,11 @@ typedef struct gemmtune_problem {
   gemmtune_order order;
   gemmtune_trans trans_a, trans_b;
   gemmtune_accumulate accumulate;
-  int64_t alignment; /* in bytes, of the least aligned of a, b and c; 0: 16 or more. gemmtune_gemm sees for itself. */
+  int64_t
+      alignment; /* in bytes, of the least aligned of a, b, up and c; 0: 16 or more. gemmtune_gemm sees for itself. */
   gemmtune_dtype dtype;     /* of A and B, fp16 or bf16; 0: fp16 */
   gemmtune_dtype out_dtype; /* of C, that type or fp32; 0: that type */
+  gemmtune_epilogue epilogue;
 } gemmtune_problem;
 
 typedef struct gemmtune_arguments {
@@ -101,9 +123,18 @@ typedef struct gemmtune_arguments {
   void* c;
   void* scratch; /* NULL: the library's. Else aligned to 256 bytes, with room for what gemmtune_lookup reports. */
   size_t scratch_bytes;
+  const void* bias; /* of A's type: an element for each column of a row-major C, or each row of a column-major one */
+  const void* up;   /* laid out as the matrix that it doubles */
+  const void* bias_up;
+  const void* residual; /* of C's type, size and order; NULL: C itself */
+  int64_t residual_ld;  /* 0: no padding */
+  /* If set, it is asked for scratch when the call needs more than `scratch_bytes`, at most once. It returns memory
+   * that `stream` may use until the call has run, or NULL if it has none. */
+  void* (*allocate_scratch)(size_t bytes, void* context);
+  void* allocator_context;
 } gemmtune_arguments;
 
-/* gemmtune_hgemm with other types, and options. */
+/* gemmtune_hgemm with other types, an epilogue, and options. C may be the residual, but overlap no other input. */
 GEMMTUNE_API gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* problem,
                                            const gemmtune_arguments* arguments);
 

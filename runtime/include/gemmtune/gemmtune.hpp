@@ -24,7 +24,7 @@ struct Shape : gemmtune_problem {
   Shape(std::int64_t rows, std::int64_t columns, std::int64_t depth, gemmtune_trans op_a = GEMMTUNE_NO_TRANS,
         gemmtune_trans op_b = GEMMTUNE_NO_TRANS)
       : gemmtune_problem{sizeof(gemmtune_problem), rows, columns, depth, 0, 0, 0, GEMMTUNE_ROW_MAJOR, op_a, op_b,
-                         GEMMTUNE_ACCUMULATE_F32,  0,    0,       0} {}
+                         GEMMTUNE_ACCUMULATE_F32,  0,    0,       0,     0} {}
 
   /// The same with A and B of type `input`, and C of type `output` if that is another.
   [[nodiscard]] Shape of(gemmtune_dtype input, gemmtune_dtype output = 0) const {
@@ -32,6 +32,28 @@ struct Shape : gemmtune_problem {
     typed.dtype = input;
     typed.out_dtype = output;
     return typed;
+  }
+
+  /// The same with an epilogue, such as `GEMMTUNE_BIAS | GEMMTUNE_GELU`.
+  [[nodiscard]] Shape with(gemmtune_epilogue steps) const {
+    Shape fused = *this;
+    fused.epilogue = steps;
+    return fused;
+  }
+};
+
+/// A call's matrices and scalars. Set its other fields for an epilogue's inputs, or for scratch.
+struct Operands : gemmtune_arguments {
+  Operands(void* on_stream, const void* left, const void* right, void* result, float scale = 1,
+           float residual_scale = 0)
+      : gemmtune_arguments() {
+    size = sizeof(gemmtune_arguments);
+    stream = on_stream;
+    alpha = scale;
+    beta = residual_scale;
+    a = left;
+    b = right;
+    c = result;
   }
 };
 
@@ -49,7 +71,7 @@ class Handle {
   enum class Compile { when_needed, never };
 
   explicit Handle(const char* db_path = nullptr, Compile compile = Compile::when_needed) {
-    const gemmtune_options options{sizeof options, db_path, compile == Compile::never ? 1 : 0};
+    const gemmtune_options options{sizeof options, db_path, compile == Compile::never ? 1 : 0, nullptr, nullptr};
     gemmtune_handle opened = nullptr;
     check(gemmtune_open_with(&options, &opened));
     handle_.reset(opened);
@@ -60,7 +82,7 @@ class Handle {
   /// C = alpha * op(A) * op(B) + beta * C
   void gemm(void* stream, const gemmtune_problem& problem, const void* a, const void* b, void* c, float alpha = 1,
             float beta = 0) const {
-    gemm(problem, {sizeof(gemmtune_arguments), stream, alpha, beta, a, b, c, nullptr, 0});
+    gemm(problem, Operands(stream, a, b, c, alpha, beta));
   }
 
   void gemm(const gemmtune_problem& problem, const gemmtune_arguments& arguments) const {

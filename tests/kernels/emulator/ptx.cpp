@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include <bit>
+#include <cmath>
 #include "tests/kernels/emulator/banks.hpp"
 #include "tests/kernels/emulator/machine.hpp"
 
@@ -20,19 +22,24 @@ void await_stream_order() {
   self().follows_stream = true;
 }
 
-float shuffle_xor(float value, int lane_mask) {
+u32 shuffle(u32 value, int lane) {
   struct Shuffle {
-    float offered;
-    int mask;
-    float received;
-  } own{value, lane_mask, 0};
-  collectively("shfl.bfly", own, [](const Lanes<Shuffle*>& lanes) {
-    for (int lane = 0; lane < kWarpSize; ++lane) {
-      lanes[lane]->received = lanes[(lane ^ lanes[lane]->mask) % kWarpSize]->offered;
-    }
+    u32 offered;
+    int from;
+    u32 received;
+  } own{value, lane, 0};
+  collectively("shfl", own, [](const Lanes<Shuffle*>& lanes) {
+    for (Shuffle* each : lanes) each->received = lanes[each->from % kWarpSize]->offered;
   });
   return own.received;
 }
+
+float shuffle_xor(float value, int lane_mask) {
+  return std::bit_cast<float>(
+      shuffle(std::bit_cast<u32>(value), static_cast<int>(threadIdx.x % kWarpSize) ^ lane_mask));
+}
+
+float two_to_the(float value) { return std::exp2(value); }
 
 // Shared memory
 

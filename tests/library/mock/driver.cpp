@@ -210,6 +210,10 @@ void* find(std::string_view name) {
       {"cuOccupancyMaxActiveClusters", entry<[](int* clusters) { return give(clusters, 16); }>()},
       {"cuTensorMapEncodeTiled", entry<[] { return 0; }>()},
       {"cuLaunchKernelEx", entry<launch>()},
+      {"cuMemcpy2DAsync", entry<[](const cuda::RectangleCopy* copy) {
+         state().copies.emplace_back(copy->from.data, copy->to.data);
+         return 0;
+       }>()},
       {"cuMemAlloc", entry<allocate>()},
       {"cuMemFree", entry<release>()},
       {"cuPointerGetAttribute", entry<buffer_id>()},

@@ -15,6 +15,9 @@ namespace gemmtune::mock {
 /// Newer than any compiler, so that it refuses only the cubins that a test means it to.
 constexpr int kVersion = 90000;
 
+/// The address of a matrix that has nothing behind it. Those of different numbers lie far apart.
+inline Half* nowhere(std::uintptr_t number) { return reinterpret_cast<Half*>(number << 42); }  // NOLINT(*-int-to-ptr)
+
 struct Device {
   std::string name = "Mock GPU";
   int arch = 86;
@@ -84,6 +87,7 @@ struct State {
   std::size_t largest_allocation = std::size_t{1} << 36;
 
   std::vector<Launch> launches;
+  std::vector<std::pair<const void*, const void*>> copies;  ///< from and to
   std::map<const void*, Allocation> memory;
   Stalls stalls;
   int loaded_libraries = 0;

@@ -86,6 +86,8 @@ class BlasCalls : Dispatcher {
  public:
   using Accumulate = decltype(Kind::accumulate);
   using Dtype = decltype(Kind::dtype);
+  using Epilogue = decltype(Kind::epilogue);
+  using EpilogueInputs = decltype(Call::inputs);
 
   // CBLAS's values.
   static constexpr int kRowMajor = 101;
@@ -107,10 +109,19 @@ class BlasCalls : Dispatcher {
   Status gemm(void* stream, int order, int trans_a, int trans_b, std::int64_t m, std::int64_t n, std::int64_t k,
               float alpha, const void* a, std::int64_t lda, const void* b, std::int64_t ldb, float beta, void* c,
               std::int64_t ldc, Types types, Accumulate accumulate = Accumulate::f32) noexcept {
-    const BlasArguments arguments{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc};
+    return gemm(stream, order, trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, types, Epilogue::none,
+                {}, accumulate);
+  }
+
+  /// The same with an epilogue, such as `Epilogue::bias | Epilogue::gelu`, and what that reads.
+  Status gemm(void* stream, int order, int trans_a, int trans_b, std::int64_t m, std::int64_t n, std::int64_t k,
+              float alpha, const void* a, std::int64_t lda, const void* b, std::int64_t ldb, float beta, void* c,
+              std::int64_t ldc, Types types, Epilogue epilogue, const EpilogueInputs& inputs,
+              Accumulate accumulate = Accumulate::f32) noexcept {
+    const BlasArguments arguments{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, inputs};
     return guarded([&] {
-      dispatch(stream, order, arguments.call({blas_layout(trans_a, trans_b), accumulate, types.dtype, types.out_dtype}),
-               false);
+      const Kind kind{blas_layout(trans_a, trans_b), accumulate, types.dtype, types.out_dtype, epilogue};
+      dispatch(stream, order, arguments.call(kind), false);
     });
   }
 
@@ -119,11 +130,12 @@ class BlasCalls : Dispatcher {
   /// A leading dimension of 0 means no padding; `aligned` says whether a, b and c will be, to 16 bytes.
   Status prepare(void* stream, int trans_a, int trans_b, std::int64_t first_m, std::int64_t last_m, std::int64_t n,
                  std::int64_t k, std::int64_t lda = 0, std::int64_t ldb = 0, std::int64_t ldc = 0,
-                 Accumulate accumulate = Accumulate::f32, bool aligned = true, Types types = {}) noexcept {
+                 Accumulate accumulate = Accumulate::f32, bool aligned = true, Types types = {},
+                 Epilogue epilogue = Epilogue::none) noexcept {
     return guarded([&] {
       prepare_range(stream, kRowMajor,
                     {last_m, n, k, blas_layout(trans_a, trans_b), accumulate, lda, ldb, ldc, aligned, types.dtype,
-                     types.out_dtype},
+                     types.out_dtype, epilogue},
                     first_m);
     });
   }

@@ -45,6 +45,7 @@ class Router {
     const std::size_t exact = best_row(tables_.routes, tables_.route_count, problem, gpu_,
                                        [this](const Route& route) { return loads(route); });
     if (exact < tables_.route_count) return tables_.routes[exact];
+    if (problem.has(Epilogue::residual)) return choose(problem.without_residual());
     if (const Route* near = with_near_m(problem)) return *near;
     return last_resort(problem);
   }

@@ -69,7 +69,7 @@ SmemVariant variant_of(InspectedKernel inspected, const Candidate& candidate, co
   const std::vector<SharedAccess> accesses = candidate.family->shared_accesses(candidate.values, task);
   variant.traffic = total_traffic(accesses);
   for (const SharedAccess& access : accesses) {
-    if (access.calls != SharedAccess::Calls::beta_nonzero) variant.ways = std::max(variant.ways, access.ways);
+    if (!access.is_for_residual) variant.ways = std::max(variant.ways, access.ways);
   }
   return variant;
 }

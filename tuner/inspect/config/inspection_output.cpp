@@ -12,7 +12,6 @@ namespace gemmtune {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Calls = SharedAccess::Calls;
 
 /// A config that can't be built still has threads and shared memory, unless its very tile is wrong.
 std::optional<KernelProfile> profile_of(const InspectedKernel& inspected, const Task& task) {
@@ -108,13 +107,13 @@ std::string accesses_text(const std::vector<SharedAccess>& accesses) {
     if (!access.is_counted()) {
       uncounted.push_back(
           fmt::format("{}{}", access.name, access.instruction == SharedInstruction::tma ? " (TMA)" : " (wgmma)"));
-    } else if (access.calls != Calls::beta_nonzero) {
+    } else if (!access.is_for_residual) {
       add(access, "");
     }
   }
   table.add(traffic_row({"total", "", "", ""}, total_traffic(accesses), ""));
   for (const SharedAccess& access : accesses) {
-    if (access.calls == Calls::beta_nonzero) add(access, "replaces C's if beta isn't 0");
+    if (access.is_for_residual && access.is_counted()) add(access, "only if beta isn't 0");
   }
   return fmt::format(
       "Bank conflicts in one call, computed from the kernel's layouts\n{}{}{}", table.text(),
@@ -187,10 +186,9 @@ Json if_known(bool known, Json fields) {
 }
 
 Json access_json(const SharedAccess& access) {
-  constexpr std::array kCalls{"all", "beta_zero", "beta_nonzero"};
   Json json{{"name", access.name},
             {"instruction", to_string(access.instruction)},
-            {"calls", kCalls.at(static_cast<std::size_t>(access.calls))}};
+            {"calls", access.is_for_residual ? "beta_nonzero" : "all"}};
   json.update(if_known(access.is_counted(), {{"bytes", access.bytes}, {"ways", access.ways}}));
   json.update(if_known(access.is_counted(), traffic_json(access.traffic)));
   return json;

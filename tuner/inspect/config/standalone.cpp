@@ -26,7 +26,7 @@ void write_out(std::string_view include, std::set<std::string_view>& written, st
 }
 
 constexpr std::string_view kHead =
-    R"head(// C = alpha * op(A) * op(B) + beta * C on row-major matrices, written by `gemmtune inspect --emit cuda`.
+    R"head(// A GEMM on row-major matrices, written by `gemmtune inspect --emit cuda`.
 // {config}
 // It takes any sizes of {kind}. The constants come first, and the kernel, gemmtune_multiply, last.
 //
@@ -35,11 +35,11 @@ constexpr std::string_view kHead =
 //   nvcc -std=c++17 -arch=sm_{target} -cubin kernel.cu
 //
 // Launch it with runtime/launch/launcher.hpp, from the folder that `pkg-config --variable=templatesdir gemmtune` names.
-// Here that is on {problem}, with the bytes of kernel.cubin in `cubin`, and device pointers a, b and c:
+// Here that is on {problem}, with the bytes of kernel.cubin in `cubin`, and device pointers {pointers}:
 //
 //   const gemmtune::Launcher launcher(cubin, gemmtune::read_recipe(
 //       "{recipe}").value());
-//   const gemmtune::Plan plan(launcher.recipe(), {{{m}, {n}, {k}, 1.0f, a, {lda}, b, {ldb}, 0.0f, c, {ldc}}});
+//   const gemmtune::Plan plan(launcher.recipe(), {{{m}, {n}, {k}, 1.0f, a, {lda}, b, {ldb}, {beta}f, c, {ldc}{inputs}}});
 //   void* scratch = nullptr;
 //   cudaMalloc(&scratch, plan.scratch_bytes());
 //   launcher.launch(plan, scratch, nullptr);
@@ -50,11 +50,18 @@ std::string head(const Candidate& candidate, const Task& task) {
   using fmt::arg;
   const Problem& problem = task.problem;
   const std::string recipe = write_recipe(candidate.recipe(task));
-  return fmt::format(fmt::runtime(kHead), arg("config", to_string(candidate.config())),
-                     arg("kind", to_string(problem.kind())), arg("target", candidate.family->target(task.arch())),
-                     arg("problem", to_string(problem)), arg("recipe", join(split(recipe, '\n'), "\\n\"\n//       \"")),
-                     arg("m", problem.m), arg("n", problem.n), arg("k", problem.k), arg("lda", problem.lda),
-                     arg("ldb", problem.ldb), arg("ldc", problem.ldc));
+  const bool biased = problem.has(Epilogue::bias);
+  const bool gated = problem.has(Epilogue::gated);
+  std::string inputs = biased ? "bias" : "";
+  if (gated) inputs = biased ? "bias, up, bias_up" : "nullptr, up";
+  return fmt::format(
+      fmt::runtime(kHead), arg("pointers", inputs.empty() ? "a, b and c" : "for the matrices and biases"),
+      arg("beta", problem.has(Epilogue::residual) ? "1.0" : "0.0"),
+      arg("inputs", inputs.empty() ? "" : ", {" + inputs + '}'), arg("config", to_string(candidate.config())),
+      arg("kind", to_string(problem.kind())), arg("target", candidate.family->target(task.arch())),
+      arg("problem", to_string(problem)), arg("recipe", join(split(recipe, '\n'), "\\n\"\n//       \"")),
+      arg("m", problem.m), arg("n", problem.n), arg("k", problem.k), arg("lda", problem.lda), arg("ldb", problem.ldb),
+      arg("ldc", problem.ldc));
 }
 
 }  // namespace

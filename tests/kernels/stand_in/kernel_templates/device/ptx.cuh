@@ -28,6 +28,8 @@ inline float value_of(Half bits, bool bf16) {
 void sync_block();
 void await_stream_order();
 float shuffle_xor(float value, int lane_mask);
+u32 shuffle(u32 value, int lane);
+float two_to_the(float value);
 
 u32 fma_half_pair(u32 a, u32 b, u32 sum);
 u32 shared_base();
@@ -46,6 +48,15 @@ constexpr bool kHasAsyncCopy = true;
 #endif
 
 inline bool equal_unseen(int a, int b) { return a == b; }
+
+/// A prefetch may not stray either.
+inline void prefetch_to_l2(const void* address) {
+  [[maybe_unused]] const char byte = *static_cast<const volatile char*>(address);
+}
+
+inline float reciprocal(float value) { return 1 / value; }
+inline float positive_part(float value) { return value < 0 ? 0 : value; }
+inline float smaller_magnitude(float value, float limit) { return smaller(limit, __builtin_fabsf(value)); }
 
 inline u32 pair_of(Half low, Half high) { return low | u32{high} << 16; }
 inline Half half_of(u32 pair, int index) { return static_cast<Half>(index == 0 ? pair : pair >> 16); }

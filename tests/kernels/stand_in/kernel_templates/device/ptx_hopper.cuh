@@ -46,6 +46,7 @@ void publish_to_tma();
 
 namespace gemmtune {
 
+inline u32 lane_afresh() { return threadIdx.x % kWarpSize; }
 inline void tma_prefetch(const TensorMap& /*map*/, int /*column*/, int /*line*/) {}
 inline void prefetch_tensor_map(const TensorMap& /*map*/) {}
 

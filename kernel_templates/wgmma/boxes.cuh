@@ -1,0 +1,167 @@
+// The fast way from a warpgroup's registers to C: strip by strip into 16-bit boxes in shared memory, which TMA stores.
+// A residual comes into the same boxes while the last steps are multiplied.
+#pragma once
+
+#include "kernel_templates/device/ptx_hopper.cuh"
+#include "kernel_templates/wgmma/bias.cuh"
+
+namespace gemmtune::wgmma {
+
+class BoxWriter {
+ public:
+  GT_DEVICE explicit BoxWriter(const Consumer& self) : self_(self) {}
+
+  /// Each strip of each consumer has a barrier, for its residual to arrive at. A whole warp calls this.
+  static GT_DEVICE void init_barriers(u32 lane) {
+#pragma unroll 1
+    for (u32 i = lane; i < kConsumers * kStrips; i += kWarpSize) barrier_init(barrier(i), 1);
+    publish_barriers();
+  }
+
+  /// Before the tile at `corner` of C is multiplied.
+  GT_DEVICE void open(const Arguments& args, Offset corner) {
+    if constexpr (EPILOGUE_BIAS) bias_.load(args, corner.column, self_);
+    unfetched_ = args.beta != 0 ? kStrips : 0;
+  }
+
+  /// In place of `open`, for a tile that leaves by another way. It frees the registers that would hold the last one's.
+  GT_DEVICE void forget() {
+    bias_ = {};
+    unfetched_ = 0;
+  }
+
+  /// During each step. The residual comes a strip at a time, so that it doesn't hold up the operands, and late, so
+  /// that the last tile has left the boxes.
+  GT_DEVICE void fetch_if_due(const Arguments& args, Offset corner, int steps_left) {
+    constexpr int kStepsPerStrip = 3;
+    if (steps_left < unfetched_ * kStepsPerStrip) fetch_next(args, corner);
+  }
+
+  /// `parity` is that of the number of tiles that this consumer has written.
+  GT_DEVICE void write(const Arguments& args, Sums& sums, Offset corner, u32 parity) {
+#pragma unroll UNROLL
+    for (int strip = 0; strip < kStrips; ++strip) {
+      // A plain call skips all this in one jump. In a short kernel, each is a miss in the instruction cache.
+      if (kIsFused || args.alpha != 1 || args.beta != 0) {
+#pragma unroll 1
+        while (strip == 0 && unfetched_ > 0) fetch_next(args, corner);
+        if (kIsFused || args.alpha != 1) fuse_strip(args, sums, strip);
+        if (args.beta != 0) add_residual(args, sums, strip, parity);
+      }
+      if (args.beta == 0) await_box(strip);
+      fill_box(sums, strip);
+      publish_to_tma();
+      self_.sync();
+      if (self_.thread() != 0) continue;
+      const Offset at = place_of(strip, corner);
+      tma_store(args.map_c, at.column, at.row, box_of(strip));
+      commit_tma_stores();
+      if (strip + kBoxes < kStrips && args.beta != 0) load_residual(args, strip + kBoxes, corner);
+    }
+  }
+
+  /// Shared memory must outlive the stores that read it.
+  GT_DEVICE void close() const {
+    if (self_.thread() == 0) await_tma_store_reads<0>();
+  }
+
+ private:
+  static constexpr int kBoxes = geometry().boxes();
+  static constexpr int kBoxBytes = geometry().box().bytes();
+  static constexpr int kStrip = geometry().box_strip();
+  static constexpr int kStrips = geometry().box_strips();
+  static constexpr int kBarriers = geometry().offset_of_box_barriers();
+  static constexpr int kColumns = kWidth / kProducts;  // of a slab, once its products have met
+
+  static GT_CONSTEXPR int slab_of(u32 strip) { return strip / (kColumns / kStrip); }
+  static GT_CONSTEXPR int first_of(u32 strip) { return strip % (kColumns / kStrip) * kStrip; }
+
+  static GT_DEVICE Offset place_of(int strip, Offset corner) {
+    return corner + in_c(slab_of(strip) * kSlab, first_of(strip));
+  }
+
+  static GT_DEVICE u32 barrier(u32 index) { return shared_base() + kBarriers + index * kBarrierBytes; }
+  GT_DEVICE u32 barrier_of(int strip) const { return barrier(self_.index * kStrips + strip); }
+  GT_DEVICE u32 box_of(u32 strip) const { return self_.outbox() + strip % kBoxes * kBoxBytes; }
+
+  /// The lane's row among the four 8 x 8 matrices that its warp has in 16 columns of a strip.
+  GT_DEVICE u32 matrices_of(int strip, int across) const {
+    constexpr TileLayout kLayout = geometry().box();
+    const Offset at = in_c(self_.warp * 16 + self_.lane / 8 % 2 * 8, across + self_.lane / 16 * 8);
+    return box_of(strip) + kLayout.offset(at.row + self_.lane % 8, at.column);
+  }
+
+  /// A strip that has no box yet gets as far as the L2.
+  GT_DEVICE void fetch_next(const Arguments& args, Offset corner) {
+    const int strip = kStrips - unfetched_--;
+    if (self_.thread() != 0) return;
+    if (kBoxes == kStrips || strip < kBoxes) return load_residual(args, strip, corner);
+    const Offset at = place_of(strip, corner);
+    tma_prefetch(args.map_residual, at.column, at.row);
+  }
+
+  GT_DEVICE void load_residual(const Arguments& args, int strip, Offset corner) const {
+    const Offset at = place_of(strip, corner);
+    await_tma_store_reads<0>();
+    barrier_arrive_expecting(barrier_of(strip), kBoxBytes);
+    tma_load(box_of(strip), args.map_residual, at.column, at.row, barrier_of(strip), false);
+  }
+
+  /// A tile's first strip waits for every box, which has had a whole tile's time to leave.
+  GT_DEVICE void await_box(int strip) const {
+    if (strip > 0 && strip < kBoxes) return;
+    if (self_.thread() == 0) strip == 0 ? await_tma_store_reads<0>() : await_tma_store_reads<kBoxes - 1>();
+    self_.sync();
+  }
+
+  /// The result takes the place of the first product's sums.
+  GT_DEVICE void fuse_strip(const Arguments& args, Sums& sums, int strip) const {
+    float(&slab)[kWidth / 2] = sums[slab_of(strip)];
+#pragma unroll UNROLL
+    for (int group = 0; group < kStrip / 8; ++group) {
+      const int across = first_of(strip) + group * 8;
+      Floats<4> bias[kProducts] = {};
+#pragma unroll
+      for (int product = 0; product < kProducts; ++product) {
+        if constexpr (EPILOGUE_BIAS) bias[product] = bias_.of(product, slab_of(strip), across, self_);
+      }
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        slab[across / 2 + i] = fuse(
+            args.alpha, [&](int product) { return slab[(product * kColumns + across) / 2 + i]; },
+            [&](int product) { return bias[product][i]; });
+      }
+    }
+  }
+
+  GT_DEVICE void add_residual(const Arguments& args, Sums& sums, int strip, u32 parity) const {
+    barrier_wait(barrier_of(strip), parity);
+#pragma unroll UNROLL
+    for (int across = 0; across < kStrip; across += 16) {
+      const Words<4> matrices = load_matrices < SWAP != 0 > (matrices_of(strip, across));
+#pragma unroll
+      for (int i = 0; i < 8; ++i)
+        sums[slab_of(strip)][(first_of(strip) + across) / 2 + i] += args.beta * to_floats(matrices[i / 2])[i % 2];
+    }
+  }
+
+  GT_DEVICE void fill_box(const Sums& sums, int strip) const {
+    const float(&slab)[kWidth / 2] = sums[slab_of(strip)];
+#pragma unroll UNROLL
+    for (int across = 0; across < kStrip; across += 16) {
+      Words<4> matrices;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const int sum = (first_of(strip) + across) / 2 + 2 * i;
+        matrices[i] = to_half_pair<INPUT_BF16>(slab[sum], slab[sum + 1]);
+      }
+      store_matrices<SWAP != 0>(matrices_of(strip, across), matrices);
+    }
+  }
+
+  Consumer self_;
+  Bias bias_;
+  int unfetched_ = 0;  ///< strips of the residual
+};
+
+}  // namespace gemmtune::wgmma
