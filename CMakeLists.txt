@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+endif()
 project(gemmtune VERSION 0.1.0 DESCRIPTION "An autotuner for fp16 and bf16 GEMM on NVIDIA GPUs" LANGUAGES C CXX)
 
 # Inside another project, the default is the library alone.
@@ -35,6 +38,10 @@ include(cmake/Batch.cmake)
 include(cmake/CudaHeaders.cmake)
 include(cmake/Embed.cmake)
 find_package(Threads REQUIRED)
+if(SKBUILD)
+  # Python has an SQLite of its own, which a shared one from the wheel could displace.
+  find_library(SQLite3_LIBRARY NAMES libsqlite3.a sqlite3)
+endif()
 
 # Each folder links only to those before it.
 add_subdirectory(support)
@@ -43,6 +50,7 @@ add_subdirectory(db)
 add_subdirectory(runtime)
 if(GEMMTUNE_BUILD_PROGRAM)
   add_subdirectory(tuner)
+  add_subdirectory(runtime/python)
 endif()
 
 if(GEMMTUNE_INSTALL)

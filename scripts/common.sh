@@ -71,6 +71,9 @@ fetch_cuda() {
   fetch "cuda-$1" "cuda-version=$1" cuda-nvrtc-dev cuda-cudart-dev "cuda-crt-dev_$platform"
 }
 
+# fetch_pytorch: the oldest that the Python package supports, for the CPU alone, in build/pytorch.
+fetch_pytorch() { fetch pytorch python=3.12 pytorch-cpu=2.10 pytest; }
+
 # build_target TARGET: sets up if need be, then builds. It leaves standard input and output to the program, and prints
 # nothing when all is up to date. The lock lets several searches start at once.
 build_target() {

@@ -1,0 +1,20 @@
+"""Fused fp16 and bf16 layers for PyTorch, on kernels that are tuned for your shapes and your GPU.
+
+>>> with gemmtune.tuning():
+...     y = gemmtune.linear(x, weight, bias, activation="gelu")
+"""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NoReturn
+
+__all__ = ["linear", "matmul", "tuning"]
+
+if TYPE_CHECKING or find_spec("torch"):
+    from ._functions import linear, matmul
+    from ._tuning import tuning
+else:
+
+    def __getattr__(name: str) -> NoReturn:
+        if name in __all__:
+            raise ImportError(f"gemmtune.{name} needs PyTorch 2.10 or later; install it with `pip install torch`")
+        raise AttributeError(f"module 'gemmtune' has no attribute {name!r}")

@@ -1,0 +1,119 @@
+"""torch.ops.gemmtune.linear, and what torch.compile, autograd and autocast need to know of it."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from . import _native
+
+_SCHEMA = "(Tensor x, Tensor weight, Tensor? bias=None, str? activation=None, bool gated=False, Tensor? residual=None) -> Tensor"
+
+_library = torch.library.Library("gemmtune", "DEF")
+
+# Each activation, and its input's gradient given its output's gradient and its input.
+_ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
+    "relu": (functional.relu, partial(torch.ops.aten.threshold_backward, threshold=0)),
+    "gelu": (functional.gelu, torch.ops.aten.gelu_backward),
+    "gelu_tanh": (
+        partial(functional.gelu, approximate="tanh"),
+        partial(torch.ops.aten.gelu_backward, approximate="tanh"),
+    ),
+    "silu": (functional.silu, lambda grad, z: grad * z.sigmoid() * (1 + z * (-z).sigmoid())),
+}
+
+
+def _fake(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    activation: str | None = None,
+    gated: bool = False,
+    residual: Tensor | None = None,
+) -> Tensor:
+    """The kernel checks the rest when it runs."""
+    torch._check(x.dim() > 0 and weight.dim() == 2, lambda: "weight must have two dimensions, and x at least one")
+    torch._check(x.shape[-1] == weight.shape[1], lambda: "the last dimensions of x and weight must be equal")
+    width = weight.shape[0] // 2 if gated else weight.shape[0]
+    return x.new_empty((*x.shape[:-1], width), dtype=(x if residual is None else residual).dtype)
+
+
+def _autocast(
+    operator: Callable[..., Tensor],
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    activation: str | None = None,
+    gated: bool = False,
+    residual: Tensor | None = None,
+) -> Tensor:
+    """As `F.linear(...) + residual` would: the product in the narrow type, and the sum in the wider of the two."""
+    dtype = torch.get_autocast_dtype(x.device.type)
+
+    def narrow(tensor: Tensor | None) -> Tensor | None:
+        eligible = tensor is not None and tensor.is_floating_point() and tensor.dtype != torch.float64
+        return tensor.to(dtype) if tensor is not None and eligible else tensor
+
+    with torch.autocast(x.device.type, enabled=False):
+        if residual is not None:
+            residual = residual.to(torch.promote_types(residual.dtype, dtype))
+        return operator(narrow(x), narrow(weight), narrow(bias), activation, gated, residual)
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, weight, bias, ctx.activation, ctx.gated, residual = inputs
+    ctx.residual_shape = None if residual is None else residual.shape
+    ctx.save_for_backward(x, weight, bias)
+
+
+def _through_activation(grad: Tensor, z: Tensor, activation: str, gated: bool) -> Tensor:
+    """The gradient of z, the product with its bias."""
+    function, backward = _ACTIVATIONS[activation]
+    if not gated:
+        return backward(grad, z)
+    gate, up = z.chunk(2, dim=-1)
+    return torch.cat([backward(grad * up, gate), grad * function(gate)], dim=-1)
+
+
+def _as_rows(tensor: Tensor) -> Tensor:
+    return tensor.reshape(math.prod(tensor.shape[:-1]), tensor.shape[-1])
+
+
+def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    """The forward pass never wrote what the activation was applied to, so that is computed again."""
+    x, weight, bias = ctx.saved_tensors
+    wanted = (*ctx.needs_input_grad, False, False, False, False)  # it leaves out trailing defaults
+    of_x = of_weight = of_bias = None
+    of_residual = grad.sum_to_size(ctx.residual_shape) if wanted[5] else None
+    grad = grad.to(x.dtype)
+    if ctx.activation is not None and any(wanted[:3]):
+        grad = _through_activation(grad, linear(x, weight, bias), ctx.activation, ctx.gated)
+    if wanted[0]:
+        of_x = linear(grad, weight.t())
+    if wanted[1]:
+        left, right = _as_rows(grad).t(), _as_rows(x).t()
+        of_weight = linear(right, left).t() if weight.stride(0) < weight.stride(1) else linear(left, right)
+    if wanted[2]:
+        of_bias = _as_rows(grad).sum(0)
+    return (of_x, of_weight, of_bias, None, None, of_residual)[: len(ctx.needs_input_grad)]
+
+
+def _define(name: str) -> Callable[..., Tensor]:
+    _library.define(name + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
+    _native.implement(name)
+    operator: Callable[..., Tensor] = getattr(torch.ops.gemmtune, name).default
+    torch.library.register_fake(f"gemmtune::{name}", _fake, lib=_library)
+    _library.impl(name, partial(_autocast, operator), "AutocastCUDA")
+    return operator
+
+
+linear = _define("linear")
+torch.library.register_autograd("gemmtune::linear", _backward, setup_context=_save, lib=_library)
+
+# Autograd that is written in Python costs every call several microseconds, whether or not it wants gradients.
+linear_without_gradients = _define("_linear_without_gradients")
+_library.impl("_linear_without_gradients", torch.library.fallthrough_kernel, "Autograd")

@@ -1,0 +1,103 @@
+"""Tunes the problems that a piece of a program runs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import _gemmtune_program
+import torch
+
+from . import _native
+
+_recording = threading.Lock()
+_database: Path | None = None  # that calls are served from; None is the default one
+
+_SOME_SHAPE_FAILED = 1  # the program's exit status
+
+
+@contextmanager
+def tuning(budget: float | None = None, db: str | os.PathLike[str] | None = None) -> Iterator[None]:
+    """Notes the problems that run inside it, tunes them on leaving, and serves the winners from then on.
+
+    Calls count from any thread, eager or compiled, backward passes too. Those that the database has winners for cost
+    no time. If the block raises, nothing is tuned. A CUDA graph keeps the kernels that it captured, so capture after.
+
+    Args:
+        budget: the seconds that tuning may take on each kind of GPU; by default, a few for each problem.
+        db: the database to store in and to serve from. By default it is the last that was named here, else that of
+            $GEMMTUNE_DB, else ~/.local/share/gemmtune/gemmtune.db.
+
+    Raises:
+        RuntimeError: the database can't be used, or the search couldn't run. A problem that couldn't be tuned, as for
+            lack of memory, only gives a warning, and goes on running untuned.
+    """
+    global _database
+    if budget is not None and not (isinstance(budget, int | float) and 0 < budget < float("inf")):
+        raise ValueError(f"budget is {budget!r}, but must be a positive number of seconds")
+    database = _database if db is None else Path(db).expanduser().absolute()
+    if not _recording.acquire(blocking=False):
+        raise RuntimeError("gemmtune.tuning() is already under way")
+
+    def serve(recording: Path | None = None) -> None:
+        _native.serve_from(database if database and database.exists() else _database, recording)
+
+    try:
+        with tempfile.TemporaryDirectory(prefix="gemmtune-") as folder:
+            recording = Path(folder, "calls.csv")
+            serve(recording)
+            _native.take_devices()
+            try:
+                yield
+                if recording.stat().st_size > 0:
+                    _tune(recording, budget, database)
+            finally:
+                serve()
+                _database = database if database and database.exists() else _database
+    finally:
+        _recording.release()
+
+
+def _tune(recording: Path, budget: float | None, database: Path | None) -> None:
+    options = [f"--shapes={recording}", "--require-gpu"]
+    options += [] if budget is None else [f"--budget={budget:f}s"]
+    options += [] if database is None else [f"--db={database}"]
+    for device in _free_devices():
+        status = _search([*options, f"--device={device}"])
+        if status == _SOME_SHAPE_FAILED:
+            warnings.warn("gemmtune couldn't tune everything; its messages above say why", RuntimeWarning, stacklevel=4)
+        elif status != 0:
+            raise RuntimeError(f"`gemmtune search` ended with status {status}; its messages above say why")
+
+
+def _free_devices() -> list[int]:
+    """One of each kind that was used, left idle and with the memory that PyTorch only had cached given back."""
+    used = _native.take_devices()
+    for device in used:
+        torch.cuda.synchronize(device)
+    torch.cuda.empty_cache()
+    roomiest_last = sorted(used, key=lambda device: torch.cuda.mem_get_info(device)[0])
+    return list({torch.cuda.get_device_name(device): device for device in roomiest_last}.values())
+
+
+def _search(options: list[str]) -> int:
+    """It runs apart, so a faulty kernel can't harm this process. A notebook shows only what passes through Python."""
+    with subprocess.Popen(
+        [_gemmtune_program.PROGRAM, "search", *options],
+        env=_gemmtune_program.environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=None if sys.stderr.isatty() else subprocess.PIPE,
+        errors="replace",
+    ) as search:
+        try:
+            for line in search.stderr or ():
+                print(line, end="", file=sys.stderr, flush=True)
+            return search.wait()
+        finally:
+            search.terminate()  # if this process was interrupted; what it has found so far is stored

@@ -1,0 +1,48 @@
+"""Where there is no GPU, the tests run on the CPU through the stand-ins that $STAND_INS names."""
+
+import ctypes
+import os
+import tempfile
+from functools import partial
+
+import pytest
+import torch
+
+FOLDER = tempfile.TemporaryDirectory()
+os.environ["GEMMTUNE_DB"] = f"{FOLDER.name}/default.db"
+os.environ.setdefault("GEMMTUNE_CACHE", f"{FOLDER.name}/cache")
+
+if torch.cuda.is_available():
+    torch.set_default_device("cuda")
+    STAND_IN = None
+else:
+    *_, STAND_IN = (ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in os.environ["STAND_INS"].split(":"))
+    from gemmtune import _operators
+
+    for name in ("linear", "_linear_without_gradients"):
+        _operators._library.impl(name, partial(_operators._autocast, getattr(torch.ops.gemmtune, name)), "AutocastCPU")
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def gpu():
+    if STAND_IN:
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def stand_in():
+    return STAND_IN or pytest.skip("needs the stand-in for a GPU")
+
+
+@pytest.fixture
+def library():
+    """Calls reach libgemmtune, on the mock driver if need be."""
+    flag = ctypes.c_bool.in_dll(STAND_IN, "stand_in_calls_library") if STAND_IN else ctypes.c_bool()
+    flag.value = True
+    yield
+    flag.value = False

@@ -1,0 +1,85 @@
+// A libtorch_cuda.so for a PyTorch without CUDA. It passes the CPU off as the GPU, and its gemmtune_gemm, which comes
+// before the library's, computes on the host. So all between Python and the library's door runs as it does on a GPU.
+#include <dlfcn.h>
+#include <gemmtune/gemmtune.h>
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+namespace {
+
+using std::int64_t;
+
+double load(const void* data, int64_t index, gemmtune_dtype dtype) {
+  if (dtype == GEMMTUNE_F32) return static_cast<const float*>(data)[index];
+  const std::uint16_t bits = static_cast<const std::uint16_t*>(data)[index];
+  if (dtype == GEMMTUNE_BF16) return std::bit_cast<float>(std::uint32_t{bits} << 16);
+  return std::bit_cast<float>((bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13) * 0x1p112;  // for finite numbers
+}
+
+void store(void* data, int64_t index, gemmtune_dtype dtype, double value) {
+  const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(dtype == GEMMTUNE_F16 ? value * 0x1p-112 : value));
+  if (dtype == GEMMTUNE_F32) {
+    static_cast<std::uint32_t*>(data)[index] = bits;
+  } else {
+    const std::uint32_t half =
+        dtype == GEMMTUNE_BF16 ? (bits + 0x8000) >> 16 : (bits >> 16 & 0x8000) | ((bits & 0x7fffffff) + 0x1000) >> 13;
+    static_cast<std::uint16_t*>(data)[index] = static_cast<std::uint16_t>(half);
+  }
+}
+
+double activate(double x, gemmtune_epilogue steps) {
+  if ((steps & GEMMTUNE_RELU) != 0) return std::fmax(x, 0);
+  if ((steps & GEMMTUNE_GELU) != 0) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  if ((steps & GEMMTUNE_GELU_TANH) != 0) return x * (1 + std::tanh(0.7978845608 * (x + 0.044715 * x * x * x))) / 2;
+  return (steps & GEMMTUNE_SILU) != 0 ? x / (1 + std::exp(-x)) : x;
+}
+
+void compute(const gemmtune_problem& p, const gemmtune_arguments& call, int64_t row, int64_t column) {
+  const auto linear = [&](const void* b, const void* bias) {
+    double sum = bias == nullptr ? 0 : load(bias, column, p.dtype);
+    for (int64_t k = 0; k < p.k; ++k) {
+      sum += load(call.a, p.trans_a == GEMMTUNE_TRANS ? k * p.lda + row : row * p.lda + k, p.dtype) *
+             load(b, p.trans_b == GEMMTUNE_TRANS ? column * p.ldb + k : k * p.ldb + column, p.dtype);
+    }
+    return sum;
+  };
+  double value = activate(linear(call.b, call.bias), p.epilogue);
+  if ((p.epilogue & GEMMTUNE_GATED) != 0) value *= linear(call.up, call.bias_up);
+  const int64_t index = row * p.n + column;
+  if (call.beta != 0)
+    value += call.residual != nullptr ? load(call.residual, row * call.residual_ld + column, p.out_dtype)
+                                      : load(call.c, index, p.out_dtype);
+  store(call.c, index, p.out_dtype, value);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// Tests set this to show each call to the library too, which then checks it, compiles for it and records it.
+bool stand_in_calls_library = false;
+const void* stand_in_last_a = nullptr;
+
+std::int32_t aoti_torch_device_type_cuda() { return 0; }
+std::int32_t aoti_torch_create_cuda_guard(std::int32_t /*device*/, void** /*guard*/) { return 0; }
+std::int32_t aoti_torch_get_current_cuda_stream(std::int32_t /*device*/, void** /*stream*/) { return 0; }
+
+gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* problem,
+                              const gemmtune_arguments* arguments) {
+  if (stand_in_calls_library) {
+    void* real = dlsym(dlopen("libgemmtune.so.0", RTLD_LAZY | RTLD_NOLOAD), "gemmtune_gemm");
+    if (const gemmtune_status status = reinterpret_cast<decltype(&gemmtune_gemm)>(real)(handle, problem, arguments))
+      return status;
+  }
+  stand_in_last_a = arguments->a;
+  for (int64_t i = 0; i < problem->m * problem->n; ++i) compute(*problem, *arguments, i / problem->n, i % problem->n);
+  return GEMMTUNE_SUCCESS;
+}
+}
+#pragma GCC visibility pop
+// NOLINTEND(readability-identifier-naming)
