@@ -76,7 +76,7 @@ struct EpilogueInputs {
   const void* up = nullptr;  ///< a second B, laid out like the first
   const void* bias_up = nullptr;
   const void* residual = nullptr;  ///< of C's type and size; null: C itself, as in BLAS
-  std::int64_t residual_ld = 0;
+  std::int64_t residual_ld = 0;    ///< 0: no padding
 };
 
 }  // namespace gemmtune

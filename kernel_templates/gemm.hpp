@@ -177,7 +177,8 @@ struct Call {
 
   [[nodiscard]] constexpr const void* residual() const { return inputs.residual != nullptr ? inputs.residual : c; }
   [[nodiscard]] constexpr MatrixShape residual_shape() const {
-    return {problem.m, problem.n, inputs.residual != nullptr ? inputs.residual_ld : problem.ldc};
+    if (inputs.residual == nullptr) return problem.c();
+    return {problem.m, problem.n, inputs.residual_ld != 0 ? inputs.residual_ld : problem.n};
   }
 
   /// Whether the residual is C itself.

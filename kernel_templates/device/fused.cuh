@@ -16,7 +16,7 @@ constexpr int kProducts = EPILOGUE_GATED ? 2 : 1;
 GT_DEVICE const Half* bias_of(const Arguments& args, int product) { return product == 0 ? args.bias : args.bias_up; }
 
 /// x * Phi(x), as max(x, 0) - t * Phi(-t) with t = |x|, which keeps the precision of both tails. The polynomial is a
-/// minimax fit to log2 Phi(-t), and leaves the result within 3e-7, in half the instructions of `erff`.
+/// minimax fit to log2 Phi(-t), and leaves the result within 5e-7, in half the instructions of `erff`.
 GT_DEVICE float gelu(float x) {
   const float t = smaller_magnitude(x, 16);  // the polynomial turns upwards further out
   float exponent = 3.07918308e-05F;

@@ -72,7 +72,7 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
   settle("lda", given.lda, given.a());
   settle("ldb", given.ldb, given.b());
   settle("ldc", given.ldc, given.c());
-  if (call.inputs.residual != nullptr) settle("residual_ld", call.inputs.residual_ld, given.c());
+  if (call.inputs.residual_ld != 0) settle("residual_ld", call.inputs.residual_ld, given.c());
   return by_rows ? call : Call{transposed(given), call.alpha, call.b, call.a, call.beta, call.c, call.inputs};
 }
 

@@ -9,7 +9,6 @@
 
 #include "runtime/library/engine.hpp"
 #include "runtime/library/fork_guard.hpp"
-#include "support/environment.hpp"
 #include "support/text.hpp"
 
 struct gemmtune_handle_s : gemmtune::Engine {  // NOLINT(readability-identifier-naming)
@@ -159,6 +158,8 @@ const gemmtune_choice& answer(Catalog& catalog, const gemmtune_problem& problem)
   const Pick pick = catalog.choose(sought);
   gemmtune_choice choice{.arch = catalog.gpu().arch};
   describe(pick, call, choice);
+  const Pick adding = catalog.choose(sought.with(sought.epilogue | Epilogue::residual));  // beta may be anything
+  choice.scratch_bytes = larger(choice.scratch_bytes, Plan(adding.slot->recipe(), call).scratch_bytes());
   kept = {catalog.serial(), problem, pick.slot, choice};
   return kept.choice;
 }
@@ -182,9 +183,8 @@ gemmtune_status gemmtune_open_with(const gemmtune_options* options, gemmtune_han
     Sources::Options wanted{.never_compile = given.never_compile != 0};
     if (given.db_path != nullptr) wanted.database = given.db_path;
     if (given.nvrtc_path != nullptr) wanted.nvrtc = given.nvrtc_path;
-    const auto recording = given.record_path != nullptr ? given.record_path : environment_variable("GEMMTUNE_RECORD");
     const ForkGuard guard;
-    *handle = new gemmtune_handle_s(std::move(wanted), recording);
+    *handle = new gemmtune_handle_s(std::move(wanted));
   });
 }
 
@@ -223,6 +223,14 @@ gemmtune_status gemmtune_prepare(gemmtune_handle handle, void* stream, const gem
     const Problem given = problem_of(sized(problem));
     const ForkGuard guard;
     engine.prepare_range(stream, problem->order, given, first_m);
+  });
+}
+
+gemmtune_status gemmtune_record(gemmtune_handle handle, const char* path) {
+  return guarded([&] {
+    Engine& engine = required(handle, "handle");
+    const ForkGuard guard;
+    engine.record(path);
   });
 }
 

@@ -4,12 +4,19 @@
 
 #include "runtime/gpu.hpp"
 #include "runtime/library/fork_guard.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 
 namespace gemmtune {
 
-Engine::Engine(Sources::Options options, const std::optional<std::string>& recording) : sources_(std::move(options)) {
-  if (recording) recorder_.emplace(*recording);
+Engine::Engine(Sources::Options options) : sources_(std::move(options)) { record(nullptr); }
+
+void Engine::record(const char* path) {
+  const std::optional<std::string> file = path != nullptr ? path : environment_variable("GEMMTUNE_RECORD");
+  std::unique_ptr<Recorder> next = file ? std::make_unique<Recorder>(*file) : nullptr;
+  const std::scoped_lock lock(recorder_mutex_);
+  recorder_ = std::move(next);
+  records_ = file.has_value();
 }
 
 template <class Make>
@@ -51,6 +58,8 @@ const Launcher& Engine::launcher_for(const Call& call) {
 }
 
 void Engine::on_multiplied(const Problem& problem) {
+  if (!records_) return;
+  const std::scoped_lock lock(recorder_mutex_);
   if (recorder_) recorder_->count(problem);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <deque>
+#include <memory>
 
 #include "runtime/launch/dispatcher.hpp"
 #include "runtime/library/recorder.hpp"
@@ -13,7 +14,10 @@ namespace gemmtune {
 
 class Engine : public Dispatcher {
  public:
-  Engine(Sources::Options options, const std::optional<std::string>& recording);
+  explicit Engine(Sources::Options options);
+
+  /// As `gemmtune_record`.
+  void record(const char* path);
 
   /// The current GPU's, or the first's if the thread has no context.
   Catalog& current_catalog();
@@ -32,7 +36,9 @@ class Engine : public Dispatcher {
   Catalog& find_or_make(std::atomic<Catalog*>& place, const Make& make);
 
   Sources sources_;
-  std::optional<Recorder> recorder_;
+  std::atomic<bool> records_ = false;  ///< so that other calls take no lock
+  std::mutex recorder_mutex_;
+  std::unique_ptr<Recorder> recorder_;
   std::atomic<const cuda::Driver*> driver_ = nullptr;
   std::mutex mutex_;
   std::deque<Catalog> catalogs_;

@@ -109,6 +109,7 @@ struct Scratch {
 
 void require_success(gemmtune_status status) {
   if (status == GEMMTUNE_INVALID_ARGUMENT) refuse(gemmtune_last_error());
+  if (status == GEMMTUNE_OUT_OF_MEMORY) throw std::runtime_error(concat("CUDA out of memory: ", gemmtune_last_error()));
   if (status != GEMMTUNE_SUCCESS) throw Failure(status);
 }
 

@@ -1,4 +1,4 @@
-// What Python loads: the operators' kernel, and the handle that it runs on. Python calls the functions at the end.
+// What Python loads: the operator's kernel, and the handle that it runs on. Python calls the functions at the end.
 #include <atomic>
 #include <mutex>
 
@@ -14,12 +14,12 @@ class CurrentHandle {
 
   /// The default database is looked for at the first call, so that a program may name it after importing gemmtune.
   gemmtune_handle get() {
-    if (handle_ == nullptr) std::call_once(first_call_, [this] { open(nullptr, nullptr); });
+    if (handle_ == nullptr) std::call_once(first_call_, [this] { open(nullptr); });
     return handle_;
   }
 
-  void open(const char* database, const char* recording) {
-    const gemmtune_options options{sizeof options, database, 0, nvrtc_.empty() ? nullptr : nvrtc_.c_str(), recording};
+  void open(const char* database) {
+    const gemmtune_options options{sizeof options, database, 0, nvrtc_.empty() ? nullptr : nvrtc_.c_str()};
     gemmtune_handle opened = nullptr;
     require_success(gemmtune_open_with(&options, &opened));
     handle_ = opened;
@@ -72,23 +72,22 @@ const char* failure_of(const Work& work) noexcept {
 #pragma GCC visibility push(default)
 extern "C" {
 
-/// `nvrtc` may be null.
-const char* gemmtune_torch_start(const char* nvrtc) {
-  return failure_of([&] { current.compile_with(nvrtc); });
-}
-
-/// Gives the kernel to an operator that has linear's schema. It is every device's, so that it can name a stray tensor.
-const char* gemmtune_torch_implement(const char* name) {
+/// The kernel is every device's, so that it can name a stray tensor. `nvrtc` may be null.
+const char* gemmtune_torch_implement_linear(const char* nvrtc) {
   return failure_of([&] {
+    current.compile_with(nvrtc);
     static void* const library =
         get<Handle>(api().open_library, "gemmtune", "CompositeExplicitAutograd", "gemmtune", 0U);
-    api().implement(library, name, linear_kernel, kVersion);
+    api().implement(library, "linear", linear_kernel, kVersion);
   });
 }
 
-/// Later calls are served from this database and noted in this file. Either may be null, for the library's default.
-const char* gemmtune_torch_open(const char* database, const char* recording) {
-  return failure_of([&] { current.open(database, recording); });
+const char* gemmtune_torch_open(const char* database) {
+  return failure_of([&] { current.open(database); });
+}
+
+const char* gemmtune_torch_record(const char* path) {
+  return failure_of([&] { require_success(gemmtune_record(current.get(), path)); });
 }
 
 /// Those that were used since it was last asked.

@@ -14,15 +14,15 @@ std::string to_string(Sizes sizes) {
   return concat('[', join(sizes, ", ", [](std::int64_t size) { return std::to_string(size); }), ']');
 }
 
-Tensor::Tensor(OwnedTensor handle, const char* name)
-    : handle_(std::move(handle)),
-      name_(name),
-      dtype_(get<std::int32_t>(api().dtype, handle_.get())),
-      device_(get<std::int32_t>(api().device_index, handle_.get())) {
+Tensor::Tensor(OwnedTensor handle, const char* name) : handle_(std::move(handle)), name_(name) {
+  if (!get<bool>(api().is_defined, handle_.get()))
+    throw std::invalid_argument(concat(name, " must be a tensor, not None"));
   if (get<std::int32_t>(api().device_type, handle_.get()) != api().cuda)
     throw std::invalid_argument(concat(name, " must be on a CUDA device"));
   if (get<std::int32_t>(api().layout, handle_.get()) != api().strided)
     throw std::invalid_argument(concat(name, " must be a dense tensor"));
+  dtype_ = get<std::int32_t>(api().dtype, handle_.get());
+  device_ = get<std::int32_t>(api().device_index, handle_.get());
   const auto dimensions = static_cast<std::size_t>(get<std::int64_t>(api().dimensions, handle_.get()));
   sizes_ = {get<const std::int64_t*>(api().sizes, handle_.get()), dimensions};
   strides_ = {get<const std::int64_t*>(api().strides, handle_.get()), dimensions};

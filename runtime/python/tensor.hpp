@@ -58,8 +58,8 @@ class Tensor {
   const char* name_;
   Sizes sizes_;
   Sizes strides_;
-  std::int32_t dtype_;
-  std::int32_t device_;
+  std::int32_t dtype_ = 0;
+  std::int32_t device_ = 0;
 };
 
 }  // namespace gemmtune::torch

@@ -64,6 +64,7 @@ struct Interface {
   Function<const char*, const char*, const char*, std::uint32_t, Handle*> open_library{"aoti_torch_library_init_impl"};
   Function<Handle, const char*, Kernel, std::uint64_t> implement{"torch_library_impl"};
 
+  Function<Handle, bool*> is_defined{"aoti_torch_is_defined"};
   Function<Handle, std::int64_t*> dimensions{"aoti_torch_get_dim"};
   Function<Handle, Sizes*> sizes{"aoti_torch_get_sizes"};
   Function<Handle, Sizes*> strides{"aoti_torch_get_strides"};

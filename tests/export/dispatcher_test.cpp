@@ -56,7 +56,7 @@ TEST_F(Dispatching, GivesAResidualThePlainWinnerAndAnEpilogueNoneButItsOwn) {
   const auto fused = [this](Epilogue epilogue, const EpilogueInputs& inputs) {
     return dispatcher.gemm(nullptr, 101, 111, 111, 64, 128, 4096, 1, a, 4096, b, 128, 1, c, 128, {}, epilogue, inputs);
   };
-  EXPECT_EQ(fused(Epilogue::none, {.residual = mock::nowhere(4), .residual_ld = 128}).message, "");
+  EXPECT_EQ(fused(Epilogue::none, {.residual = mock::nowhere(4)}).message, "");
   EXPECT_EQ(last_cubin(), "W");
   EXPECT_EQ(driver.launches.back().arguments.residual, mock::nowhere(4));
   EXPECT_EQ(fused(Epilogue::relu, {}).code, Status::kNoKernel);

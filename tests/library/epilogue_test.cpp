@@ -89,6 +89,17 @@ TEST_F(FusedCalls, AResidualRunsItsTwinsWinnerUntilItHasItsOwn) {
   EXPECT_EQ(kernel_for(handle, adding), "adding");
   EXPECT_EQ(kernel_for(handle, tuned), "plain");
   EXPECT_EQ(driver.stalls, before);
+  EXPECT_EQ(handle.lookup(described(tuned)).scratch_bytes, sizeof(float) * 4 * 64 * 128);
+}
+
+TEST_F(FusedCalls, AreRecordedWhileThatIsAskedFor) {
+  run(handle, tuned);
+  ASSERT_EQ(gemmtune_record(handle.get(), (folder / "calls.csv").c_str()), GEMMTUNE_SUCCESS);
+  run(handle, gated);
+  ASSERT_EQ(gemmtune_record(handle.get(), nullptr), GEMMTUNE_SUCCESS);
+  run(handle, tuned);
+  EXPECT_THAT(read_file(folder / "calls.csv"),
+              testing::EndsWith("count\n64,128,4096,nn,4096,128,128,16,f32,f16,f16,bias+silu+gated,1\n"));
 }
 
 TEST_F(FusedCalls, NoKernelOfAnotherEpilogueStandsIn) {

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import tempfile
-from functools import partial
 
 import pytest
 import torch
@@ -19,8 +18,7 @@ else:
     *_, STAND_IN = (ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in os.environ["STAND_INS"].split(":"))
     from gemmtune import _operators
 
-    for name in ("linear", "_linear_without_gradients"):
-        _operators._library.impl(name, partial(_operators._autocast, getattr(torch.ops.gemmtune, name)), "AutocastCPU")
+    _operators._library.impl("linear", _operators._autocast, "AutocastCPU")
 
 
 @pytest.fixture(autouse=True)

@@ -79,6 +79,7 @@ def test_matmul():
 BAD_ARGUMENTS = {
     "x must be float16 or bfloat16": lambda: {"x": torch.randn(3, 16)},
     "x must have at least one dimension": lambda: {"x": normal()},
+    "weight must be a tensor, not None": lambda: {"weight": None},
     "x must be a dense tensor": lambda: {"x": normal(3, 16).to_sparse()},
     "weight must be bfloat16 as x is": lambda: {"weight": normal(8, 16, dtype=torch.float16)},
     r"weight has shape \[16, 8\], .* must have \[N, 16\]": lambda: {"weight": normal(16, 8)},
@@ -103,6 +104,11 @@ def test_matmul_names_its_own_arguments():
         gemmtune.matmul(normal(3, 16), normal(8, 16))
     with pytest.raises(ValueError, match="b must be bfloat16 as a is"):
         gemmtune.matmul(normal(3, 16), torch.randn(16, 8))
+
+
+def test_a_lack_of_memory_is_pytorchs_own_error():
+    with pytest.raises(torch.OutOfMemoryError):
+        gemmtune.linear(normal(1, 8).expand(1 << 30, 8), normal(1, 8).expand(1 << 30, 8))
 
 
 def test_a_tensor_on_another_device_is_named(gpu):

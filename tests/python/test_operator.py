@@ -5,6 +5,7 @@ import pytest
 import reference
 import torch
 from reference import assert_rounded_once, normal
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
 
 DEVICE = torch.get_default_device().type
@@ -52,6 +53,26 @@ def test_gradients_without_rows():
     gemmtune.linear(x, weight, activation="relu").sum().backward()
     assert x.grad.shape == x.shape
     assert torch.equal(weight.grad, torch.zeros_like(weight))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_gradients_survive_vmap_and_a_trace_that_was_made_without_them():
+    x, weight = normal(2, 3, 16, requires_grad=True), normal(8, 16)
+
+    def layer(rows):
+        return gemmtune.linear(rows, weight) + rows[..., :8]
+
+    (expected,) = torch.autograd.grad(layer(x).sum(), x)
+    for function in (torch.vmap(layer), torch.jit.trace(layer, x.detach()), make_fx(layer)(x.detach())):
+        assert_near(torch.autograd.grad(function(x).sum(), x)[0], expected)
+
+
+def test_the_backward_pass_ignores_the_autocast_around_it():
+    x, weight, bias, _ = trainable(dtype=torch.float16)
+    total = gemmtune.linear(x, weight, bias, activation="gelu").sum()
+    expected = torch.autograd.grad(total, (x, weight), retain_graph=True)
+    with torch.autocast(DEVICE, torch.bfloat16):
+        torch.testing.assert_close(torch.autograd.grad(total, (x, weight)), expected, rtol=0, atol=0)
 
 
 def test_forward_mode_is_refused_rather_than_wrong():

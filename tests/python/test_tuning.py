@@ -20,15 +20,14 @@ def search(monkeypatch, library):
     """Without a GPU, the search stores estimates for the mock driver's."""
     if not torch.cuda.is_available():
         real = _tuning._search
-        monkeypatch.setattr(_tuning, "_free_devices", lambda: [0])
+        monkeypatch.setattr(_tuning, "_freed", lambda devices: [0])
         monkeypatch.setattr(
             _tuning,
             "_search",
             lambda options: real([o for o in options[:-1] if o != "--require-gpu"] + ["--arch=sm_86"]),
         )
     yield
-    _tuning._database = None
-    gemmtune._native.serve_from(None)
+    _tuning._serve_from(None)
 
 
 def winners(database):
@@ -53,6 +52,16 @@ def test_it_tunes_what_ran_inside_and_shows_progress(tmp_path, capsys):
     with gemmtune.tuning():
         gemmtune.linear(x[:8], weight, activation="silu", gated=True)
     assert len(winners(tmp_path / "my.db")) == 2
+
+
+def test_a_block_in_a_loop_searches_once_and_leaks_nothing(tmp_path, capsys):
+    open_files = []
+    for _ in range(3):
+        with gemmtune.tuning(db=tmp_path / "my.db"):
+            gemmtune.linear(normal(8, 64), normal(64, 64), activation="silu", gated=True)
+        open_files.append(len(os.listdir("/proc/self/fd")))
+    assert open_files[1] == open_files[2]
+    assert capsys.readouterr().err.count("Tuning 1 shape") == 1
 
 
 def test_nothing_is_tuned_after_an_exception_or_without_calls(tmp_path):

@@ -20,7 +20,7 @@ typedef int gemmtune_status;
 enum {
   GEMMTUNE_SUCCESS = 0,
   GEMMTUNE_INVALID_ARGUMENT = 1,
-  GEMMTUNE_BAD_FILE = 2,      /* the database, or the file of $GEMMTUNE_RECORD */
+  GEMMTUNE_BAD_FILE = 2,      /* the database, or a recording */
   GEMMTUNE_NO_DRIVER = 3,     /* or no GPU */
   GEMMTUNE_NO_KERNEL = 4,     /* none is stored that can run here, and none can be compiled */
   GEMMTUNE_OUT_OF_MEMORY = 5, /* on the host or the GPU */
@@ -75,10 +75,9 @@ GEMMTUNE_API const char* gemmtune_last_error(void);
 
 typedef struct gemmtune_options {
   size_t size;
-  const char* db_path;     /* NULL: the default database, which need not exist */
-  int64_t never_compile;   /* nonzero: use stored kernels alone, and never load NVRTC */
-  const char* nvrtc_path;  /* the libnvrtc to compile with; NULL: that of $GEMMTUNE_NVRTC, or the system's */
-  const char* record_path; /* as $GEMMTUNE_RECORD, for this handle alone; NULL: that */
+  const char* db_path;    /* NULL: the default database, which need not exist */
+  int64_t never_compile;  /* nonzero: use stored kernels alone, and never load NVRTC */
+  const char* nvrtc_path; /* the libnvrtc to compile with; NULL: that of $GEMMTUNE_NVRTC, or the system's */
 } gemmtune_options;
 
 /* Reads the winners that the database has now; it is never written. Needs no GPU. On failure *handle is NULL.
@@ -144,6 +143,10 @@ GEMMTUNE_API gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtun
 GEMMTUNE_API gemmtune_status gemmtune_prepare(gemmtune_handle handle, void* stream, const gemmtune_problem* problem,
                                               int64_t first_m);
 
+/* Appends the problems of the handle's later calls to a file that `gemmtune search --shapes` reads. NULL ends that, and
+ * goes back to the file of $GEMMTUNE_RECORD, if there is one. */
+GEMMTUNE_API gemmtune_status gemmtune_record(gemmtune_handle handle, const char* path);
+
 /* ---- Looking up ---- */
 
 /* Its pointers are valid until gemmtune_close. For a column-major problem the kernel computes the transpose of C, so
@@ -151,11 +154,11 @@ GEMMTUNE_API gemmtune_status gemmtune_prepare(gemmtune_handle handle, void* stre
 typedef struct gemmtune_choice {
   size_t size;
   const char* family;
-  const char* gpu;     /* where it was measured on this problem; else NULL */
-  const void* config;  /* for gemmtune_parameter */
-  double time_us;      /* measured there; else 0 */
-  double cublas_ratio; /* cuBLAS's time over that; 0 if not measured */
-  size_t scratch_bytes;
+  const char* gpu;      /* where it was measured on this problem; else NULL */
+  const void* config;   /* for gemmtune_parameter */
+  double time_us;       /* measured there; else 0 */
+  double cublas_ratio;  /* cuBLAS's time over that; 0 if not measured */
+  size_t scratch_bytes; /* enough for any beta */
   int64_t blocks; /* of the multiply; if `persistent`, only as many of them as fit on the GPU at once are launched */
   int threads, cluster, shared_bytes, persistent;
   gemmtune_match match;

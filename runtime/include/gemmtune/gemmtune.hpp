@@ -71,7 +71,7 @@ class Handle {
   enum class Compile { when_needed, never };
 
   explicit Handle(const char* db_path = nullptr, Compile compile = Compile::when_needed) {
-    const gemmtune_options options{sizeof options, db_path, compile == Compile::never ? 1 : 0, nullptr, nullptr};
+    const gemmtune_options options{sizeof options, db_path, compile == Compile::never ? 1 : 0, nullptr};
     gemmtune_handle opened = nullptr;
     check(gemmtune_open_with(&options, &opened));
     handle_.reset(opened);

@@ -33,20 +33,31 @@ def linear(
         A new contiguous tensor of shape [..., N].
 
     Raises:
-        ValueError: an argument is wrong; the message names it.
+        ValueError: a shape, dtype, device or activation is wrong; the message names the argument.
         RuntimeError: the database can't be read, there is no kernel, or CUDA failed.
     """
     if forward_ad._current_level >= 0:
         _refuse_tangents(x, weight, bias, residual)
-    wants_gradients = torch.is_grad_enabled() and (
-        getattr(x, "requires_grad", False)
-        or getattr(weight, "requires_grad", False)
-        or getattr(bias, "requires_grad", False)
-        or getattr(residual, "requires_grad", False)
-    )
-    if wants_gradients or torch.compiler.is_compiling():
+    if torch.compiler.is_compiling():
         return _operators.linear(x, weight, bias, activation, gated, residual)
-    return _operators.linear_without_gradients(x, weight, bias, activation, gated, residual)
+    try:
+        if torch.is_grad_enabled() and _may_want_gradients(x, weight, bias, residual):
+            return _operators.linear(x, weight, bias, activation, gated, residual)
+        # Autograd that is written in Python costs a call several microseconds, even if it has nothing to do.
+        with torch._C._AutoDispatchBelowAutograd():
+            return _operators.linear(x, weight, bias, activation, gated, residual)
+    except RuntimeError as error:
+        if str(error).startswith("CUDA out of memory"):  # PyTorch's C interface loses the class
+            raise torch.OutOfMemoryError(str(error)) from None
+        raise
+
+
+def _may_want_gradients(*tensors: Tensor | None) -> bool:
+    """Under vmap, a tensor doesn't tell."""
+    for tensor in tensors:
+        if getattr(tensor, "requires_grad", False):
+            return True
+    return torch._C._are_functorch_transforms_active()
 
 
 def _refuse_tangents(*tensors: Tensor | None) -> None:
@@ -57,6 +68,8 @@ def _refuse_tangents(*tensors: Tensor | None) -> None:
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """Computes `a @ b` for a of shape [..., K] and a matrix b of shape [K, N], with the types and errors of `linear`."""
+    if not isinstance(a, Tensor) or not isinstance(b, Tensor):
+        raise TypeError(f"a and b must be tensors, not {type(a).__name__} and {type(b).__name__}")
     if b.dim() != 2 or a.dim() == 0 or a.shape[-1] != b.shape[0]:
         raise ValueError(f"a has shape {list(a.shape)} and b {list(b.shape)}, but they must have [..., K] and [K, N]")
     try:

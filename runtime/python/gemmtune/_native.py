@@ -21,20 +21,22 @@ def _call(name: str, *texts: str | Path | None) -> None:
         raise RuntimeError(os.fsdecode(failure))
 
 
-def implement(operator: str) -> None:
-    """Gives the kernel to an operator that has linear's schema."""
-    _call("implement", operator)
+def implement_linear() -> None:
+    """Gives the operator its kernel."""
+    _call("implement_linear", find_nvrtc())
 
 
-def serve_from(database: Path | None, recording: Path | None = None) -> None:
-    """Later calls take their kernels from the database, or the default one, and are noted in the recording."""
-    _call("open", database, recording)
+def serve_from(database: Path | None) -> None:
+    """Later calls take their kernels from the database as it is now; None is the default one."""
+    _call("open", database)
+
+
+def record(recording: Path | None) -> None:
+    """Later calls are noted in the file; None stops that."""
+    _call("record", recording)
 
 
 def take_devices() -> list[int]:
     """Those that were used since it was last asked."""
     bits = _library.gemmtune_torch_take_devices()
     return [index for index in range(bits.bit_length()) if bits >> index & 1]
-
-
-_call("start", find_nvrtc())

@@ -38,12 +38,12 @@ def _fake(
     """The kernel checks the rest when it runs."""
     torch._check(x.dim() > 0 and weight.dim() == 2, lambda: "weight must have two dimensions, and x at least one")
     torch._check(x.shape[-1] == weight.shape[1], lambda: "the last dimensions of x and weight must be equal")
+    torch._check_value(activation in (None, *_ACTIVATIONS), lambda: f"activation must be one of {list(_ACTIVATIONS)}")
     width = weight.shape[0] // 2 if gated else weight.shape[0]
     return x.new_empty((*x.shape[:-1], width), dtype=(x if residual is None else residual).dtype)
 
 
 def _autocast(
-    operator: Callable[..., Tensor],
     x: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
@@ -61,7 +61,7 @@ def _autocast(
     with torch.autocast(x.device.type, enabled=False):
         if residual is not None:
             residual = residual.to(torch.promote_types(residual.dtype, dtype))
-        return operator(narrow(x), narrow(weight), narrow(bias), activation, gated, residual)
+        return linear(narrow(x), narrow(weight), narrow(bias), activation, gated, residual)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -84,6 +84,11 @@ def _as_rows(tensor: Tensor) -> Tensor:
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    with torch.autocast(grad.device.type, enabled=False):  # the saved tensors have the forward pass's types
+        return _gradients(ctx, grad)
+
+
+def _gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     """The forward pass never wrote what the activation was applied to, so that is computed again."""
     x, weight, bias = ctx.saved_tensors
     wanted = (*ctx.needs_input_grad, False, False, False, False)  # it leaves out trailing defaults
@@ -102,18 +107,9 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     return (of_x, of_weight, of_bias, None, None, of_residual)[: len(ctx.needs_input_grad)]
 
 
-def _define(name: str) -> Callable[..., Tensor]:
-    _library.define(name + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
-    _native.implement(name)
-    operator: Callable[..., Tensor] = getattr(torch.ops.gemmtune, name).default
-    torch.library.register_fake(f"gemmtune::{name}", _fake, lib=_library)
-    _library.impl(name, partial(_autocast, operator), "AutocastCUDA")
-    return operator
-
-
-linear = _define("linear")
+_library.define("linear" + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
+_native.implement_linear()
+linear: Callable[..., Tensor] = torch.ops.gemmtune.linear.default
+torch.library.register_fake("gemmtune::linear", _fake, lib=_library)
 torch.library.register_autograd("gemmtune::linear", _backward, setup_context=_save, lib=_library)
-
-# Autograd that is written in Python costs every call several microseconds, whether or not it wants gradients.
-linear_without_gradients = _define("_linear_without_gradients")
-_library.impl("_linear_without_gradients", torch.library.fallthrough_kernel, "Autograd")
+_library.impl("linear", _autocast, "AutocastCUDA")

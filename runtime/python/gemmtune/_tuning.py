@@ -17,6 +17,7 @@ from . import _native
 
 _recording = threading.Lock()
 _database: Path | None = None  # that calls are served from; None is the default one
+_tuned: set[tuple[object, ...]] = set()  # each problem, with where and how it was tuned
 
 _SOME_SHAPE_FAILED = 1  # the program's exit status
 
@@ -25,8 +26,8 @@ _SOME_SHAPE_FAILED = 1  # the program's exit status
 def tuning(budget: float | None = None, db: str | os.PathLike[str] | None = None) -> Iterator[None]:
     """Notes the problems that run inside it, tunes them on leaving, and serves the winners from then on.
 
-    Calls count from any thread, eager or compiled, backward passes too. Those that the database has winners for cost
-    no time. If the block raises, nothing is tuned. A CUDA graph keeps the kernels that it captured, so capture after.
+    Calls count from any thread, eager or compiled, backward passes too. Those that the database has winners for aren't
+    tuned again. If the block raises, nothing is tuned. A CUDA graph keeps the kernels that it captured, so capture after.
 
     Args:
         budget: the seconds that tuning may take on each kind of GPU; by default, a few for each problem.
@@ -37,51 +38,61 @@ def tuning(budget: float | None = None, db: str | os.PathLike[str] | None = None
         RuntimeError: the database can't be used, or the search couldn't run. A problem that couldn't be tuned, as for
             lack of memory, only gives a warning, and goes on running untuned.
     """
-    global _database
     if budget is not None and not (isinstance(budget, int | float) and 0 < budget < float("inf")):
         raise ValueError(f"budget is {budget!r}, but must be a positive number of seconds")
     database = _database if db is None else Path(db).expanduser().absolute()
     if not _recording.acquire(blocking=False):
         raise RuntimeError("gemmtune.tuning() is already under way")
 
-    def serve(recording: Path | None = None) -> None:
-        _native.serve_from(database if database and database.exists() else _database, recording)
-
     try:
+        if database != _database and database and database.exists():
+            _serve_from(database)
         with tempfile.TemporaryDirectory(prefix="gemmtune-") as folder:
             recording = Path(folder, "calls.csv")
-            serve(recording)
             _native.take_devices()
+            _native.record(recording)
             try:
                 yield
-                if recording.stat().st_size > 0:
-                    _tune(recording, budget, database)
             finally:
-                serve()
-                _database = database if database and database.exists() else _database
+                _native.record(None)
+            _tune(recording, budget, database)
     finally:
         _recording.release()
 
 
+def _serve_from(database: Path | None) -> None:
+    global _database
+    _native.serve_from(database)
+    _database = database
+
+
 def _tune(recording: Path, budget: float | None, database: Path | None) -> None:
+    """A block in a loop costs nothing once it has met all its problems."""
+    used = _native.take_devices()
+    problems = {row.rpartition(",")[0] for row in recording.read_text().splitlines()}  # the last cell is a count
+    wanted = {(problem, device, budget, database) for problem in problems for device in used}
+    if wanted <= _tuned:
+        return
     options = [f"--shapes={recording}", "--require-gpu"]
     options += [] if budget is None else [f"--budget={budget:f}s"]
     options += [] if database is None else [f"--db={database}"]
-    for device in _free_devices():
-        status = _search([*options, f"--device={device}"])
-        if status == _SOME_SHAPE_FAILED:
-            warnings.warn("gemmtune couldn't tune everything; its messages above say why", RuntimeWarning, stacklevel=4)
-        elif status != 0:
-            raise RuntimeError(f"`gemmtune search` ended with status {status}; its messages above say why")
+    statuses = {_search([*options, f"--device={device}"]) for device in _freed(used)}
+    if failures := statuses - {0, _SOME_SHAPE_FAILED}:
+        raise RuntimeError(f"`gemmtune search` ended with status {min(failures)}; its messages above say why")
+    if database is None or database.exists():
+        _serve_from(database)
+    if _SOME_SHAPE_FAILED in statuses:
+        warnings.warn("gemmtune couldn't tune everything; its messages above say why", RuntimeWarning, stacklevel=4)
+    else:
+        _tuned.update(wanted)
 
 
-def _free_devices() -> list[int]:
-    """One of each kind that was used, left idle and with the memory that PyTorch only had cached given back."""
-    used = _native.take_devices()
-    for device in used:
+def _freed(devices: list[int]) -> list[int]:
+    """One device of each kind, left idle and with the memory that PyTorch only had cached given back."""
+    for device in devices:
         torch.cuda.synchronize(device)
     torch.cuda.empty_cache()
-    roomiest_last = sorted(used, key=lambda device: torch.cuda.mem_get_info(device)[0])
+    roomiest_last = sorted(devices, key=lambda device: torch.cuda.mem_get_info(device)[0])
     return list({torch.cuda.get_device_name(device): device for device in roomiest_last}.values())
 
 
