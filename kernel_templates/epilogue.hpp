@@ -21,6 +21,7 @@ enum class Epilogue : std::uint8_t {
   residual = 64,  ///< beta isn't 0. Every kernel can add one, so this step is no part of a kind.
 };
 
+// NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): they are flags
 constexpr Epilogue operator|(Epilogue a, Epilogue b) {
   return static_cast<Epilogue>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
 }
@@ -30,6 +31,7 @@ constexpr Epilogue operator&(Epilogue a, Epilogue b) {
 constexpr Epilogue without(Epilogue all, Epilogue steps) {
   return static_cast<Epilogue>(static_cast<unsigned>(all) & ~static_cast<unsigned>(steps));
 }
+// NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
 
 /// Whether it has any of the steps.
 constexpr bool has(Epilogue all, Epilogue steps) { return (all & steps) != Epilogue::none; }

@@ -66,6 +66,7 @@ std::vector<Kind> all_kinds() {
 std::vector<Epilogue> all_epilogues() {
   std::vector<Epilogue> epilogues;
   for (unsigned steps = 0; steps <= static_cast<unsigned>(kEveryStep); ++steps) {
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): they are flags
     if (const auto epilogue = static_cast<Epilogue>(steps); is_known(epilogue)) epilogues.push_back(epilogue);
   }
   return epilogues;

@@ -75,7 +75,7 @@ struct TypeIf<false, A, B> {
 
 /// `std::conditional_t`
 template <bool FIRST, class A, class B>
-using Choose = typename TypeIf<FIRST, A, B>::Type;
+using Choose = typename TypeIf<FIRST, A, B>::Type;  // NOLINT(readability-redundant-typename): kernels are C++17
 
 /// N values that move between registers and memory in one instruction.
 template <class T, int N>

@@ -37,7 +37,7 @@ class NamedTypes {
 struct KindChoice {
   std::optional<Dtype> dtype;
   std::optional<Dtype> out_dtype;
-  std::optional<Epilogue> epilogue = {};
+  std::optional<Epilogue> epilogue;
 
   // Both take a kind with the whole epilogue of its problem, residual and all.
 
