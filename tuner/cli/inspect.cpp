@@ -129,6 +129,8 @@ int run_inspect_template(const InspectFlags& line) {
 }
 
 int run_inspect(const InspectFlags& line) {
+  if ((line.fix || !line.compiler_flags.empty()) && !line.source_file)
+    throw InputError("--fix and --flags are for a file to inspect, as in `inspect my.cu --fix -o cured.cu`");
   if (line.source_template) return run_inspect_template(line);
   return line.source_file ? run_inspect_file(line) : run_inspect_config(line);
 }
@@ -138,6 +140,7 @@ int run_inspect(const InspectFlags& line) {
 Subcommand inspect_command() {
   Subcommand command{"inspect", "Explain a config, or the kernels in a CUDA file; exit 1 on local memory",
                      "  gemmtune inspect my.cu --arch sm_86 -I include -D BM=64\n"
+                     "  gemmtune inspect my.cu --arch sm_86 --fix -o cured.cu\n"
                      "  gemmtune inspect --shape 4096x4096x4096\n"
                      "  gemmtune inspect --arch sm_86 --family mma --set SMEM=pad --emit cuda -o kernel.cu\n"
                      "  gemmtune inspect --family simt --set UNROLL=1 --time\n"
@@ -158,8 +161,13 @@ Subcommand inspect_command() {
   command.option("--grid", &line.own.grid, "X[,Y[,Z]]", "The blocks in a template's grid").needs = "--template";
   command.option("--smem", &line.own.smem, "BYTES", "The dynamic shared memory of a block [0]");
   command.option("--nvcc", &line.nvcc, "PATH", "The nvcc to compile the file with");
+  command
+      .option("--flags", &line.compiler_flags, "'FLAGS'",
+              "Those of the file's own build, as in '-maxrregcount=64 --use_fast_math'")
+      .form = Flag::Form::one_value_each;
+  command.flag("--fix", line.fix, "Write the file with the least change that cured its local memory");
   command.option("--emit", &line.emit, "cuda|ptx|cubin", "Write the config's kernel out");
-  command.option("-o,--output", &line.output, "FILE", "Where --emit writes [standard output]");
+  command.option("-o,--output", &line.output, "FILE", "Where --emit or --fix writes [standard output]");
   command.flag("--time", line.time, "Time the config on a GPU, even if it was rejected; nothing is stored");
   return command;
 }

@@ -12,7 +12,9 @@ struct InspectFlags : BuildFlags {
   std::optional<std::string> nvcc;
   std::optional<std::string> emit;
   std::string output = "-";
+  std::vector<std::string> compiler_flags;
   bool time = false;
+  bool fix = false;
 };
 
 int run_inspect_file(const InspectFlags& line);

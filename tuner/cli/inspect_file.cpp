@@ -7,18 +7,23 @@
 #include "support/text.hpp"
 #include "tuner/cli/inspect.hpp"
 #include "tuner/cli/machine.hpp"
+#include "tuner/results/console.hpp"
 #include "tuner/results/output.hpp"
+#include "tuner/results/output_file.hpp"
 
 namespace gemmtune {
 namespace {
 
 constexpr Seconds kCompilePatience(300);
+constexpr Seconds kCurePatience(30);
 constexpr int kMostThreads = 1024;
 
 void check_file_usage(const InspectFlags& line) {
   if (line.time)
     throw InputError("a file is only compiled, never run; to time a GEMM in it, use `inspect --template FILE --time`");
-  if (line.emit || line.output != "-")
+  if (line.fix && line.json && line.output == "-")
+    throw InputError("--fix and --json would share standard output; name a file with -o");
+  if (line.emit || (line.output != "-" && !line.fix))
     throw InputError(
         "--emit and -o write out a config, not a file; for a GEMM in it, see `inspect --template FILE --time` and "
         "`export --template FILE`");
@@ -75,20 +80,43 @@ void choose_target(const InspectFlags& line, FileInspection& inspection) {
 }
 
 /// Either will do alone, but one that was named has to work.
-Compilers find_compilers(const InspectFlags& line) {
+Compilers find_compilers(const InspectFlags& line, Seconds patience) {
   Compilers compilers;
   if (const auto nvcc = line.nvcc ? std::optional<std::filesystem::path>(*line.nvcc) : find_nvcc())
-    compilers.push_back(nvcc_compiler(*nvcc, kCompilePatience));
+    compilers.push_back(nvcc_compiler(*nvcc, patience));
   try {
     const Nvrtc nvrtc(line.nvrtc);
-    compilers.push_back(
-        nvrtc_compiler(nvrtc, {"/proc/self/exe", "--worker", "compile", nvrtc.path()}, kCompilePatience));
+    compilers.push_back(nvrtc_compiler(nvrtc, {"/proc/self/exe", "--worker", "compile", nvrtc.path()}, patience));
   } catch (const InputError&) {
     throw;
   } catch (const Error& missing) {
     if (compilers.empty()) throw InputError(missing.what());
   }
   return compilers;
+}
+
+std::vector<InputFile> inputs_of(const UserFile& file, const std::filesystem::path& path) {
+  std::vector<std::filesystem::path> folders = file.include_folders;
+  folders.insert(folders.begin(), file.folder);
+  std::vector<InputFile> inputs{{path, "the file to inspect"}};
+  for (const SourceHeader& header : find_includes(file.text, folders).headers)
+    inputs.push_back({header.path, "one of its headers"});
+  return inputs;
+}
+
+/// The cures were found kernel by kernel, so the file that has them all is inspected again. Returns the exit code.
+int write_cured(const InspectFlags& line, FileInspection inspection, const UserFile& file, const Compilers& compilers) {
+  const UserFile cured = with_cures(inspection, file);
+  if (cured.text != file.text) {
+    inspect_file(inspection, cured, line.own.kernel, compilers, SourceBook(cured.name, cured.text));
+  } else if (inspection.count_with_local_memory() > 0) {
+    log_warning("no change to the file that was tried cures it, so nothing was written");
+    return 1;
+  }
+  write_output(line.output, cured.text);
+  const std::size_t left = inspection.count_with_local_memory();
+  if (left > 0) log_warning(fmt::format("{} of the kernels that were written still have local memory", left));
+  return left > 0 ? 1 : 0;
 }
 
 }  // namespace
@@ -98,13 +126,24 @@ int run_inspect_file(const InspectFlags& line) {
   FileInspection inspection;
   if (line.own.block) inspection.threads = parse_block(*line.own.block);
   if (line.own.smem) inspection.dynamic_shared_bytes = parse_dynamic_shared(*line.own.smem);
-  const UserFile file = read_user_file(line.source_file.value_or("-"), line.include_folders, line.macros);
+  UserFile file = read_user_file(line.source_file.value_or("-"), line.include_folders, line.macros);
+  file.flags = read_compiler_flags(line.compiler_flags);
+  if (line.fix) {
+    check_output(line, line.output);
+    refuse_to_overwrite(line.output, inputs_of(file, line.source_file == "-" ? "/dev/stdin" : file.name));
+  }
   inspection.file = file.name;
   choose_target(line, inspection);
 
   const SourceBook sources(file.name, file.text);
-  inspect_file(inspection, file, line.own.kernel, find_compilers(line), sources);
-  print(line.json ? file_inspection_json(inspection, sources) : file_inspection_text(inspection, sources));
+  const Compilers compilers = find_compilers(line, kCompilePatience);
+  inspect_file(inspection, file, line.own.kernel, compilers, sources);
+  if (inspection.count_with_local_memory() > 0)
+    try_cures(inspection, file, line.own.kernel, find_compilers(line, kCurePatience), sources);
+  if (!line.fix || line.output != "-")
+    print(line.json ? file_inspection_json(inspection, file, sources)
+                    : file_inspection_text(inspection, file, sources));
+  if (line.fix) return write_cured(line, inspection, file, compilers);
   return inspection.count_with_local_memory() > 0 ? 1 : 0;
 }
 

@@ -7,10 +7,18 @@ CauseText text_of(Cause cause) {
     case Cause::loop_index:
       return {"index", "loop", "a run-time index: it follows a loop that is not fully unrolled",
               "give every loop that indexes the array constant bounds and a bare #pragma unroll. If the index counts "
-              "stages, step by the number of stages around an unrolled loop over them."};
+              "stages, step by the number of stages around an unrolled loop over them.",
+              "pragmas on these loops were tried without success. Give the loops constant bounds. If a loop over K "
+              "lies inside them, move it outermost. If the index counts stages, step by the number of stages around an "
+              "unrolled loop over them."};
     case Cause::alternating_index:
       return {"index", "alternating", "a run-time index: it flips from one pass of a loop to the next",
               "step the loop by two, around a fully unrolled loop over both buffers. #pragma unroll 2 is not enough."};
+    case Cause::guarded_flip:
+      return {"index", "alternating",
+              "a run-time index: it flips only under a condition, so no unrolling makes it a constant",
+              "compute the index from the counter of a fully unrolled loop over both buffers (index = pass), and leave "
+              "only the work under the condition."};
     case Cause::thread_index:
       return {"index", "thread", "a run-time index: it depends on threadIdx or blockIdx",
               "keep only this thread's part in the array, or pick the element in an unrolled loop "
@@ -54,7 +62,9 @@ CauseText text_of(Cause cause) {
     case Cause::spill:
       return {"spill", "registers", "spills: more values are live at once than the thread has registers",
               "keep fewer values live, with a smaller tile for each thread or less unrolling of the outer loop; or "
-              "allow more registers, up to 255, with fewer threads or blocks in __launch_bounds__."};
+              "allow more registers, up to 255, with fewer threads or blocks in __launch_bounds__.",
+              "the changes that need no new design were tried, and the spills stay. Keep fewer values live, with a "
+              "smaller tile for each thread or less unrolling of the outer loop; or use fewer threads in a block."};
     case Cause::unknown:
       break;
   }

@@ -8,6 +8,7 @@ namespace gemmtune {
 enum class Cause {
   loop_index,
   alternating_index,
+  guarded_flip,
   thread_index,
   data_index,
   argument_index,
@@ -29,6 +30,7 @@ struct CauseText {
   std::string_view detail;  ///< in JSON
   std::string_view summary;
   std::string_view cure;
+  std::string_view other_cure;  ///< once the mechanical part of that has failed
 };
 
 CauseText text_of(Cause cause);

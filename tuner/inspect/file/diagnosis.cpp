@@ -128,6 +128,10 @@ class Detective {
     }
     for (const Cause cause : causes) note(diagnosis_.causes[cause], clue.where, &clue.access);
     if (causes.empty()) note(diagnosis_.bystanders, clue.where, &clue.access);
+    if (std::ranges::count(causes, Cause::alternating_index) == 0) return;
+    const auto [function, access] = clue.where;
+    for (const PtxInstruction* flip : tracers_.at(function).flips_of(access->address(), *access))
+      note(diagnosis_.flips, {function, flip});
   }
 
   std::vector<Cause> causes_of(const Clue& clue) {

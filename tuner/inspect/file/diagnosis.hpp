@@ -30,6 +30,17 @@ struct Diagnosis {
   /// Lines that are not to blame, but touch what the others have put into local memory.
   LineUses bystanders;
 
+  LineUses flips;  ///< of an index that goes back and forth
+
+  // What came of trying the usual cures.
+  bool is_cured = false;
+  std::set<Cause> tried_in_vain;
+
+  /// What is left to try against a cause.
+  [[nodiscard]] std::string_view advice_on(Cause cause) const {
+    return tried_in_vain.contains(cause) ? text_of(cause).other_cure : text_of(cause).cure;
+  }
+
   bool operator==(const Diagnosis&) const = default;
 };
 

@@ -77,4 +77,16 @@ Examination examine(const FileCompiler& compiler, const UserFile& file, const st
   return examine_those(is_new, compiler, with_instance(file, *wanted), target, sources);
 }
 
+std::optional<ExaminedKernel> examine_if_clean(const FileCompiler& compiler, const UserFile& file,
+                                               const std::string& target, const std::optional<std::string>& wanted,
+                                               const std::string& signature) {
+  const bool instantiates = wanted && wanted->ends_with('>');
+  const Compiled compiled = compiler.compile(instantiates ? with_instance(file, *wanted) : file, target);
+  for (const KernelResources& kernel : read_resources(compiled.image.empty() ? "" : compiled.log)) {
+    if (signature_of(kernel.symbol) == signature && !kernel.uses_local_memory())
+      return ExaminedKernel{compiler.name(), kernel, launch_bound(compiled.image, kernel.symbol)};
+  }
+  return std::nullopt;
+}
+
 }  // namespace gemmtune

@@ -28,4 +28,10 @@ struct Examination {
 Examination examine(const FileCompiler& compiler, const UserFile& file, const std::string& target,
                     const std::optional<std::string>& wanted, const SourceBook& sources);
 
+/// The kernel that has this signature once `wanted` is instantiated, without a diagnosis. Empty if it has local memory
+/// or doesn't compile.
+std::optional<ExaminedKernel> examine_if_clean(const FileCompiler& compiler, const UserFile& file,
+                                               const std::string& target, const std::optional<std::string>& wanted,
+                                               const std::string& signature);
+
 }  // namespace gemmtune

@@ -90,8 +90,10 @@ std::vector<Diagnosis> diagnose_all(const std::vector<KernelResources>& kernels,
 std::string diagnosis_text(const Diagnosis& diagnosis, const SourceBook& sources) {
   std::string text;
   for (const auto& [cause, uses] : diagnosis.causes) {
-    text += fmt::format("  Local memory from {}\n{}{}", text_of(cause).summary, lines_text(uses, sources),
-                        wrapped(fmt::format("Cure: {}", text_of(cause).cure), "    "));
+    text += fmt::format("  Local memory from {}\n{}", text_of(cause).summary, lines_text(uses, sources));
+    if ((cause == Cause::alternating_index || cause == Cause::guarded_flip) && !diagnosis.flips.empty())
+      text += "    The index flips at\n" + lines_text(diagnosis.flips, sources);
+    if (!diagnosis.is_cured) text += wrapped(fmt::format("Cure: {}", diagnosis.advice_on(cause)), "    ");
   }
   if (!diagnosis.bystanders.empty())
     text += "  These lines touch it too, but don't cause it\n" + lines_text(diagnosis.bystanders, sources);

@@ -122,4 +122,32 @@ void inspect_file(FileInspection& inspection, const UserFile& file, const std::o
   if (!kernel) warn_of_unused_templates(file, inspection);
 }
 
+void try_cures(FileInspection& inspection, const UserFile& file, const std::optional<std::string>& kernel,
+               const Compilers& compilers, const SourceBook& sources) {
+  for (std::size_t index = 0; index < inspection.kernels.size(); ++index) {
+    std::vector<ExaminedKernel>& versions = inspection.kernels[index];
+    const std::string signature = signature_of(versions.front().resources.symbol);
+    const auto trial = [&](const UserFile& changed) {
+      std::vector<ExaminedKernel> after;
+      for (const auto& compiler : compilers) {
+        if (std::ranges::count(versions, compiler->name(), &ExaminedKernel::compiler) == 0) continue;
+        std::optional<ExaminedKernel> clean =
+            examine_if_clean(*compiler, changed, inspection.target, kernel, signature);
+        if (!clean) return std::vector<ExaminedKernel>();
+        after.push_back(std::move(*clean));
+      }
+      return after;
+    };
+    if (std::optional<Cure> cure = find_cure(versions, file, sources, trial))
+      inspection.cures.emplace(index, std::move(*cure));
+  }
+}
+
+UserFile with_cures(const FileInspection& inspection, const UserFile& file) {
+  Change all;
+  for (const auto& [index, cure] : inspection.cures)
+    all.edits.insert(cure.change.edits.begin(), cure.change.edits.end());
+  return all.applied_to(file);
+}
+
 }  // namespace gemmtune

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel_templates/arch.hpp"
-#include "tuner/inspect/file/examination.hpp"
+#include "tuner/inspect/file/cures.hpp"
 
 namespace gemmtune {
 
@@ -15,6 +15,7 @@ struct FileInspection {
 
   /// Each kernel as each compiler made it, nvcc's first.
   std::vector<std::vector<ExaminedKernel>> kernels;
+  std::map<std::size_t, Cure> cures;  ///< by the kernel's place among those
 
   [[nodiscard]] std::size_t count_with_local_memory() const;
 };
@@ -26,7 +27,14 @@ using Compilers = std::vector<std::unique_ptr<FileCompiler>>;
 void inspect_file(FileInspection& inspection, const UserFile& file, const std::optional<std::string>& kernel,
                   const Compilers& compilers, const SourceBook& sources);
 
-std::string file_inspection_text(const FileInspection& inspection, const SourceBook& sources);
-std::string file_inspection_json(const FileInspection& inspection, const SourceBook& sources);
+/// Fills in the cures, and settles the causes by them. The compilers should be less patient than for the file itself.
+void try_cures(FileInspection& inspection, const UserFile& file, const std::optional<std::string>& kernel,
+               const Compilers& compilers, const SourceBook& sources);
+
+/// The file with every cure that is an edit.
+UserFile with_cures(const FileInspection& inspection, const UserFile& file);
+
+std::string file_inspection_text(const FileInspection& inspection, const UserFile& file, const SourceBook& sources);
+std::string file_inspection_json(const FileInspection& inspection, const UserFile& file, const SourceBook& sources);
 
 }  // namespace gemmtune

@@ -64,9 +64,56 @@ std::string resources_text(const ExaminedKernel& kernel, const FileInspection& i
          labelled("occupancy", to_string(footprint_of(kernel, inspection).occupancy()));
 }
 
-/// What the compilers agree on is said once.
+/// A line of the file as an edit leaves it. A pragma on a line of its own stands with its loop.
+std::pair<int, std::string> changed_line(const Edit& edit, const UserFile& file) {
+  const std::string text = edited(file.text, {edit});
+  const std::size_t start = edit.offset == 0 ? 0 : text.rfind('\n', edit.offset - 1) + 1;
+  const std::string_view lines =
+      std::string_view(text).substr(start, text.find('\n', edit.offset + edit.text.size()) - start);
+  return {line_at(file.text, edit.offset), join(split(lines, '\n'), "  ", trim)};
+}
+
+std::string cure_text(const Cure& cure, const std::vector<ExaminedKernel>& versions, const FileInspection& inspection,
+                      const UserFile& file) {
+  constexpr int kNearlyAllRegisters = 224;
+  std::string text =
+      cure.change.edits.empty() ? "  Cured by building\n" : "  Cured on a copy, which --fix writes out, by\n";
+  if (cure.change.lifts_register_flag) text += "    without -maxrregcount\n";
+  for (const Edit& edit : cure.change.edits) {
+    const auto [number, line] = changed_line(edit, file);
+    text += fmt::format("    {}:{}: {}\n", printable(file.name), number, excerpt(line, 116));
+  }
+  for (std::size_t index = 0; index < versions.size(); ++index) {
+    const Footprint before = footprint_of(versions[index], inspection);
+    const Footprint after = footprint_of(cure.after[index], inspection);
+    text += fmt::format("    {}: frame {} -> 0 bytes, registers {} -> {}, blocks on an SM {} -> {}\n",
+                        versions[index].compiler, before.local.stack_bytes, before.registers, after.registers,
+                        before.occupancy().blocks_per_sm, after.occupancy().blocks_per_sm);
+  }
+  if (cure.unrolls && cure.after.front().resources.registers >= kNearlyAllRegisters) {
+    text +=
+        "    That takes nearly all of a thread's 255 registers. If the loop over K lies inside those over the tile, "
+        "move it\n"
+        "    outermost: then only one step's operands are live at a time.\n";
+  }
+  return text;
+}
+
+Json cure_json(const Cure& cure, const ExaminedKernel& after, const FileInspection& inspection, const UserFile& file) {
+  Json lines = Json::array();
+  for (const Edit& edit : cure.change.edits) {
+    const auto [number, line] = changed_line(edit, file);
+    lines.push_back({{"line", number}, {"source", line}});
+  }
+  return {{"lines", lines},
+          {"without_maxrregcount", cure.change.lifts_register_flag},
+          {"registers", after.resources.registers},
+          {"occupancy", footprint_json(footprint_of(after, inspection)).at("occupancy")}};
+}
+
+/// What the compilers agree on is said once. A `cure` that has worked comes before the causes.
 std::string kernel_text(const std::vector<ExaminedKernel>& versions, const FileInspection& inspection,
-                        const SourceBook& sources) {
+                        const std::string& cure, const SourceBook& sources) {
   const ExaminedKernel& first = versions.front();
   const ExaminedKernel& last = versions.back();
   const auto section = [&](const ExaminedKernel& kernel, const std::string& compilers, std::string_view remark) {
@@ -78,9 +125,10 @@ std::string kernel_text(const std::vector<ExaminedKernel>& versions, const FileI
 
   std::string text = labelled("kernel", printable(signature_of(first.resources.symbol)));
   if (resources_text(first, inspection) == resources_text(last, inspection) && causes == other_causes)
-    return text + section(first, join(versions, " and ", &ExaminedKernel::compiler), "") + causes;
+    return text + section(first, join(versions, " and ", &ExaminedKernel::compiler), "") + cure + causes;
   return fmt::format(
-      "{}{}{}{}{}", text, section(first, first.compiler, ""), causes, section(last, last.compiler, ", which differs"),
+      "{}{}{}{}{}", text, section(first, first.compiler, ""), cure + causes,
+      section(last, last.compiler, ", which differs"),
       causes == other_causes && !causes.empty() ? "  The causes and lines are the same\n" : other_causes);
 }
 
@@ -123,6 +171,7 @@ Json kernel_json(const ExaminedKernel& kernel, const FileInspection& inspection,
                {"static_shared_bytes", resources.shared_bytes},
                {"functions", Json::array()},
                {"causes", Json::array()},
+               {"flip_lines", lines_json(kernel.diagnosis.flips, sources)},
                {"other_lines", lines_json(kernel.diagnosis.bystanders, sources)}});
   for (const FunctionResources& function : resources.functions) {
     json["functions"].push_back({{"signature", signature_of(function.symbol)},
@@ -135,7 +184,7 @@ Json kernel_json(const ExaminedKernel& kernel, const FileInspection& inspection,
     json["causes"].push_back({{"kind", text.kind},
                               {"detail", text.detail},
                               {"summary", text.summary},
-                              {"cure", text.cure},
+                              {"cure", kernel.diagnosis.advice_on(cause)},
                               {"lines", lines_json(uses, sources)}});
   }
   return json;
@@ -143,16 +192,35 @@ Json kernel_json(const ExaminedKernel& kernel, const FileInspection& inspection,
 
 }  // namespace
 
-std::string file_inspection_text(const FileInspection& inspection, const SourceBook& sources) {
+std::string file_inspection_text(const FileInspection& inspection, const UserFile& file, const SourceBook& sources) {
   std::string text;
-  for (const auto& versions : inspection.kernels) text += kernel_text(versions, inspection, sources) + '\n';
+  bool has_shared_memory = inspection.dynamic_shared_bytes.value_or(0) > 0;
+  for (std::size_t index = 0; const auto& versions : inspection.kernels) {
+    const auto cure = inspection.cures.find(index++);
+    text += kernel_text(versions, inspection,
+                        cure == inspection.cures.end() ? "" : cure_text(cure->second, versions, inspection, file),
+                        sources) +
+            '\n';
+    has_shared_memory |= versions.front().resources.shared_bytes > 0;
+  }
+  if (has_shared_memory) {
+    text +=
+        "Bank conflicts aren't computed for your own file. To time pad against swizzle, make it a macro and use\n"
+        "`search --template --set`; to count them, `ncu --metrics "
+        "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum`.\n\n";
+  }
   return text + summary_text(inspection);
 }
 
-std::string file_inspection_json(const FileInspection& inspection, const SourceBook& sources) {
+std::string file_inspection_json(const FileInspection& inspection, const UserFile& file, const SourceBook& sources) {
   Json array = Json::array();
-  for (const auto& versions : inspection.kernels) {
-    for (const ExaminedKernel& kernel : versions) array.push_back(kernel_json(kernel, inspection, sources));
+  for (std::size_t index = 0; const auto& versions : inspection.kernels) {
+    const auto cure = inspection.cures.find(index++);
+    for (std::size_t version = 0; version < versions.size(); ++version) {
+      array.emplace_back(kernel_json(versions[version], inspection, sources))["proven_cure"] =
+          cure == inspection.cures.end() ? Json()
+                                         : cure_json(cure->second, cure->second.after[version], inspection, file);
+    }
   }
   return array.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

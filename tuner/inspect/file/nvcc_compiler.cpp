@@ -1,5 +1,5 @@
-// nvcc hands its arguments to a shell, and splits them at commas. So it is given none of the user's words: the source
-// is a copy under a fixed name, and folders and macros reach the preprocessor in a response file.
+// nvcc hands its arguments to a shell, and splits them at commas. So it is given none of the user's words but known
+// flags: the source is a copy under a fixed name, and folders and macros reach the preprocessor in a response file.
 #include <unistd.h>
 
 #include <iomanip>
@@ -72,6 +72,7 @@ class Nvcc : public FileCompiler {
                     "--extended-lambda",
                     "-std=c++20"};
     command.insert(command.end(), flags.begin(), flags.end());
+    command.insert(command.end(), file.flags.begin(), file.flags.end());
     try {
       const auto [succeeded, log] = temp_dir.run(command, patience_);
       if (!succeeded) return {"", log.substr(0, log.find(" in the compilation of "))};  // which names the copy

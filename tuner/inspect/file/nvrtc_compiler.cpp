@@ -30,6 +30,7 @@ class NvrtcInWorker : public FileCompiler {
     if (const auto toolkit = nvrtc_.include_folder()) folders.insert(folders.end(), {*toolkit, *toolkit / "cccl"});
     for (const std::filesystem::path& folder : folders) user.flags.push_back("-I" + folder.string());
     for (const std::string& macro : file.macros) user.flags.push_back("-D" + macro);
+    user.flags.insert(user.flags.end(), file.flags.begin(), file.flags.end());
     return {file.text, target, user};
   }
 

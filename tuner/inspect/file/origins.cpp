@@ -108,6 +108,7 @@ Origin OriginTracer::joined(const Value& value) {
     const auto carried = std::ranges::find_if(inputs, [&](const Value& input) { return reached.contains(input); });
     if (carried == inputs.end()) return false;
     for (const std::string_view name : instruction->operands.front()) reached.insert({{name}, {name, instruction}});
+    cycles_[value].push_back(instruction);
     if (origin != Origin::counter)
       origin = counts(*instruction, carried == inputs.begin()) ? Origin::counter : Origin::toggle;
     return true;
@@ -143,6 +144,19 @@ const std::set<Origin>& OriginTracer::origins_of(std::string_view name, const Pt
     origins.insert(flips ? Origin::toggle : joined(value));
   }
   return origins;
+}
+
+std::set<const PtxInstruction*> OriginTracer::flips_of(std::string_view name, const PtxInstruction& user) {
+  const std::set<const PtxInstruction*> slice = slice_of(value_of(name, user));
+  std::set<const PtxInstruction*> flips;
+  for (const auto& [value, cycle] : cycles_) {
+    if (joined_.at(value) != Origin::toggle) continue;
+    for (const PtxInstruction* instruction : cycle) {
+      const bool flips_it = instruction->is("xor") || instruction->is("sub") || instruction->is("not");
+      if (flips_it && slice.contains(instruction)) flips.insert(instruction);
+    }
+  }
+  return flips;
 }
 
 }  // namespace gemmtune

@@ -28,6 +28,9 @@ class OriginTracer {
   /// Of the register `name`, as `user` reads it.
   const std::set<Origin>& origins_of(std::string_view name, const PtxInstruction& user);
 
+  /// Where an index with the origin `toggle` goes back and forth: the instructions that compute it from itself.
+  std::set<const PtxInstruction*> flips_of(std::string_view name, const PtxInstruction& user);
+
  private:
   using Definitions = std::vector<const PtxInstruction*>;
 
@@ -54,6 +57,7 @@ class OriginTracer {
   std::map<std::pair<const PtxInstruction*, std::string_view>, const PtxInstruction*> known_definitions_;
   std::map<Value, std::set<Origin>> origins_;
   std::map<Value, Origin> joined_;
+  std::map<Value, Definitions> cycles_;  ///< of those values
 };
 
 }  // namespace gemmtune

@@ -78,6 +78,28 @@ UserFile read_user_file(const std::string& path, const std::vector<std::string>&
   return file;
 }
 
+std::vector<std::string> read_compiler_flags(const std::vector<std::string>& lists) {
+  static const std::regex alone("use_fast_math|extra-device-vectorization|restrict");
+  static const std::regex with_value("maxrregcount|ftz|prec-div|prec-sqrt|fmad");
+  static const std::regex whole("maxrregcount=[0-9]{1,3}|(ftz|prec-div|prec-sqrt|fmad)=(true|false)");
+  constexpr std::size_t kLongest = 64;
+  std::istringstream words(join(lists, " "));
+  std::vector<std::string> flags;
+  for (std::string word; words >> word;) {
+    std::string flag = word.substr(std::min(word.find_first_not_of('-'), word.size()), kLongest);
+    if (std::string value; std::regex_match(flag, with_value) && words >> value)
+      flag += '=' + value.substr(0, kLongest);
+    if (!word.starts_with('-') || !(std::regex_match(flag, alone) || std::regex_match(flag, whole)))
+      throw InputError(
+          fmt::format("--flags can't pass on {}; it takes -maxrregcount=N, --use_fast_math, --restrict, "
+                      "--extra-device-vectorization, "
+                      "and --ftz, --prec-div, --prec-sqrt or --fmad with =true or =false",
+                      quote(word)));
+    flags.push_back("--" + flag);
+  }
+  return flags;
+}
+
 std::string whole_file(const fs::path& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();

@@ -13,6 +13,7 @@ struct UserFile {
   std::filesystem::path folder;                        ///< where `#include "x.h"` looks first
   std::vector<std::filesystem::path> include_folders;  ///< absolute, like `folder`
   std::vector<std::string> macros;                     ///< `NAME` or `NAME=VALUE`
+  std::vector<std::string> flags;                      ///< from `read_compiler_flags`
 };
 
 /// Throws an InputError if it can't be read, is too large or isn't text. A byte-order mark stays.
@@ -24,6 +25,10 @@ std::vector<std::filesystem::path> include_paths(const std::vector<std::string>&
 /// `-` is standard input. Throws an InputError if the file, a folder or a macro can't be used.
 UserFile read_user_file(const std::string& path, const std::vector<std::string>& include_folders,
                         const std::vector<std::string>& macros);
+
+/// Flags that change a kernel's code, as nvcc takes them, in the long spelling that NVRTC takes too. Throws an
+/// InputError for any other.
+std::vector<std::string> read_compiler_flags(const std::vector<std::string>& lists);
 
 /// Empty if it can't be read.
 std::string whole_file(const std::filesystem::path& path);
