@@ -109,6 +109,19 @@ bool flips_in_a_branch(const Diagnosis& diagnosis, const std::vector<Statement>&
   });
 }
 
+/// Tells a flip under a branch from one on every pass. Returns the causes under any compiler.
+std::set<Cause> settle_flips(std::vector<ExaminedKernel>& versions, const std::vector<Statement>& statements,
+                             const UserFile& file, const SourceBook& sources) {
+  std::set<Cause> causes;
+  for (ExaminedKernel& kernel : versions) {
+    auto& own = kernel.diagnosis.causes;
+    if (own.contains(Cause::alternating_index) && flips_in_a_branch(kernel.diagnosis, statements, file, sources))
+      own[Cause::guarded_flip] = std::move(own.extract(Cause::alternating_index).mapped());
+    for (const Cause cause : own | std::views::keys) causes.insert(cause);
+  }
+  return causes;
+}
+
 }  // namespace
 
 UserFile Change::applied_to(UserFile file) const {
@@ -120,14 +133,7 @@ UserFile Change::applied_to(UserFile file) const {
 std::optional<Cure> find_cure(std::vector<ExaminedKernel>& versions, const UserFile& file, const SourceBook& sources,
                               const CureTrial& trial) {
   const std::vector<Statement> statements = statements_of(file.text);
-  std::set<Cause> causes;
-  for (ExaminedKernel& kernel : versions) {
-    auto& own = kernel.diagnosis.causes;
-    if (own.contains(Cause::alternating_index) && flips_in_a_branch(kernel.diagnosis, statements, file, sources)) {
-      own[Cause::guarded_flip] = std::move(own.extract(Cause::alternating_index).mapped());
-    }
-    for (const Cause cause : own | std::views::keys) causes.insert(cause);
-  }
+  const std::set<Cause> causes = settle_flips(versions, statements, file, sources);
   // No other cause can yield to these cures, and then their failure would show nothing.
   const std::set curable{Cause::loop_index, Cause::spill, Cause::unknown};
   if (causes.empty() || !std::ranges::includes(curable, causes)) return std::nullopt;
