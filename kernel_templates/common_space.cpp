@@ -50,6 +50,11 @@ Parameter split_k_parameter(std::size_t id) {
           {}};
 }
 
+Parameter stream_k_parameter(std::size_t id) {
+  return {id,     "STREAM_K", "whether all blocks share the last tiles' steps along K, to fill the last wave",
+          {0, 1}, {},         {}};
+}
+
 Parameter band_parameter(std::size_t id) {
   return {id,     "BAND", "rows of tiles that are walked together, to share operands in the L2", {1, 2, 4, 8, 16},
           {1, 8}, {}};
@@ -86,6 +91,15 @@ Rule splitting_rule(std::size_t last, const Task& task, std::function<int(const 
     return count == 1 || (count * v[BK] <= problem.k && tile_count(v, problem) <= 4 * std::int64_t{sms} / count);
   };
   return {last, "K is too short to split so far, or the GPU is full without it", helps, Rule::Kind::advice};
+}
+
+Rule streaming_rule(std::size_t id, const Task& task) {
+  constexpr int kFewestSteps = 16;
+  const auto helps = [id, problem = task.problem, sms = task.gpu.sm_count](const Values& v) {
+    const std::int64_t tiles = tile_count(v, problem);
+    return v[id] == 0 || (problem.k >= std::int64_t{kFewestSteps} * v[BK] && 4 * tiles >= sms && tiles <= 24L * sms);
+  };
+  return {id, "K is too short to stream, or the tiles are too few or too many", helps, Rule::Kind::advice};
 }
 
 Rule band_rule(std::size_t id, const Task& task) {
@@ -128,6 +142,11 @@ Recipe recipe_for(const KernelProfile& profile, const Task& task) {
   recipe.tile_rows = profile.tile_m * profile.cluster_m;
   recipe.tile_columns = profile.tile_n * profile.cluster_n / task.problem.products();
   recipe.splits = profile.split_k;
+  if (profile.streams) {
+    constexpr int kMostSms = 192;
+    recipe.stream_depth = profile.depth;
+    recipe.most_runs = kMostSms * blocks_per_sm(profile, task.arch()) / profile.cluster_size();
+  }
   recipe.needs = profile.needs;
   recipe.dependent_launch = task.arch().has_dependent_launch() ? 1 : 0;
   recipe.reads_residual = 1;

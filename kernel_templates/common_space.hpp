@@ -9,6 +9,7 @@ Parameter smem_parameter();
 Parameter unroll_parameter();
 Parameter unroll_k_parameter(int start);
 Parameter split_k_parameter(std::size_t id);
+Parameter stream_k_parameter(std::size_t id);
 Parameter band_parameter(std::size_t id);
 Parameter unaligned_parameter(std::size_t id);
 
@@ -20,6 +21,7 @@ Rule shared_memory_rule(std::size_t last, const Task& task, std::function<int(co
 /// Advice against cutting K into `parts` where that can't help.
 Rule splitting_rule(std::size_t last, const Task& task, std::function<int(const Values&)> parts);
 
+Rule streaming_rule(std::size_t id, const Task& task);
 Rule band_rule(std::size_t id, const Task& task);
 Rule unaligned_rule(std::size_t id, const Task& task);
 

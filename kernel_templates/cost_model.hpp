@@ -22,6 +22,7 @@ struct KernelProfile {
   bool reads_once = false;  ///< it tells the L2 not to keep an operand
   OperandNeeds needs = OperandNeeds::nothing;
   bool persistent = false;
+  bool streams = false;      ///< stream-K
   bool loads_boxes = false;  ///< by TMA, for which lines past the matrix's edge aren't free
   bool has_lead = false;     ///< half of the block finishes a tile a ring's worth of steps early
 
@@ -41,9 +42,9 @@ struct KernelProfile {
   [[nodiscard]] int cluster_size() const { return cluster_m * cluster_n * cluster_k; }
 
   /// What decides most of its speed. Kernels of one structure differ by a few percent at most.
-  using Structure = std::array<int, 8>;
+  using Structure = std::array<int, 9>;
   [[nodiscard]] Structure structure() const {
-    return {tile_m, tile_n, depth, stages, cluster_m, cluster_n, cluster_k, split_k};
+    return {tile_m, tile_n, depth, stages, cluster_m, cluster_n, cluster_k, split_k, streams ? 1 : 0};
   }
 };
 

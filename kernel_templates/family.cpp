@@ -73,10 +73,11 @@ Candidate general_candidate(const Arch& arch, const Kind& kind) {
 
 std::optional<Candidate> find_candidate(const Config& config) {
   const auto family = std::ranges::find(families(), config.family, &Family::name);
-  if (family == families().end() || (*family)->parameters().size() != config.settings.size()) return std::nullopt;
+  if (family == families().end() || (*family)->parameters().size() < config.settings.size()) return std::nullopt;
   Candidate candidate{*family};
   for (const Parameter& parameter : candidate.family->parameters()) {
-    const Setting& setting = config.settings[parameter.id];
+    const bool is_newer = parameter.id >= config.settings.size();
+    const Setting setting = is_newer ? Setting{to_text(parameter.name), "0"} : config.settings[parameter.id];
     const auto value = parameter.read(setting.value);
     if (setting.name != parameter.name || !value) return std::nullopt;
     candidate.values[parameter.id] = *value;

@@ -87,7 +87,7 @@ class Family {
   /// What NVRTC is to compile for: "86", or "90a" where the kernel uses instructions that only that version has.
   [[nodiscard]] virtual std::string target(const Arch& arch) const { return std::to_string(arch.version); }
 
-  /// In the order of their ids.
+  /// In the order of their ids. A new one comes last, and 0 means what was done before it, as in older configs.
   [[nodiscard]] virtual std::span<const Parameter> parameters() const = 0;
 
   /// Each may count on those before it.

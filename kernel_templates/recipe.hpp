@@ -68,7 +68,9 @@ struct Recipe {
   Kind kind;
   int tile_rows = 0;  ///< of C, for a whole cluster
   int tile_columns = 0;
-  int splits = 1;  ///< parts of K whose sums meet in scratch
+  int splits = 1;        ///< parts of K whose sums meet in scratch
+  int stream_depth = 0;  ///< under stream-K, of a step
+  int most_runs = 0;     ///< under stream-K, the clusters that scratch has room for
   OperandNeeds needs = OperandNeeds::nothing;
   int dependent_launch = 0;  ///< every step waits for stream order by itself, so it may start early
   int reads_residual = 0;    ///< the kernel takes a residual other than C; else the launcher copies that into C
@@ -107,6 +109,8 @@ void recipe_fields(R& recipe, Visit visit) {
   visit("tile_rows", recipe.tile_rows);
   visit("tile_columns", recipe.tile_columns);
   visit("splits", recipe.splits);
+  visit("stream_depth", recipe.stream_depth);
+  visit("most_runs", recipe.most_runs);
   visit("needs", recipe.needs);
   visit("dependent_launch", recipe.dependent_launch);
   visit("reads_residual", recipe.reads_residual);
@@ -157,6 +161,7 @@ inline bool makes_sense(const Recipe& recipe) {
                0;
   }
   sane &= recipe.version > 0 && recipe.tile_rows > 0 && recipe.tile_columns > 0 && recipe.splits > 0;
+  sane &= (recipe.stream_depth > 0) == (recipe.most_runs > 0);
   const auto bounded = [&sane](const char* /*name*/, auto value) { sane &= static_cast<unsigned>(value) < 1U << 20; };
   recipe_fields(recipe, bounded);
   unsigned kinds = 0;

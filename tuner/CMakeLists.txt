@@ -20,7 +20,7 @@ target_link_libraries(gemmtune_process PUBLIC gemmtune_compile Threads::Threads)
 gemmtune_library(gemmtune_measure
   measure/checks.cpp measure/cublas.cpp measure/cuda_service.cpp measure/cuda_device.cpp measure/guard_pages.cpp
   measure/fixture.cpp measure/remote.cpp measure/statistics.cpp measure/supervisor.cpp
-  measure/timer.cpp)
+  measure/stopwatch.cpp measure/timer.cpp)
 gemmtune_embed(gemmtune_measure probe_files
   ${CMAKE_CURRENT_SOURCE_DIR}/measure/inputs.hpp ${CMAKE_CURRENT_SOURCE_DIR}/measure/probes.cu
   ${CMAKE_CURRENT_SOURCE_DIR}/measure/elementwise.cu)

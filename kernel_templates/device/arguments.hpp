@@ -27,6 +27,16 @@ struct TileGrid {
   u64 per_column;  ///< 2^63 / columns + 1, so that a block finds its tile without a division
 };
 
+/// Stream-K. The tiles that would leave a wave part empty are laid end to end, step by step along K, and each cluster
+/// takes an equal *run* of those steps. A tile that spans several runs is in as many *pieces*.
+struct Streaming {
+  u32 whole_tiles;  ///< these come first, and are shared out as usual
+  u32 tile_steps;
+  u32 run_steps;    ///< 0 if no tile is streamed
+  u32 longer_runs;  ///< the first ones, which have a step more
+  u64* arrivals;    ///< a count of finished pieces for each part of each tile
+};
+
 /// A row-major call. kernel_templates/epilogue.hpp says what it computes.
 struct Arguments {
   const Half* a;
@@ -43,7 +53,7 @@ struct Arguments {
   float alpha;
   float beta;
   TileGrid tiles;
-  float* partials;  ///< split-K's sums, [part][product][m][partials_ld]
+  float* partials;  ///< split-K's sums, [part][product][m][partials_ld]; or stream-K's pieces
   i64 partials_ld;
   Repacking repack_a;
   Repacking repack_b;
@@ -58,6 +68,7 @@ struct Arguments {
   TensorMap map_c;
   TensorMap map_up;
   TensorMap map_residual;
+  Streaming streaming;
 };
 
 }  // namespace gemmtune

@@ -24,6 +24,33 @@ GT_DEVICE void await_stream_order() {
 #endif
 }
 
+/// Waits at named barrier `id` for `threads` threads, and tells whether any of them brought a true `vote`.
+GT_DEVICE bool any_at_barrier(int id, int threads, bool vote) {
+  u32 any = vote;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; bar.red.or.pred p, %1, %2, p; selp.u32 %0, 1, 0, p; }"
+               : "+r"(any)
+               : "r"(id), "r"(threads)
+               : "memory");
+  return any;
+}
+
+/// What was written before the value that it reads, by any block, can be read after it.
+GT_DEVICE u64 load_acquiring(const u64* word) {
+  u64 value;
+  asm volatile("ld.acquire.gpu.global.b64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+
+/// Returns what the word held. It acquires likewise, and releases all that this thread has written or seen written.
+GT_DEVICE u64 compare_and_swap(u64* word, u64 expected, u64 wanted) {
+  u64 found;
+  asm volatile("atom.acq_rel.gpu.global.cas.b64 %0, [%1], %2, %3;"
+               : "=l"(found)
+               : "l"(word), "l"(expected), "l"(wanted)
+               : "memory");
+  return found;
+}
+
 GT_DEVICE float shuffle_xor(float value, int lane_mask) {
   asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(lane_mask));
   return value;

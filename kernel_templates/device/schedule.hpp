@@ -51,6 +51,35 @@ GT_CONSTEXPR KRange k_range(int k, int depth, u32 part, u32 parts) {
   return {first * depth, smaller((first + count) * depth, k), count};
 }
 
+/// How many clusters stream-K can use for each tile. One cluster adds up all its pieces, so more would gain nothing.
+GT_CONSTEXPR u32 most_runs_per_tile(u32 tile_steps) {
+  constexpr u32 kMost = 4;
+  constexpr u32 kShortestRun = 2;
+  constexpr u32 kLongestTile = 1 << 16;  // so that all runs' steps can be counted in 32 bits
+  return tile_steps > kLongestTile ? 1 : larger(1U, smaller(kMost, tile_steps / kShortestRun));
+}
+
+/// A last wave that is less than half full is streamed with the one before, so that no tile is in many pieces.
+GT_CONSTEXPR Streaming streaming_of(u32 tiles, u32 tile_steps, u32 clusters) {
+  u32 streamed = most_runs_per_tile(tile_steps) == 1 ? 0 : tiles % clusters;
+  if (streamed > 0 && 2 * streamed < clusters && tiles > clusters) streamed += clusters;
+  const u32 steps = streamed * tile_steps;
+  return {tiles - streamed, tile_steps, steps / clusters, steps % clusters, nullptr};
+}
+
+GT_CONSTEXPR u32 start_of_run(const Streaming& streaming, u32 run) {
+  return run * streaming.run_steps + smaller(run, streaming.longer_runs);
+}
+
+GT_CONSTEXPR u32 run_of_step(const Streaming& streaming, u32 step) {
+  const bool in_longer = step < start_of_run(streaming, streaming.longer_runs);
+  return (in_longer ? step : step - streaming.longer_runs) / (streaming.run_steps + (in_longer ? 1 : 0));
+}
+
+/// A cluster has at most two pieces, and each of its blocks at most four groups of threads that count for themselves.
+constexpr int kPiecesPerRun = 2;
+constexpr int kCountsPerBlock = 4;
+
 // The repack and reduce steps give each thread one chunk or one quad.
 constexpr int kHelperThreads = 256;
 

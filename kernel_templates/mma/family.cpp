@@ -78,6 +78,7 @@ class Mma final : public Family {
         split_k_parameter(SPLIT_K),
         band_parameter(BAND),
         unaligned_parameter(UNALIGNED),
+        stream_k_parameter(STREAM_K),
     };
     return all;
   }
@@ -98,6 +99,11 @@ class Mma final : public Family {
                    splitting_rule(SPLIT_K, task, [](const Values& v) { return v[SPLIT_K]; }),
                    band_rule(BAND, task),
                    unaligned_rule(UNALIGNED, task),
+                   {STREAM_K, "K is split already",
+                    [](const Values& v) { return v[STREAM_K] == 0 || v[SPLIT_K] * v[SLICES] == 1; }},
+                   {STREAM_K, "pieces of a tile meet as fp32 sums",
+                    [f16 = problem.sums_in_f16()](const Values& v) { return v[STREAM_K] == 0 || !f16; }},
+                   streaming_rule(STREAM_K, task),
                });
     return all;
   }
@@ -131,6 +137,8 @@ class Mma final : public Family {
         .band = v[BAND],
         .split_k = v[SPLIT_K],
         .needs = direct ? OperandNeeds::nothing : OperandNeeds::whole_chunks,
+        .persistent = v[STREAM_K] != 0,
+        .streams = v[STREAM_K] != 0,
         .threads = warps(v) * kWarpSize,
         .shared_bytes = shared_bytes(v, task.problem.layout),
         .registers = registers(v, task.problem.accumulate) + 8 + copies * (through_registers ? 5 : 1),

@@ -5,7 +5,7 @@
 
 namespace gemmtune::mma {
 
-enum OwnParameter : std::uint8_t { SLICES = kFirstOwnParameter, SPLIT_K, BAND, UNALIGNED };
+enum OwnParameter : std::uint8_t { SLICES = kFirstOwnParameter, SPLIT_K, BAND, UNALIGNED, STREAM_K };
 
 constexpr int kSide = 16;  // of a fragment
 

@@ -8,6 +8,8 @@
 
 namespace gemmtune::mma {
 
+static_assert(!STREAM_K || (!ACCUMULATE_F16 && SLICES == 1), "pieces meet as whole fp32 sums");
+
 /// Loads the fragment at (`at` along M or N, `k`) as four 8x8 matrices, of which two lie APART further along. A's come
 /// M first and B's K first, which puts each in the consecutive registers that the multiply wants.
 template <int EXTENT, bool K_MAJOR, bool K_FIRST, int APART = 8>
@@ -53,13 +55,9 @@ GT_DEVICE void multiply(Sums& sums, const Fragments& fragments) {
   }
 }
 
-// Without the 1, ptxas spills a few registers to fit a second block on the SM.
-extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(const __grid_constant__ Arguments args) {
-  const Warp warp;
-  const Job job = Jobs<>(args).current();
+/// It leaves shared memory free for the epilogue.
+GT_DEVICE void multiply_job(const Arguments& args, Sums& sums, const Warp& warp, const Job& job) {
   Pipeline<kThreads> pipeline(args, job);
-  Sums sums{};
-
   await_stream_order();
   pipeline.prime();
   prefetch_addends<BM, BN / kProducts, kThreads>(args, job.first_row, job.first_column, threadIdx.x);
@@ -76,11 +74,17 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
     }
   }
   pipeline.close();
-  if (kCanWriteHalves && args.c_aligned) {
-    write_halves(args, sums, warp, job);
-  } else {
-    write_sums(args, sums, warp, {job.first_row, job.first_column, job.split});
-  }
+}
+
+// Without the 1, ptxas spills a few registers to fit a second block on the SM.
+extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(const __grid_constant__ Arguments args) {
+  Jobs<ClusterPlace<>, STREAM_K ? Sharing::streamed : Sharing::one_job_each> jobs(args);
+  do {
+    Sums sums{};
+    multiply_job(args, sums, Warp{}, jobs.current());
+    write_job(args, sums, Warp{}, jobs.current());
+    if (jobs.has_next()) sync_block();
+  } while (jobs.advance());
 }
 
 }  // namespace gemmtune::mma

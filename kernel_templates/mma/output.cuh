@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel_templates/device/epilogue.cuh"
-#include "kernel_templates/device/jobs.cuh"
+#include "kernel_templates/device/pieces.cuh"
 #include "kernel_templates/mma/work.cuh"
 
 namespace gemmtune::mma {
@@ -96,6 +96,22 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
     const auto halves = load_shared<Words<4>>(address);
     if (inside) *reinterpret_cast<Words<4>*>(element_of_c(args, row, column)) = halves;
   });
+}
+
+template <bool F16>
+GT_DEVICE bool completes_tile(const Arguments& args, SumTile<F16> (&sums)[TM / kSide][TN / 8], const Job& job) {
+  if constexpr (STREAM_K && !F16) {
+    const auto sum = [&](int i) -> float& { return sums[i / (TN / 2)][i % (TN / 2) / 4].values[i % 4]; };
+    if (is_a_piece(args, job))
+      return gather_pieces<ClusterPlace<>>(args, job, GroupMember<kThreads, 1>{0, threadIdx.x, 0}, sum);
+  }
+  return true;
+}
+
+GT_DEVICE void write_job(const Arguments& args, Sums& sums, const Warp& warp, const Job& job) {
+  if (!completes_tile(args, sums, job)) return;
+  if (kCanWriteHalves && args.c_aligned) return write_halves(args, sums, warp, job);
+  write_sums(args, sums, warp, {job.first_row, job.first_column, job.split});
 }
 
 }  // namespace gemmtune::mma

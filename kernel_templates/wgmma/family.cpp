@@ -63,6 +63,8 @@ std::vector<Rule> warpgroup_rules(const Problem& problem) {
        [](const Values& v) { return v[LEAD] == 0 || (geometry(v).team() == 2 && v[CLUSTER_K] == 1); }},
       {SPLIT_K, "TMA can't store sums that are split through scratch",
        [](const Values& v) { return v[STORE] != kStoreByTma || v[SPLIT_K] == 1; }},
+      {STREAM_K, "K is split already",
+       [](const Values& v) { return v[STREAM_K] == 0 || v[SPLIT_K] * v[CLUSTER_K] == 1; }},
   };
 }
 
@@ -173,6 +175,7 @@ KernelProfile profile_of(const Values& v, const Problem& problem) {
       .reads_once = v[READ_ONCE] != kNeither,
       .needs = OperandNeeds::aligned_lines,
       .persistent = v[CLUSTER_K] == 1,
+      .streams = v[STREAM_K] != 0,
       .loads_boxes = true,
       .has_lead = v[LEAD] != 0,
       .threads = shape.threads(),
@@ -243,6 +246,7 @@ class Wgmma final : public Family {
          {kOperandA, kNeither, kOperandB},
          {},
          {{kOperandA, "a"}, {kNeither, "neither"}, {kOperandB, "b"}}},
+        stream_k_parameter(STREAM_K),
     };
     return all;
   }
@@ -260,6 +264,7 @@ class Wgmma final : public Family {
             splitting_rule(SPLIT_K, task,
                            [](const Values& v) { return v[SPLIT_K] == 1 ? 1 : v[SPLIT_K] * v[CLUSTER_K]; }),
             band_rule(BAND, task),
+            streaming_rule(STREAM_K, task),
             read_once_rule(task.problem),
             store_rule(task.problem),
             {STORE, "TMA stores hold 16-bit elements, and C is f32",

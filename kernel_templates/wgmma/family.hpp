@@ -16,7 +16,8 @@ enum OwnParameter : std::uint8_t {
   SPLIT_K,
   BAND,
   LEAD,
-  READ_ONCE
+  READ_ONCE,
+  STREAM_K
 };
 
 inline Geometry geometry(const Values& v, const Problem& problem = {}) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel_templates/device/epilogue.cuh"
+#include "kernel_templates/device/pieces.cuh"
 #include "kernel_templates/device/ptx_hopper.cuh"
 #include "kernel_templates/wgmma/boxes.cuh"
 
@@ -92,23 +93,19 @@ class Writer {
  public:
   GT_DEVICE Writer(const Arguments& args, const Consumer& self) : args_(args), self_(self), boxes_(self) {}
 
-  /// Before the job is multiplied.
-  GT_DEVICE void open(const Job& job) {
-    const Offset corner = self_.corner(job);
-    if (uses_boxes()) return boxes_.open(args_, corner);
-    boxes_.forget();
-    prefetch_addends<TM, TN / kProducts, kWarpgroupSize>(args_, corner.row, corner.column, self_.thread());
-  }
+  /// Before the job is multiplied. A piece can't know yet whether it will be the one to write its tile.
+  GT_DEVICE void open(const Job& job) { is_piece(job) ? boxes_.forget() : expect(job); }
 
   /// While a step is being multiplied.
   GT_DEVICE void look_ahead(const Job& job, int steps_left) {
     if constexpr (STORE == kStoreByTma) boxes_.fetch_if_due(args_, self_.corner(job), steps_left);
   }
 
-  /// `written` counts the consumer's tiles before this one.
-  GT_DEVICE void write(Sums& sums, const Job& job, u32 written) {
+  /// `number` counts the consumer's jobs before this one.
+  GT_DEVICE void write(Sums& sums, const Job& job, u32 number) {
+    if (is_piece(job) && !completes_tile(sums, job)) return;
     if constexpr (STORE == kStoreByTma) {
-      if (uses_boxes()) return boxes_.write(args_, sums, self_.corner(job), written % 2);
+      if (uses_boxes()) return boxes_.write(args_, sums, self_.corner(job), (number - left_to_others_) % 2);
     }
     if constexpr (CLUSTER_K > 1) {
       write_across_cluster(args_, sums, job, self_);
@@ -124,9 +121,32 @@ class Writer {
  private:
   GT_DEVICE bool uses_boxes() const { return STORE == kStoreByTma && args_.c_aligned; }
 
+  GT_DEVICE bool is_piece(const Job& job) const { return STREAM_K && is_a_piece(args_, job); }
+
+  GT_DEVICE void expect(const Job& job) {
+    const Offset corner = self_.corner(job);
+    if (uses_boxes()) return boxes_.open(args_, corner);
+    boxes_.forget();
+    prefetch_addends<TM, TN / kProducts, kWarpgroupSize>(args_, corner.row, corner.column, self_.thread());
+  }
+
+  GT_DEVICE bool completes_tile(Sums& sums, const Job& job) {
+    const GroupMember<kWarpgroupSize, kTeam> member{static_cast<u32>(self_.index) % kTeam,
+                                                    self_.warp * kWarpSize + lane_afresh(),
+                                                    kFirstWarpgroupBarrier + self_.index};
+    const auto sum = [&](int i) -> float& { return sums[i / (kWidth / 2)][i % (kWidth / 2)]; };
+    if (!gather_pieces<Place>(args_, job, member, sum)) {
+      ++left_to_others_;
+      return false;
+    }
+    expect(job);
+    return true;
+  }
+
   const Arguments& args_;
   Consumer self_;
   BoxWriter boxes_;
+  u32 left_to_others_ = 0;  ///< of its jobs
 };
 
 }  // namespace gemmtune::wgmma

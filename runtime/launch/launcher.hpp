@@ -46,7 +46,8 @@ class Launcher {
       cuda::Handle kernel = module_.kernel(step.entry.c_str());
       driver.set_kernel_attribute(cuda::kFunctionMaxSharedBytes, step.shared_bytes, kernel, device);
       if (step.cluster > kPortableCluster) driver.set_kernel_attribute(cuda::kFunctionLargeClusters, 1, kernel, device);
-      entries_.push_back({kernel, step.persistent != 0 ? clusters_at_once(step, function_of(kernel), device) : 0});
+      if (step.persistent != 0) clusters_at_once_ = clusters_at_once(step, function_of(kernel), device);
+      kernels_.push_back(kernel);
     }
     load_into_context();
   }
@@ -55,15 +56,15 @@ class Launcher {
 
   /// Does now, for the current context, the loading that its first launch would otherwise do.
   void load_into_context() const {
-    for (const Entry& entry : entries_) function_of(entry.kernel);
+    for (cuda::Handle kernel : kernels_) function_of(kernel);
   }
 
   /// The most local memory that a thread of any step has.
   [[nodiscard]] int local_bytes() const {
     int most = 0;
-    for (const Entry& entry : entries_) {
+    for (cuda::Handle kernel : kernels_) {
       int bytes = 0;
-      cuda::driver().function_attribute(&bytes, cuda::kFunctionLocalBytes, function_of(entry.kernel));
+      cuda::driver().function_attribute(&bytes, cuda::kFunctionLocalBytes, function_of(kernel));
       most = larger(most, bytes);
     }
     return most;
@@ -73,7 +74,7 @@ class Launcher {
   void launch(const Plan& plan, void* scratch, cuda::Handle stream) const {
     if (recipe_.is_direct()) return launch_directly(plan.call(), stream);
     if (!plan.fits_grid()) throw std::invalid_argument("the problem needs more blocks than a launch can have");
-    Arguments args = plan.arguments(scratch);
+    Arguments args = plan.arguments(scratch, clusters_at_once_);
     plan.for_each_map(args, describe);
     if (recipe_.reads_residual == 0 && args.beta != 0 && !plan.call().is_in_place()) copy_residual(plan.call(), stream);
     const bool may_overlap = recipe_.dependent_launch != 0;
@@ -82,24 +83,18 @@ class Launcher {
     args.starts_early = overlaps ? 1 : 0;
 
     void* parameters[] = {&args};
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
       const Step& step = recipe_.steps[i];
-      const std::int64_t wanted = plan.clusters(step);
-      if (wanted == 0) continue;
-      const std::int64_t clusters = step.persistent != 0 ? smaller(wanted, entries_[i].clusters_at_once) : wanted;
+      const std::int64_t clusters = plan.grid(step, clusters_at_once_);
+      if (clusters == 0) continue;
       const Launch shape(step, clusters, std::exchange(overlaps, may_overlap), stream);
-      cuda::driver().launch(&shape.config, entries_[i].kernel, parameters, nullptr);
+      cuda::driver().launch(&shape.config, kernels_[i], parameters, nullptr);
     }
     if (before.captured) last_launched() = StreamTail::of(stream);
   }
 
  private:
   static constexpr int kPortableCluster = 8;
-
-  struct Entry {
-    cuda::Handle kernel;
-    std::int64_t clusters_at_once;
-  };
 
   /// The graph node that a stream's next kernel will follow, if the stream is being captured.
   ///
@@ -160,7 +155,7 @@ class Launcher {
                           &call.problem.m,
                           &call.problem.n,
                           &call.problem.k};
-    cuda::driver().launch(&config, entries_[0].kernel, parameters, nullptr);
+    cuda::driver().launch(&config, kernels_[0], parameters, nullptr);
   }
 
   static void copy_residual(const Call& call, cuda::Handle stream) {
@@ -208,7 +203,8 @@ class Launcher {
 
   Module module_;
   Recipe recipe_;
-  std::vector<Entry> entries_;
+  std::vector<cuda::Handle> kernels_;  ///< of the steps
+  std::int64_t clusters_at_once_ = 1;  ///< of the multiply step, if it is persistent
 };
 
 }  // namespace gemmtune

@@ -65,6 +65,7 @@ class Plan {
     if (problem.has(Epilogue::gated)) up_ = place(call.inputs.up, problem.b(), b_aligned);
     if (recipe.splits > 1 && multiplies())
       partials_ = reserve(problem.m * partials_ld(), sizeof(float) * recipe.splits * problem.products());
+    if (streams() && multiplies()) reserve_for_pieces();
   }
 
   /// For a program that compiled the kernel itself, and so knows its kind.
@@ -86,6 +87,12 @@ class Plan {
     return step.units_per_cluster == 1 ? count : ceil_div<std::int64_t>(count, step.units_per_cluster);
   }
 
+  /// The clusters to launch, on a GPU that runs so many of the step's `at_once`.
+  [[nodiscard]] std::int64_t grid(const Step& step, std::int64_t at_once) const {
+    if (step.persistent == 0) return clusters(step);
+    return smaller(clusters(step), streams() ? smaller<std::int64_t>(at_once, recipe_.most_runs) : at_once);
+  }
+
   /// Calls `describe` with each tensor map that the multiply step reads, and with its matrix's data, shape and box.
   template <class Describe>
   void for_each_map(Arguments& args, const Describe& describe) const {
@@ -100,8 +107,9 @@ class Plan {
 
   [[nodiscard]] bool multiplies() const { return call_.problem.m > 0 && call_.problem.n > 0 && call_.problem.k > 0; }
 
-  /// All but the tensor maps. `scratch` is aligned to 256 bytes, and may hold anything.
-  [[nodiscard]] Arguments arguments(void* scratch) const {
+  /// All but the tensor maps. `scratch` is aligned to 256 bytes, and may hold anything. `at_once` is the multiply
+  /// step's.
+  [[nodiscard]] Arguments arguments(void* scratch, std::int64_t at_once) const {
     Arguments args{};
     args.repack_a = a_.repacking(scratch);
     args.repack_b = b_.repacking(scratch);
@@ -126,6 +134,11 @@ class Plan {
     args.tiles = tile_grid(static_cast<int>(tile_rows()), larger(1, static_cast<int>(tile_columns())));
     args.partials = reinterpret_cast<float*>(static_cast<char*>(scratch) + partials_);
     args.partials_ld = partials_ld();
+    if (streams() && multiplies()) {
+      const std::int64_t runs = grid(recipe_.multiply_step(), at_once);
+      args.streaming = streaming_of(static_cast<u32>(tiles()), tile_steps(), static_cast<u32>(runs));
+      args.streaming.arrivals = reinterpret_cast<u64*>(static_cast<char*>(scratch) + arrivals_);
+    }
     return args;
   }
 
@@ -157,6 +170,19 @@ class Plan {
     return operand;
   }
 
+  [[nodiscard]] bool streams() const { return recipe_.stream_depth > 0; }
+  [[nodiscard]] u32 tile_steps() const {
+    return ceil_div<u32>(static_cast<u32>(call_.problem.k), recipe_.stream_depth);
+  }
+
+  void reserve_for_pieces() {
+    const Step& step = recipe_.multiply_step();
+    const std::int64_t runs = grid(step, recipe_.most_runs);
+    const std::int64_t sums = std::int64_t{recipe_.tile_rows} * recipe_.tile_columns * call_.problem.products();
+    partials_ = reserve(runs * kPiecesPerRun * sums, sizeof(float));
+    arrivals_ = reserve(runs * step.cluster * kCountsPerBlock, sizeof(u64));
+  }
+
   [[nodiscard]] bool writes_chunks() const {
     const auto is_in_chunks = [](const void* data, const MatrixShape& shape) {
       return !needs_repacking(OperandNeeds::whole_chunks, shape, is_aligned(data));
@@ -180,6 +206,7 @@ class Plan {
   [[nodiscard]] std::int64_t tile_columns() const {
     return ceil_div<u32>(static_cast<u32>(call_.problem.n), recipe_.tile_columns);
   }
+  [[nodiscard]] std::int64_t tiles() const { return smaller(tile_rows() * tile_columns(), std::int64_t{1} << 40); }
   [[nodiscard]] std::int64_t partials_ld() const { return round_up<std::int64_t>(call_.problem.n, kQuad); }
 
   [[nodiscard]] std::int64_t units(StepKind kind) const {
@@ -187,7 +214,9 @@ class Plan {
       case StepKind::repack:
         return a_.chunks + b_.chunks + up_.chunks;
       case StepKind::multiply:
-        return multiplies() ? smaller(tile_rows() * tile_columns(), std::int64_t{1} << 40) * recipe_.splits : 0;
+        if (!multiplies()) return 0;
+        if (!streams()) return tiles() * recipe_.splits;
+        return larger(tiles(), smaller<std::int64_t>(tiles() * most_runs_per_tile(tile_steps()), recipe_.most_runs));
       case StepKind::reduce:
         return recipe_.splits > 1 || call_.problem.k == 0 ? call_.problem.m * partials_ld() / kQuad : 0;
       case StepKind::direct:
@@ -200,6 +229,7 @@ class Plan {
   Call call_;
   std::size_t scratch_bytes_ = 0;
   std::size_t partials_ = 0;
+  std::size_t arrivals_ = 0;
   Operand a_{};
   Operand b_{};
   Operand up_{};

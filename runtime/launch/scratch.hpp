@@ -1,4 +1,4 @@
-// Scratch for the calls that repack or split K, such that no two that may run at once ever share any.
+// Scratch for the calls that repack, split or stream K, such that no two that may run at once ever share any.
 #pragma once
 
 #include <algorithm>

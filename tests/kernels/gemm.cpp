@@ -123,7 +123,7 @@ class Operands {
     HostKernel::Buffers buffers{{}, c_.buffer()};
     for (const Matrix* input : {&a_, &b_, &up_, &bias_, &bias_up_, &residual_})
       buffers.inputs.push_back(&input->buffer());
-    const int launches = kernel.run(call, buffers, random_);
+    const int launches = kernel.run(call, buffers, gemm_.clusters_at_once, random_);
     return {launches, c_.read_back()};
   }
 

@@ -43,6 +43,7 @@ struct Gemm {
   Storage bias{};                     ///< of both products
   std::optional<Storage> residual{};  ///< empty: C itself
   unsigned seed = 1;                  ///< of the random elements and of the order in which threads run
+  int clusters_at_once = 0;           ///< 0: a random few
 };
 
 struct Outcome {

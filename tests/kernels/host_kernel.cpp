@@ -89,11 +89,13 @@ HostKernel::HostKernel(const Candidate& candidate, const Task& task)
       recipe_(candidate.recipe(task)),
       module_(render(candidate, task.problem.kind()), task.gpu.arch) {}
 
-int HostKernel::run(const BlasArguments& call, const Buffers& buffers, std::mt19937& random) const {
+int HostKernel::run(const BlasArguments& call, const Buffers& buffers, int at_once, std::mt19937& random) const {
   const Plan plan(recipe_, call);
   const emulator::GlobalBuffer scratch(plan.scratch_bytes(), 256);
   std::fill_n(scratch.data(), plan.scratch_bytes(), emulator::kNanByte);
-  Arguments args = plan.arguments(scratch.data());
+  // So few that each takes several jobs; under stream-K, now and then so many that a tile is in many pieces.
+  if (at_once == 0) at_once = std::uniform_int_distribution(1, recipe_.stream_depth > 0 ? 7 : 3)(random);
+  Arguments args = plan.arguments(scratch.data(), at_once);
   args.starts_early = 1;
   plan.for_each_map(args, [](TensorMap& map, const void* data, const MatrixShape& shape, const Box& box) {
     map = emulator::encode_tensor_map(data, shape, box);
@@ -101,10 +103,8 @@ int HostKernel::run(const BlasArguments& call, const Buffers& buffers, std::mt19
 
   int launched = 0;
   for (const Step& step : recipe_.steps) {
-    int clusters = static_cast<int>(plan.clusters(step));
+    const int clusters = static_cast<int>(plan.grid(step, at_once));
     if (clusters == 0) continue;
-    // So few that each takes several jobs.
-    if (step.persistent != 0) clusters = std::min(clusters, std::uniform_int_distribution(1, 3)(random));
     try {
       emulator::run({.kernel = [&args, entry = module_.entry(step.entry)] { entry(args); },
                      .clusters = clusters,

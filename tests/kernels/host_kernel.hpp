@@ -41,7 +41,8 @@ class HostKernel {
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
 
   /// Runs the recipe's steps and returns how many had work. Throws an emulator::Fault if one breaks a rule.
-  int run(const BlasArguments& call, const Buffers& buffers, std::mt19937& random) const;
+  /// `at_once` is how many clusters the GPU has room for, or 0 for a random few.
+  int run(const BlasArguments& call, const Buffers& buffers, int at_once, std::mt19937& random) const;
 
  private:
   Candidate candidate_;

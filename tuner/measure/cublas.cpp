@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include <map>
+#include <numeric>
 #include "kernel_templates/device/schedule.hpp"
 #include "tuner/measure/yardstick.hpp"
 
@@ -184,14 +186,23 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem, int most) con
   return contenders;
 }
 
-Contender Cublas::autotuned(Timer& timer) const {
+Contender Cublas::autotuned(Timer& timer, const RaceRules& rules) const {
   std::vector<Contender> contenders = suggestions(own_part(timer.problem()), kMostSuggestions);
   for (Contender& contender : contenders) contender = finished(contender, timer);
   if (contenders.empty()) return {};
-  const std::vector<Samples> samples = timer.race(contenders, {}, {.rounds = 3, .turn_ms = 1});
-  const auto fastest =
-      std::ranges::min_element(samples, {}, [](const Samples& three) { return three[0] + three[1] + three[2]; });
-  return contenders[static_cast<std::size_t>(fastest - samples.begin())];
+  const auto keep_fastest = [&](std::size_t count, const RaceRules& by) {
+    const std::vector<Samples> times = timer.race(contenders, {}, by).times;
+    std::multimap<double, Contender> ranked;
+    for (std::size_t i = 0; i < times.size(); ++i)
+      ranked.emplace(std::reduce(times[i].begin(), times[i].end()), contenders[i]);
+    contenders.clear();
+    for (const auto& [total, contender] : ranked) {
+      if (contenders.size() < count) contenders.push_back(contender);
+    }
+  };
+  keep_fastest(3, {.rounds = 3, .turn_ms = 1});
+  if (rules.is_sustained()) keep_fastest(1, {.rounds = 1, .turn_ms = rules.turn_ms, .settle_ms = rules.settle_ms});
+  return contenders.front();
 }
 
 }  // namespace gemmtune

@@ -23,7 +23,7 @@ class Cublas {
   [[nodiscard]] Contender standard(const Timer& timer) const;
 
   /// The fastest of cuBLASLt's suggestions, found by racing them: what a user who autotunes it gets. Empty if none.
-  [[nodiscard]] Contender autotuned(Timer& timer) const;
+  [[nodiscard]] Contender autotuned(Timer& timer, const RaceRules& rules) const;
 
  private:
   template <class... Arguments>

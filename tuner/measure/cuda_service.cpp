@@ -7,6 +7,7 @@
 #include "runtime/gpu.hpp"
 #include "tuner/measure/cublas.hpp"
 #include "tuner/measure/fixture.hpp"
+#include "tuner/measure/stopwatch.hpp"
 #include "tuner/measure/timer.hpp"
 
 namespace gemmtune {
@@ -38,6 +39,7 @@ class CudaService final : public GpuService {
   void open(int device, const std::string& probes) override {
     if (!device_) device_ = std::make_unique<CudaDevice>(device);
     device_->load_probes(probes);
+    resting_mhz_ = unloaded_clock_mhz(*device_);
   }
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override {
@@ -84,9 +86,14 @@ class CudaService final : public GpuService {
       owners.push_back(&samples);
     };
     if (race.rules.with_cublas && cublas() != nullptr) enter(cublas()->standard(timer), result.cublas);
-    if (race.rules.with_cublas_lt && cublas() != nullptr) enter(cublas()->autotuned(timer), result.cublas_lt);
+    if (race.rules.with_cublas_lt && cublas() != nullptr)
+      enter(cublas()->autotuned(timer, race.rules), result.cublas_lt);
 
-    result.kernels = timer.race(contenders, yardsticks, race.rules);
+    if (race.rules.is_sustained()) resting_mhz_ = std::max(resting_mhz_, unloaded_clock_mhz(*device_));
+    Timer::Results raced = timer.race(contenders, yardsticks, race.rules);
+    result.kernels = std::move(raced.times);
+    result.clocks_mhz = std::move(raced.clocks_mhz);
+    result.resting_mhz = resting_mhz_;
     for (std::size_t i = 0; i < owners.size(); ++i) *owners[i] = std::move(result.kernels[contenders.size() + i]);
     result.kernels.resize(contenders.size());
     return result;
@@ -146,6 +153,7 @@ class CudaService final : public GpuService {
   std::optional<std::unique_ptr<Cublas>> cublas_;
   std::list<Fixture> fixtures_;  ///< the latest first
   RotatingBuffers buffers_;
+  double resting_mhz_ = 0;  ///< the highest seen, since a GPU may still be waking, or recovering from heavy work
 };
 
 }  // namespace

@@ -238,6 +238,13 @@ extern "C" __global__ void watch_clock(u64* longest_jump_ns, u64 duration_ns) {
   *longest_jump_ns = longest;
 }
 
+/// Each SM counts its own cycles, so this is launched on all of them, for the first to answer.
+extern "C" __global__ void count_cycles(u64* cycles) {
+  u32 sm;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  if (sm == 0 && threadIdx.x == 0) *cycles = clock64();
+}
+
 /// Pushes everything else out of the L2 by reading zeros. Writing would leave lines for the next kernel to write back.
 extern "C" __global__ void evict_l2(Words<4>* zeros, i64 count) {
   for (i64 i = first_index(); i < count; i += index_step()) {

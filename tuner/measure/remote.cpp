@@ -24,9 +24,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, gu
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt, rounds_per_stage,
-                                   tie)
+                                   tie, settle_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Race, problem, kernels, rules)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceSamples, kernels, cublas, cublas_lt)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceSamples, kernels, cublas, cublas_lt, clocks_mhz, resting_mhz)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -90,7 +90,8 @@ RaceSamples RemoteGpu::race(const Race& race) {
   const auto turns = static_cast<double>(race.kernels.size() + 2) * (race.rules.rounds + 2);
   // Our kernels are at least ten times as fast as the slowest call. A user's first attempt may not be.
   const bool any_direct = std::ranges::any_of(race.kernels, &Kernel::is_direct);
-  const Seconds turn = slowest_call(race.problem) * (any_direct ? 2 : 0.1) + Seconds(race.rules.turn_ms / 100);
+  const Seconds turn =
+      slowest_call(race.problem) * (any_direct ? 2 : 0.1) + Seconds((race.rules.settle_ms + race.rules.turn_ms) / 100);
   const Seconds patience = patience_ + turns * turn;
   return unpack(ask("race", pack(race), patience + (race.rules.with_cublas ? kStartUp : Seconds(0))));
 }

@@ -53,6 +53,12 @@ struct RaceRules {
   // `tie` among the rest would have shown.
   int rounds_per_stage = 0;  ///< 0: everyone runs every round
   double tie = 0;
+
+  /// A GPU sets its clock by the power that it drew in the last tenth of a second or so. In short turns, a wasteful
+  /// kernel runs on the clock that its rivals have saved. Running this long before each turn, it pays for itself.
+  double settle_ms = 0;
+
+  [[nodiscard]] bool is_sustained() const { return settle_ms > 0; }
 };
 
 struct Race {
@@ -68,6 +74,10 @@ struct RaceSamples {
   std::vector<Samples> kernels;
   Samples cublas;  ///< empty if it isn't installed
   Samples cublas_lt;
+
+  // In a sustained race alone.
+  std::vector<Samples> clocks_mhz;  ///< the SMs' mean clock in each of the kernels' turns
+  double resting_mhz = 0;           ///< their clock when nothing holds it down
 };
 
 /// The problem itself doesn't fit on the GPU.

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernel_templates/cost_model.hpp"
 #include "tuner/measure/statistics.hpp"
+#include "tuner/measure/stopwatch.hpp"
 
 namespace gemmtune {
 namespace {
@@ -27,12 +27,6 @@ std::int64_t room_for_bias(const Problem& problem) { return room_for({1, problem
 
 /// Elements on either side of the inputs. A user's kernel may prefetch a tile too far, which its check lets pass.
 constexpr std::int64_t kMargin = 2 << 20;
-
-double microseconds_between(const Event& start, const Event& stop) {
-  float milliseconds = 0;
-  measuring_driver().elapsed_ms(&milliseconds, start.get(), stop.get());
-  return 1e3 * milliseconds;
-}
 
 std::int64_t times_into(double whole, double part) { return std::max(1L, std::lround(whole / std::max(part, 1.0))); }
 
@@ -92,11 +86,9 @@ void* Timer::room_for_products() const {
 
 double Timer::rough_microseconds(const Contender& contender) const {
   contender(call(0));  // the first call may have loading to do
-  const Event start = device_.record_event();
-  contender(call(sets_ - 1));
-  const Event stop = device_.record_event();
-  device_.synchronize();
-  return microseconds_between(start, stop);
+  Stopwatch stopwatch(device_);
+  stopwatch.time([&] { contender(call(sets_ - 1)); });
+  return stopwatch.read().front().microseconds;
 }
 
 /// A graph calls each set once, which is worth a longer turn: some kernels settle into a slower stride that a few calls
@@ -124,77 +116,71 @@ std::vector<Timer::Runner> Timer::line_up(const std::vector<Contender>& field, c
         field[i](call(set));
       }
     });
-    const double replay_us = rough[i] * static_cast<double>(calls);
-    runners.push_back({std::move(graph), calls, calls < sets_ ? 1 : times_into(turn_us, replay_us), replay_us});
+    runners.push_back({std::move(graph), calls, rough[i] * static_cast<double>(calls)});
+    Runner& runner = runners.back();
+    // A single call's time is too rough for a turn whose length matters.
+    if (rules.is_sustained()) runner.replay_us = replay_microseconds(runner);
+    if (calls == sets_ || rules.is_sustained()) runner.replays = times_into(turn_us, runner.replay_us);
   }
   return runners;
 }
 
-/// A GPU takes about a tenth of a second to notice that it draws too much power. Until then its clock is a sixth
-/// higher, which favours other kernels than those that are fastest in a long run.
-void Timer::preheat(const std::vector<Runner>& runners) const {
-  constexpr double kPreheatUs = 120'000;
-  if (!is_power_hungry(problem_, device_.gpu())) return;
-  const Runner& runner = *std::ranges::min_element(
-      runners, {}, [](const Runner& one) { return one.replay_us / static_cast<double>(one.calls); });
-  for (std::int64_t replay = times_into(kPreheatUs, runner.replay_us); replay > 0; --replay)
-    measuring_driver().launch_graph(runner.graph.get(), device_.stream());
+void Timer::replay(const Runner& runner, std::int64_t times) const {
+  for (; times > 0; --times) measuring_driver().launch_graph(runner.graph.get(), device_.stream());
+}
+
+double Timer::replay_microseconds(const Runner& runner) const {
+  Stopwatch stopwatch(device_);
+  replay(runner, 1);
+  stopwatch.time([&] { replay(runner, 1); });
+  return stopwatch.read().front().microseconds;
 }
 
 /// An untimed replay pushes out of the L2 what the last turn left there, unless the replay is too short for that.
 void Timer::empty_l2(const Runner& runner) const {
-  if (runner.calls == sets_) return measuring_driver().launch_graph(runner.graph.get(), device_.stream());
+  if (runner.calls == sets_) return replay(runner, 1);
   const std::int64_t chunks = buffers_.zeros.elements / kChunk;
   device_.probe("evict_l2", chunks, buffers_.zeros.memory.get(), chunks);
 }
 
 /// All turns are queued before any is awaited, so that the GPU never rests within a stage.
 void Timer::run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
-                      std::vector<Samples>& samples) {
-  struct Turn {
-    std::size_t runner;
-    Event start;
-    Event stop;
-  };
-  const auto run_replay = [&](std::size_t i) {
-    measuring_driver().launch_graph(runners[i].graph.get(), device_.stream());
-  };
-
-  // These replays give the host a head start.
-  std::ranges::for_each(order, run_replay);
-  std::vector<Turn> turns;
+                      const RaceRules& rules, Results& results) {
+  Stopwatch stopwatch(device_, rules.is_sustained() ? order.size() * static_cast<std::size_t>(rounds) : 0);
+  for (const std::size_t i : order) replay(runners[i], 1);  // these give the host a head start
+  std::vector<std::size_t> turns;
   for (int round = 0; round < rounds; ++round) {
     std::ranges::shuffle(order, random_);
     for (const std::size_t i : order) {
-      empty_l2(runners[i]);
-      Event start = device_.record_event();
-      for (std::int64_t replay = 0; replay < runners[i].replays; ++replay) run_replay(i);
-      turns.push_back({i, std::move(start), device_.record_event()});
+      const Runner& runner = runners[i];
+      rules.is_sustained() ? replay(runner, times_into(1e3 * rules.settle_ms, runner.replay_us)) : empty_l2(runner);
+      stopwatch.time([&] { replay(runner, runner.replays); });
+      turns.push_back(i);
     }
   }
-  device_.synchronize();
-  for (const auto& [i, start, stop] : turns)
-    samples[i].push_back(microseconds_between(start, stop) /
-                         static_cast<double>(runners[i].calls * runners[i].replays));
+  for (auto turn = turns.begin(); const auto& [microseconds, clock_mhz] : stopwatch.read()) {
+    const std::size_t i = *turn++;
+    results.times[i].push_back(microseconds / static_cast<double>(runners[i].calls * runners[i].replays));
+    if (clock_mhz > 0) results.clocks_mhz[i].push_back(clock_mhz);
+  }
 }
 
-std::vector<Samples> Timer::race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
-                                 const RaceRules& rules) {
+Timer::Results Timer::race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
+                           const RaceRules& rules) {
   std::vector<Contender> field(contenders.begin(), contenders.end());
   field.insert(field.end(), yardsticks.begin(), yardsticks.end());
   const std::vector<Runner> runners = line_up(field, rules);
-  preheat(runners);
 
-  std::vector<Samples> samples(field.size());
+  Results results{std::vector<Samples>(field.size()), std::vector<Samples>(field.size())};
   std::vector<std::size_t> racing(contenders.size());
   std::iota(racing.begin(), racing.end(), 0);
   const int stage = rules.rounds_per_stage > 0 ? rules.rounds_per_stage : rules.rounds;
   for (int done = 0; done < rules.rounds && !racing.empty(); done += stage) {
     for (std::size_t i = contenders.size(); i < field.size(); ++i) racing.push_back(i);
-    run_stage(runners, racing, std::min(stage, rules.rounds - done), samples);
-    racing = still_racing(std::span(samples).first(contenders.size()), rules.tie);
+    run_stage(runners, racing, std::min(stage, rules.rounds - done), rules, results);
+    racing = still_racing(std::span(results.times).first(contenders.size()), rules.tie);
   }
-  return samples;
+  return results;
 }
 
 }  // namespace gemmtune

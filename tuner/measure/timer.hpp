@@ -39,25 +39,31 @@ class Timer {
   /// Room for all of a call's products, with C's type and stride. Throws OutOfGpuMemory.
   [[nodiscard]] void* room_for_products() const;
 
-  /// The samples of the contenders, then of the yardsticks, which run every round and decide nothing.
-  std::vector<Samples> race(std::span<const Contender> contenders, std::span<const Contender> yardsticks,
-                            const RaceRules& rules);
+  /// Of the contenders, then of the yardsticks.
+  struct Results {
+    std::vector<Samples> times;
+    std::vector<Samples> clocks_mhz;  ///< in a sustained race
+  };
+
+  /// Yardsticks run every round, and decide nothing.
+  Results race(std::span<const Contender> contenders, std::span<const Contender> yardsticks, const RaceRules& rules);
 
  private:
   /// A turn replays a graph of `calls` calls, each on another set, `replays` times.
   struct Runner {
     Graph graph;
     std::int64_t calls;
-    std::int64_t replays;
     double replay_us;  ///< roughly
+    std::int64_t replays = 1;
   };
 
   [[nodiscard]] double rough_microseconds(const Contender& contender) const;
   [[nodiscard]] std::vector<Runner> line_up(const std::vector<Contender>& field, const RaceRules& rules) const;
-  void preheat(const std::vector<Runner>& runners) const;
+  void replay(const Runner& runner, std::int64_t times) const;
+  [[nodiscard]] double replay_microseconds(const Runner& runner) const;
   void empty_l2(const Runner& runner) const;
-  void run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds,
-                 std::vector<Samples>& samples);
+  void run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds, const RaceRules& rules,
+                 Results& results);
 
   const CudaDevice& device_;
   RotatingBuffers& buffers_;

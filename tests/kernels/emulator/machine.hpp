@@ -97,6 +97,7 @@ struct NamedBarrier {
   int expected = 0;
   u32 warps = 0;  ///< a bit for each that has arrived
   int phase = 0;
+  std::array<int, 2> last_true_vote{-1, -1};  ///< its phase, among the even and the odd ones
   Signal ended;
 };
 

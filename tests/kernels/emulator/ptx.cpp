@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 #include "tests/kernels/emulator/banks.hpp"
 #include "tests/kernels/emulator/machine.hpp"
 
@@ -20,6 +21,25 @@ void await_stream_order() {
   Cluster& cluster = *self().block->cluster;
   if (!cluster.stream_is_clear) cluster.stream_cleared.wait("the kernel before it");
   self().follows_stream = true;
+}
+
+// No thread can be two phases ahead of another, so the votes of two phases are enough to keep.
+bool any_at_barrier(int id, int threads, bool vote) {
+  NamedBarrier& barrier = self().block->named_barriers.at(id);
+  const int phase = barrier.phase;
+  if (vote) barrier.last_true_vote.at(phase % 2) = phase;
+  arrive_at_named(id, threads, true);
+  return barrier.last_true_vote.at(phase % 2) == phase;
+}
+
+u64 load_acquiring(const u64* word) {
+  require_stream_order("ld.acquire");
+  return *word;
+}
+
+u64 compare_and_swap(u64* word, u64 expected, u64 wanted) {
+  require_stream_order("atom");
+  return std::exchange(*word, *word == expected ? wanted : *word);
 }
 
 u32 shuffle(u32 value, int lane) {

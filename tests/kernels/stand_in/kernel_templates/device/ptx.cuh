@@ -27,6 +27,9 @@ inline float value_of(Half bits, bool bf16) {
 
 void sync_block();
 void await_stream_order();
+bool any_at_barrier(int id, int threads, bool vote);
+u64 load_acquiring(const u64* word);
+u64 compare_and_swap(u64* word, u64 expected, u64 wanted);
 float shuffle_xor(float value, int lane_mask);
 u32 shuffle(u32 value, int lane);
 float two_to_the(float value);
