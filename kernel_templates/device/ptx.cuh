@@ -51,6 +51,14 @@ GT_DEVICE u64 compare_and_swap(u64* word, u64 expected, u64 wanted) {
   return found;
 }
 
+/// This thread's index. What follows from it is worked out after this point, rather than before an enclosing loop,
+/// where it would take up registers throughout.
+GT_DEVICE u32 thread_afresh() {
+  u32 thread;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+  return thread % 1024;
+}
+
 GT_DEVICE float shuffle_xor(float value, int lane_mask) {
   asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(lane_mask));
   return value;

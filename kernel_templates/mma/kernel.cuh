@@ -82,7 +82,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
   do {
     Sums sums{};
     multiply_job(args, sums, Warp{}, jobs.current());
-    write_job(args, sums, Warp{}, jobs.current());
+    write_job(args, sums, STREAM_K ? Warp{thread_afresh()} : Warp{}, jobs.current());
     if (jobs.has_next()) sync_block();
   } while (jobs.advance());
 }

@@ -25,7 +25,7 @@ GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, const Warp& w
       }
     }
     sync_block();
-    drain<kThreads>(args, staged, where, threadIdx.x);
+    drain<kThreads>(args, staged, where, warp.thread);
   }
 }
 
@@ -39,9 +39,9 @@ GT_DEVICE u32 staged_half(u32 row, u32 column) {
 
 /// Visits the thread's share of a tile of halves, with each chunk's address, its place in C, and whether C has that.
 template <int BATCH, class Visit>
-GT_DEVICE void for_own_chunks(const Arguments& args, const Job& job, const Visit& visit) {
+GT_DEVICE void for_own_chunks(const Arguments& args, const Warp& warp, const Job& job, const Visit& visit) {
 #pragma unroll BATCH
-  for (u32 chunk = threadIdx.x; chunk < BM * kColumns / kChunk; chunk += kThreads) {
+  for (u32 chunk = warp.thread; chunk < BM * kColumns / kChunk; chunk += kThreads) {
     const u32 down = chunk / (kColumns / kChunk);
     const u32 across = chunk % (kColumns / kChunk) * kChunk;
     const int row = job.first_row + down;
@@ -83,7 +83,7 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
       bias[j] = *reinterpret_cast<const u32*>(bias_of(args, j % kProducts) + column);
   }
   if (args.beta != 0) {
-    for_own_chunks<8>(args, job, [&](u32 address, int row, int column, bool inside) {
+    for_own_chunks<8>(args, warp, job, [&](u32 address, int row, int column, bool inside) {
       store_shared(address,
                    inside ? *reinterpret_cast<const Words<4>*>(element_of_residual(args, row, column)) : Words<4>{});
     });
@@ -92,24 +92,25 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
 #pragma unroll UNROLL
   for (int j = 0; j < TN / 8 / kProducts; ++j) stage_halves(args, sums, warp, j, bias + j * kProducts);
   sync_block();
-  for_own_chunks<4>(args, job, [&](u32 address, int row, int column, bool inside) {
+  for_own_chunks<4>(args, warp, job, [&](u32 address, int row, int column, bool inside) {
     const auto halves = load_shared<Words<4>>(address);
     if (inside) *reinterpret_cast<Words<4>*>(element_of_c(args, row, column)) = halves;
   });
 }
 
 template <bool F16>
-GT_DEVICE bool completes_tile(const Arguments& args, SumTile<F16> (&sums)[TM / kSide][TN / 8], const Job& job) {
+GT_DEVICE bool completes_tile(const Arguments& args, SumTile<F16> (&sums)[TM / kSide][TN / 8], const Warp& warp,
+                              const Job& job) {
   if constexpr (STREAM_K && !F16) {
     const auto sum = [&](int i) -> float& { return sums[i / (TN / 2)][i % (TN / 2) / 4].values[i % 4]; };
     if (is_a_piece(args, job))
-      return gather_pieces<ClusterPlace<>>(args, job, GroupMember<kThreads, 1>{0, threadIdx.x, 0}, sum);
+      return gather_pieces<ClusterPlace<>>(args, job, GroupMember<kThreads, 1>{0, warp.thread, 0}, sum);
   }
   return true;
 }
 
 GT_DEVICE void write_job(const Arguments& args, Sums& sums, const Warp& warp, const Job& job) {
-  if (!completes_tile(args, sums, job)) return;
+  if (!completes_tile(args, sums, warp, job)) return;
   if (kCanWriteHalves && args.c_aligned) return write_halves(args, sums, warp, job);
   write_sums(args, sums, warp, {job.first_row, job.first_column, job.split});
 }

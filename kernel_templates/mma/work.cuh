@@ -12,10 +12,11 @@ constexpr int kThreads = kWarpsDown * kWarpsAcross * SLICES * kWarpSize;
 constexpr int kRounds = BK / SLICES / kSide;  // fragments along K that a warp multiplies in a step
 
 struct Warp {
-  u32 lane = threadIdx.x % kWarpSize;
-  u32 row = threadIdx.x / kWarpSize % kWarpsDown;
-  u32 column = threadIdx.x / kWarpSize / kWarpsDown % kWarpsAcross;
-  u32 slice = threadIdx.x / kWarpSize / (kWarpsDown * kWarpsAcross) % SLICES;
+  u32 thread = threadIdx.x;  ///< in the block
+  u32 lane = thread % kWarpSize;
+  u32 row = thread / kWarpSize % kWarpsDown;
+  u32 column = thread / kWarpSize / kWarpsDown % kWarpsAcross;
+  u32 slice = thread / kWarpSize / (kWarpsDown * kWarpsAcross) % SLICES;
 
   /// Where in B's tile the warp's `j`th eight columns start. In a gated kernel they come from its two halves in turn,
   /// so that each lane has both products of its elements of C.

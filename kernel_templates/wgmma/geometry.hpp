@@ -72,10 +72,19 @@ struct Geometry {
   GT_CONSTEXPR int offset_of_b() const { return round_up(panels_a().bytes(), kSwizzleAlignment); }
   GT_CONSTEXPR int stage_bytes() const { return offset_of_b() + round_up(panels_b().bytes(), kSwizzleAlignment); }
 
-  // A slab leaves in strips: as 16-bit boxes for TMA, or as fp32 sums for the shared epilogue.
-  GT_CONSTEXPR int box_strip() const { return power_of_two_in(width() / products, 64); }
+  /// What the stages leave of shared memory, for each consumer.
+  GT_CONSTEXPR int room() const {
+    return (kMostSharedBytes - kSwizzleAlignment - stages * stage_bytes()) / consumers();
+  }
+
+  // A slab leaves in strips: as 16-bit boxes for TMA, or as fp32 sums for the shared epilogue. They are narrower where
+  // that makes room for a stage.
+  GT_CONSTEXPR bool is_cramped() const { return room() < 10 * kSwizzleAlignment; }
+  GT_CONSTEXPR int box_strip() const {
+    return power_of_two_in(width() / products, room() < 8 * kSwizzleAlignment ? 32 : 64);
+  }
   GT_CONSTEXPR int box_strips() const { return slabs() * width() / products / box_strip(); }
-  GT_CONSTEXPR int sums_strip() const { return power_of_two_in(width(), 32); }
+  GT_CONSTEXPR int sums_strip() const { return power_of_two_in(width(), is_cramped() ? 16 : 32); }
   GT_CONSTEXPR TileLayout box() const {
     return swap ? TileLayout{box_strip(), kSlab, kSwizzle} : TileLayout{kSlab, box_strip(), kSwizzle};
   }
@@ -90,10 +99,7 @@ struct Geometry {
   }
 
   /// Boxes that a warpgroup can have on their way out: its whole tile, if the stages leave room.
-  GT_CONSTEXPR int boxes() const {
-    const int room = (kMostSharedBytes - kSwizzleAlignment - stages * stage_bytes()) / consumers();
-    return larger(1, smaller(room / box().bytes(), box_strips()));
-  }
+  GT_CONSTEXPR int boxes() const { return larger(1, smaller(room() / box().bytes(), box_strips())); }
 
   /// Each consumer's own space for its epilogue. A cluster that splits K needs none: it has one tile to compute, and
   /// adds up its sums where the stages were.

@@ -50,6 +50,7 @@ constexpr bool kHasAsyncCopy = false;
 constexpr bool kHasAsyncCopy = true;
 #endif
 
+inline u32 thread_afresh() { return threadIdx.x; }
 inline bool equal_unseen(int a, int b) { return a == b; }
 
 /// A prefetch may not stray either.
