@@ -42,6 +42,9 @@ Status parse_status(std::string_view name);
 /// How the method of a time ends if another process had turns on the GPU.
 constexpr std::string_view kOnSharedGpu = ", on a shared GPU";
 
+/// In the method of a time that was taken at the power limit, on the clock that the kernel itself had led to.
+constexpr std::string_view kSustainedTurns = "sustained turns";
+
 /// A winner's spread gives away what no probe sees, as under MPS, where processes don't take turns.
 constexpr int kWidestIdleSpreadPercent = 15;
 
@@ -52,6 +55,7 @@ struct Timing {
   std::string method;
 
   [[nodiscard]] bool gpu_was_shared() const { return method.ends_with(kOnSharedGpu); }
+  [[nodiscard]] bool is_sustained() const { return method.find(kSustainedTurns) != std::string::npos; }
   bool operator==(const Timing&) const = default;
 };
 
@@ -70,6 +74,7 @@ struct Trial {
 
   /// Spills live in the stack frame.
   [[nodiscard]] int local_bytes() const { return stack_bytes > spill_bytes ? stack_bytes : spill_bytes; }
+  [[nodiscard]] bool was_sustained() const { return timing && timing->is_sustained(); }
   bool operator==(const Trial&) const = default;
 };
 

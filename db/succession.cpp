@@ -30,6 +30,7 @@ double estimated_us(const Key& key, const Config& config) {
 }
 
 // Times from separate runs differ with the clock, which a ratio to cuBLAS cancels. So they decide only for want of one.
+// Where a card reaches its power limit, short turns flatter a kernel.
 std::size_t best_of(std::span<const Winner> winners) {
   if (winners.size() == 1) return 0;
   const bool any_idle = !std::ranges::all_of(winners, &Winner::was_disturbed);
@@ -38,7 +39,7 @@ std::size_t best_of(std::span<const Winner> winners) {
       std::ranges::all_of(winners, [&](const Winner& one) { return one.cublas_ratio || is_out(one); });
   const auto rank = [&](const Winner& one) {
     const double time = one.trial.timing ? one.trial.timing->microseconds : estimated_us(one.key, one.trial.config);
-    return std::tuple(is_out(one), by_ratio ? 0 : time, -one.cublas_ratio.value_or(0));
+    return std::tuple(is_out(one), !one.trial.was_sustained(), by_ratio ? 0 : time, -one.cublas_ratio.value_or(0));
   };
   return static_cast<std::size_t>(std::ranges::min_element(winners, {}, rank) - winners.begin());
 }

@@ -16,6 +16,7 @@ struct Gpu {
   int clock_mhz = 0;
   int memory_gb_per_s = 0;
   int l2_kib = 0;
+  bool throttles = true;  ///< false: the clock stays as it is, whatever power a kernel draws
 };
 
 struct Arch {

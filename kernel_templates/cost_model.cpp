@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <utility>
+
+#include "kernel_templates/device/schedule.hpp"
 #include "kernel_templates/fitted.hpp"
 
 namespace gemmtune {
@@ -19,53 +20,61 @@ const Fitted kClusterCycles{106};
 const Fitted kCyclesPerClusterBlock{14.3};
 const Fitted kMulticastCycles{301};
 const Fitted kCyclesPerBlockStarted{3.59};
-const Fitted kFirstStageShare{0.0702};  // of its loading, which nothing overlaps
-const Fitted kLastStepShare{0.767};     // of its multiplying, likewise
+const Fitted kFirstStageShare{0.0702, Fitted::kShare};  // of its loading, which nothing overlaps
+const Fitted kLastStepShare{0.767, Fitted::kShare};     // of its multiplying, likewise
 
 // Rates and latencies of the memory system.
 const Fitted kLoadLatencyCycles{1550};
 const Fitted kCachedLatencyCycles{900};
-const Fitted kMulticastLatency{0.112};  // more, as a stage is free only once all its sharers are done
-const Fitted kMulticastFactor{1.02};    // for keeping in step with them
-const Fitted kStepsHeld{0.396};         // for which a stage stays in use after its load has arrived
-const Fitted kLoadsQueued{2.67};        // that a stage's own load takes, on top of the latency
+const Fitted kMulticastLatency{0.112};          // more, as a stage is free only once all its sharers are done
+const Fitted kMulticastFactor{1.02, {1, 1.1}};  // for keeping in step with them
+const Fitted kStepsHeld{0.396};                 // for which a stage stays in use after its load has arrived
+const Fitted kLoadsQueued{2.67};                // that a stage's own load takes, on top of the latency
 const Fitted kCyclesPerRequest{0.819};
 const Fitted kSmBytesPerCycle{131};  // what one SM can take in
 const Fitted kStoreBytesPerCycle{17.8};
-const Fitted kOutsideLineCost{2.9};  // of a TMA box's line past the edge, against a real one
-const Fitted kDramEfficiency{0.939};
-const Fitted kDramRunBytes{3.72};  // each run of adjacent bytes costs this many more
-const Fitted kWriteCost{0.235};    // of a byte of C, against one that is read
-const Fitted kCacheShare{0.133};   // of the L2 that keeps an operand from one wave to the next
-const Fitted kReadOnceGain{0.985};
+const Fitted kOutsideLineCost{2.9, {0.5, 4}};  // of a TMA box's line past the edge, against a real one
+const Fitted kEdgeShare{0.8, Fitted::kShare};  // of that which shows, where other tiles have no such lines
+const Fitted kDramEfficiency{0.939, {0.8, 1}};
+const Fitted kDramRunBytes{3.72};            // each run of adjacent bytes costs this many more
+const Fitted kWriteCost{0.235, {0.2, 1.5}};  // of a byte of C, against one that is read
+const Fitted kCacheShare{0.2, {0.15, 1}};    // of the L2 that keeps an operand from one wave to the next
+const Fitted kReadOnceGain{0.985, {0.9, 1}};
 const Fitted kReadOnceLoss{0.0239};     // if others still had to read it
 const Fitted kSharedReadCycles{0.122};  // in the L2, for a cold byte that several SMs ask for at once
 const Fitted kRepackCost{2.64};
 const Fitted kPartialSumsCost{1.67};
 
-// At the power limit, time is energy. These are the cycles that an SM's share of the power takes to pay for a cycle
-// of multiplying or of shared memory, and for a byte into the SM, from the L2 and from memory.
-const Fitted kMathEnergy{0.98};
-const Fitted kSharedEnergy{0.115};
-const Fitted kSmEnergy{0.000355};
-const Fitted kL2Energy{0.000325};
-const Fitted kDramEnergy{0.00138};
+// Energy is counted in cycles of an SM's share of the power limit, at the top clock. A lower clock takes a lower
+// voltage too, so it falls by less than the power must.
+const Fitted kRestingPower{0.35, {0.1, 0.7}};
+const Fitted kClockExponent{0.5, {0.33, 1}};
+const Fitted kZeroEnergy{0.3, Fitted::kShare};  // of multiplying the zeros past a matrix's edge, against real values
+const Fitted kSmEnergy{0.005};                  // for a byte into an SM, from the L2, and from memory
+const Fitted kL2Energy{0.003};
+const Fitted kDramEnergy{0.025};
+
+// Stream-K's pieces, of which a block writes one and reads one.
+const Fitted kPieceCycles{2500};
+const Fitted kPieceCyclesPerSum{0.15};
+const Fitted kThirdPieceShare{0.5};
+const Fitted kStreamingFactor{1.01, {1, 1.1}};  // as its blocks share less of what they load
 
 // The share of an activity's time that shows even while a longer one overlaps it.
-const Fitted kMathFriction{0.557};
-const Fitted kSharedFriction{0.36};
-const Fitted kWorkFriction{0.108};
-const Fitted kLoadingFriction{0.0144};
-const Fitted kSerialFriction{0.00639};
-const Fitted kLatencyFriction{0.0176};
-const Fitted kSmFriction{0.0986};
-const Fitted kL2Friction{0.0578};
-const Fitted kDramFriction{0.0718};
-const Fitted kStoreFriction{0.0407};
+const Fitted kMathFriction{0.557, Fitted::kShare};
+const Fitted kSharedFriction{0.36, Fitted::kShare};
+const Fitted kWorkFriction{0.108, Fitted::kShare};
+const Fitted kLoadingFriction{0.0144, Fitted::kShare};
+const Fitted kSerialFriction{0.00639, Fitted::kShare};
+const Fitted kLatencyFriction{0.0176, Fitted::kShare};
+const Fitted kSmFriction{0.0986, Fitted::kShare};
+const Fitted kL2Friction{0.0578, Fitted::kShare};
+const Fitted kDramFriction{0.0718, Fitted::kShare};
+const Fitted kStoreFriction{0.0407, Fitted::kShare};
 
 // Where one warpgroup leads the other at a tile's end.
-const Fitted kLeadGain{0.0501};  // of the last epilogue, if the multipliers set the pace
-const Fitted kLeadLoss{1.21};    // of the steps that are left to catch up on, if they don't
+const Fitted kLeadGain{0.0501, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
+const Fitted kLeadLoss{1.21};                    // of the steps that are left to catch up on, if they don't
 
 struct Activity {
   double cycles;
@@ -119,26 +128,44 @@ class Schedule {
     const int parts = kernel.split_k * kernel.cluster_k;
     sms_ = std::max(1.0, std::floor(gpu.sm_count * cluster_reach(cluster) / cluster)) * cluster;
     jobs_ = rows_ * columns_ * parts;
-    resident_ = std::min<double>(blocks_per_sm(kernel, arch_), std::ceil(jobs_ / sms_));
     steps_ = std::ceil(std::ceil(k_ / kernel.depth) / parts);
+    const double takers = jobs_ * (kernel.streams ? most_runs_per_tile(static_cast<u32>(steps_)) : 1);
+    resident_ = std::min<double>(blocks_per_sm(kernel, arch_), std::ceil(takers / sms_));
+    wave_ = std::min(takers, sms_ * resident_);
+    streams_ = takers > jobs_ && std::fmod(jobs_, wave_) != 0;
+    loading_cycles_ = count_loading_cycles();
     dram_bytes_ = count_dram_bytes(problem.layout) + (problem.has(Epilogue::residual) ? m_ * n_ * c_bytes_ : 0);
   }
 
-  /// The SMs take their jobs in waves, of which the last is seldom full.
-  [[nodiscard]] double cycles() const {
-    const double wave = sms_ * resident_;
-    const double full_waves = std::ceil(jobs_ / wave) - 1;
-    const double last_jobs = jobs_ - full_waves * wave;
+  /// The SMs take their jobs in waves, of which the last is seldom full. Memory keeps its pace whatever their clock.
+  [[nodiscard]] double cycles(double clock_mhz) const {
+    const double full_waves = std::ceil(jobs_ / wave_) - 1;
+    const double last_jobs = jobs_ - full_waves * wave_;
 
     // A persistent block loads for its next tile while it writes this one; a new block starts from nothing.
     const double hideable =
         kernel_.epilogue_hidden > 0 ? kernel_.epilogue_cycles * kernel_.epilogue_hidden + fusing_cycles_ : 0;
     const double shown = kernel_.epilogue_cycles + fusing_cycles_ - std::min(hideable, steps_ * kernel_.math_cycles);
     const double between = shown + (kernel_.persistent ? 0 : filling_cycles());
-    const double full = full_waves > 0 ? full_waves * wave_cycles(wave, between, kernel_.persistent) : 0;
-    const double last = wave_cycles(last_jobs, 0, kernel_.persistent && full_waves > 0);
-    return kCyclesPerBlockStarted * std::min(jobs_, wave) + filling_cycles() + full + last +
-           ending_cycles(last_jobs, last);
+    const double starting = kCyclesPerBlockStarted * wave_ + filling_cycles();
+    if (streams_) {
+      const double one = wave_cycles(wave_, 0, true, clock_mhz);
+      return starting + kStreamingFactor * one * jobs_ / wave_ + full_waves * between + meeting_cycles() +
+             ending_cycles(std::min(jobs_, wave_), one);
+    }
+    const double full = full_waves > 0 ? full_waves * wave_cycles(wave_, between, kernel_.persistent, clock_mhz) : 0;
+    const double last = wave_cycles(last_jobs, 0, kernel_.persistent && full_waves > 0, clock_mhz);
+    return starting + full + last + ending_cycles(last_jobs, last);
+  }
+
+  /// Of the work itself, for each of the GPU's SMs.
+  [[nodiscard]] double energy() const {
+    const double inside = m_ * n_ / (rows_ * kernel_.tile_m * columns_ * kernel_.tile_n);
+    const double step = kernel_.step_energy * (inside + kZeroEnergy * (1 - inside)) +
+                        kSmEnergy * (m_ / rows_ + n_ / columns_) * line_bytes() + kL2Energy * bytes_from_l2();
+    const double pieces = streams_ ? wave_ : kernel_.split_k * kernel_.cluster_k > 1 ? jobs_ : 0;
+    const double piece = 2 * sizeof(float) * (kSmEnergy + kL2Energy) * kernel_.tile_m * kernel_.tile_n;
+    return (jobs_ * steps_ * step + pieces * piece + kDramEnergy * dram_bytes_) / gpu_.sm_count;
   }
 
  private:
@@ -152,18 +179,30 @@ class Schedule {
     return (m_ / rows_ / kernel_.cluster_n + n_ / columns_ / kernel_.cluster_m) * line_bytes();
   }
 
-  /// For one step of one block, were it alone on the GPU.
-  [[nodiscard]] double loading_cycles() const {
-    const double inside = std::min<double>(kernel_.tile_m, m_) + std::min<double>(kernel_.tile_n, n_);
-    const double outside = kernel_.loads_boxes ? kernel_.tile_m + kernel_.tile_n - inside : 0;
-    return (inside + kOutsideLineCost * outside) * line_bytes() / kSmBytesPerCycle +
+  /// For one step of one block, were it alone on the GPU. A lone wave waits for its tiles at the edge.
+  [[nodiscard]] double count_loading_cycles() const {
+    const auto lines = [this](double size, double tiles, double tile) {
+      const double edge_share = std::max(1 / tiles, std::min(1.0, wave_ / jobs_));
+      const double outside = std::min(tile, tiles * tile - size);
+      if (!kernel_.loads_boxes) return std::min(tile, size);
+      return tile + (kOutsideLineCost - 1) * outside * (tiles == 1 ? 1.0 : kEdgeShare * edge_share);
+    };
+    return (lines(m_, rows_, kernel_.tile_m) + lines(n_, columns_, kernel_.tile_n)) * line_bytes() / kSmBytesPerCycle +
            kCyclesPerRequest * kernel_.requests;
+  }
+
+  /// What stream-K's pieces take to meet. Where runs are shorter than tiles, some tiles have more than two.
+  [[nodiscard]] double meeting_cycles() const {
+    const double last_wave = std::fmod(jobs_, wave_);
+    const double more_pieces = jobs_ > wave_ && 2 * last_wave < wave_ ? 0 : wave_ / last_wave - 1;
+    return (kPieceCycles + kPieceCyclesPerSum * kernel_.tile_m * kernel_.tile_n * resident_) *
+           (1 + kThirdPieceShare * more_pieces);
   }
 
   /// From a block's start to its first multiply.
   [[nodiscard]] double filling_cycles() const {
     const int cluster = kernel_.cluster_size();
-    return kernel_.startup_cycles + kFirstLoadCycles + kFirstStageShare * loading_cycles() +
+    return kernel_.startup_cycles + kFirstLoadCycles + kFirstStageShare * loading_cycles_ +
            (cluster > 1 ? kClusterCycles + kCyclesPerClusterBlock * cluster : 0) +
            (cluster > kernel_.cluster_k ? kMulticastCycles : 0.0);
   }
@@ -186,7 +225,7 @@ class Schedule {
       const double squared = bytes * bytes / (cache * cache);
       return squared * squared / (1 + squared * squared);
     };
-    const double wave = std::min(jobs_, sms_ * resident_);
+    const double wave = std::min(jobs_, wave_);
     const double band = std::min(rows_, std::max<double>(kernel_.band * kernel_.cluster_m, wave / columns_));
     const double across = std::min(columns_, wave / band);
     const double line = k_ * kHalfBytes;
@@ -211,30 +250,26 @@ class Schedule {
                                        {kernel_.serial_cycles, kSerialFriction}});
     const double latency = (cold_share * kLoadLatencyCycles + (1 - cold_share) * kCachedLatencyCycles) *
                            (multicasts ? 1 + kMulticastLatency : 1);
-    const double pass = latency + kStepsHeld * working + kLoadsQueued * loading_cycles();
+    const double pass = latency + kStepsHeld * working + kLoadsQueued * loading_cycles_;
     const double passes = under_way ? steps_ / kernel_.stages : std::floor((steps_ - 1) / kernel_.stages);
     const double waiting = passes * pass / steps_;
-    const double feeding = together * loading_cycles();
+    const double feeding = together * loading_cycles_;
     return overlapped({{working, kWorkFriction}, {feeding, kLoadingFriction}, {waiting, kLatencyFriction}}) *
            (multicasts ? kMulticastFactor : 1.0);
   }
 
-  /// A wave waits for its busiest SM, for the L2, for memory or for power.
-  [[nodiscard]] double wave_cycles(double jobs, double between, bool under_way) const {
+  /// A wave waits for its busiest SM, for the L2 or for memory.
+  [[nodiscard]] double wave_cycles(double jobs, double between, bool under_way, double clock_mhz) const {
     const double dram_per_step = dram_bytes_ / jobs_ / steps_;
     const double on_sm = step_cycles(std::ceil(jobs / sms_), std::min(1.0, dram_per_step / bytes_from_l2()), under_way);
     const double per_sm = jobs / gpu_.sm_count;
-    const double energy = kMathEnergy * kernel_.math_cycles + kSharedEnergy * kernel_.shared_cycles +
-                          kSmEnergy * (kernel_.tile_m + kernel_.tile_n) * line_bytes() + kL2Energy * bytes_from_l2() +
-                          kDramEnergy * dram_per_step;
     const double shared_cold =
         (m_ * (1 - 1 / readers_of_a()) + n_ * (1 - 1 / readers_of_b())) / (rows_ * columns_) * line_bytes();
     return steps_ *
            overlapped(
                {{on_sm + between / steps_, kSmFriction},
                 {per_sm * (bytes_from_l2() / arch_.l2_bytes_per_cycle + kSharedReadCycles * shared_cold), kL2Friction},
-                {jobs * dram_per_step / dram_bytes_per_us(gpu_) * gpu_.clock_mhz, kDramFriction},
-                {per_sm * energy, 0}});
+                {jobs * dram_per_step / dram_bytes_per_us(gpu_) * clock_mhz, kDramFriction}});
   }
 
   const KernelProfile& kernel_;
@@ -248,6 +283,9 @@ class Schedule {
   double jobs_;
   double resident_;  ///< blocks on an SM
   double steps_;     ///< in a job
+  double wave_;      ///< blocks that run at once
+  bool streams_;
+  double loading_cycles_;
   double dram_bytes_;
 };
 
@@ -269,6 +307,38 @@ double reduce_microseconds(const KernelProfile& kernel, const Problem& problem, 
          kPartialSumsCost * bytes / dram_bytes_per_us(gpu);
 }
 
+/// A call, with the steps beside its multiply.
+class Estimate {
+ public:
+  Estimate(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu)
+      : schedule_(kernel, problem, gpu),
+        top_mhz_(gpu.clock_mhz),
+        helpers_us_(repack_microseconds(kernel, problem, gpu) + reduce_microseconds(kernel, problem, gpu)),
+        unthrottled_us_(microseconds_at(top_mhz_)) {}
+
+  [[nodiscard]] double unthrottled_us() const { return unthrottled_us_; }
+
+  /// For so long would its energy keep the GPU at the limit. The helper steps, which only move data, about do.
+  [[nodiscard]] double energy_us() const {
+    return kRestingPower * (unthrottled_us_ - helpers_us_) + helpers_us_ + schedule_.energy() / top_mhz_;
+  }
+
+  [[nodiscard]] double sustained_us() const {
+    const double load = energy_us() / unthrottled_us_;
+    return load <= 1 ? unthrottled_us_ : microseconds_at(top_mhz_ / std::pow(load, kClockExponent));
+  }
+
+ private:
+  [[nodiscard]] double microseconds_at(double mhz) const {
+    return kLaunchUs + helpers_us_ + schedule_.cycles(mhz) / mhz;
+  }
+
+  Schedule schedule_;
+  double top_mhz_;
+  double helpers_us_;
+  double unthrottled_us_;
+};
+
 double multiplying_microseconds(const Problem& problem, const Gpu& gpu) {
   return problem.flops() / (2.0 * arch_of(gpu.arch).rates.mma_f32 * gpu.sm_count * gpu.clock_mhz);
 }
@@ -285,14 +355,19 @@ int blocks_per_sm(const KernelProfile& kernel, const Arch& arch) {
 }
 
 double predict_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
-  const double multiplying = Schedule(kernel, problem, gpu).cycles() / gpu.clock_mhz;
-  return kernel.doubt * (kLaunchUs + repack_microseconds(kernel, problem, gpu) + multiplying +
-                         reduce_microseconds(kernel, problem, gpu));
+  const Estimate estimate(kernel, problem, gpu);
+  return kernel.doubt * (gpu.throttles ? estimate.sustained_us() : estimate.unthrottled_us());
+}
+
+double sustained_cost(double short_turn_us, const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
+  return short_turn_us * std::pow(Estimate(kernel, problem, gpu).energy_us() / short_turn_us, kClockExponent);
 }
 
 double ideal_microseconds(const Problem& problem, const Gpu& gpu) {
   return kLaunchUs + std::max(multiplying_microseconds(problem, gpu), moving_microseconds(problem, gpu));
 }
+
+bool is_all_latency(const Problem& problem, const Gpu& gpu) { return ideal_microseconds(problem, gpu) < 3 * kLaunchUs; }
 
 bool is_power_hungry(const Problem& problem, const Gpu& gpu) {
   return multiplying_microseconds(problem, gpu) > std::max(8 * kLaunchUs, 0.8 * moving_microseconds(problem, gpu));

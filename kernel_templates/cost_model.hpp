@@ -37,6 +37,7 @@ struct KernelProfile {
   double startup_cycles = 0;   ///< from a block's start to its first load
   double epilogue_cycles = 0;  ///< from a tile's last multiply to its last store
   double epilogue_hidden = 0;  ///< the share of that which overlaps the block's next tile
+  double step_energy = 0;      ///< of multiplying and reading the operands; see cost_model.cpp for the unit
   double doubt = 1;            ///< a factor on the whole time, for what is known to be slow but isn't modelled
 
   [[nodiscard]] int cluster_size() const { return cluster_m * cluster_n * cluster_k; }
@@ -51,12 +52,20 @@ struct KernelProfile {
 /// How many of its blocks fit on an SM.
 int blocks_per_sm(const KernelProfile& kernel, const Arch& arch);
 
+/// In a long run, at the clock that the kernel's own power allows.
 double predict_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu);
+
+/// At the power limit, kernels that race in short turns share one clock. This weighs such a time by the kernel's
+/// energy, and is in proportion to what the kernel should take by itself.
+double sustained_cost(double short_turn_us, const KernelProfile& kernel, const Problem& problem, const Gpu& gpu);
 
 /// About what a good kernel takes, with none in mind: a launch, and the longer of multiplying and moving the data.
 double ideal_microseconds(const Problem& problem, const Gpu& gpu);
 
-/// Whether it keeps the tensor cores so busy that a GPU lowers its clock to stay within its power.
+/// Whether launching and waiting take so much of its time that no card gets near its power limit.
+bool is_all_latency(const Problem& problem, const Gpu& gpu);
+
+/// Whether it keeps the tensor cores so busy that most cards lower their clock. For planning: only the card can tell.
 bool is_power_hungry(const Problem& problem, const Gpu& gpu);
 
 }  // namespace gemmtune

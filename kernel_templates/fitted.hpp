@@ -1,6 +1,7 @@
 // The cost model's coefficients.
 #pragma once
 
+#include <cmath>
 #include <source_location>
 
 namespace gemmtune {
@@ -9,8 +10,16 @@ namespace gemmtune {
 /// vary it and write the best value back. Nothing else changes one.
 class Fitted {
  public:
-  explicit Fitted(double value, std::source_location place = std::source_location::current()) noexcept
-      : value_(value), place_(place) {
+  /// What a coefficient can be and still mean what its name says. All are positive.
+  struct Range {
+    double least;
+    double most;
+  };
+  static constexpr Range kShare{0, 1};
+
+  explicit Fitted(double value, Range range = {0, HUGE_VAL},
+                  std::source_location place = std::source_location::current()) noexcept
+      : value_(value), range_(range), place_(place) {
     last = this;
   }
   Fitted(const Fitted&) = delete;
@@ -23,6 +32,7 @@ class Fitted {
 
   static inline const Fitted* last = nullptr;
   mutable double value_;
+  Range range_;
   std::source_location place_;
   const Fitted* previous_ = last;
 };

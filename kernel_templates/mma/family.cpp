@@ -25,14 +25,14 @@ int shared_bytes(const Values& v, Layout layout) {
 }
 
 // The profile's coefficients, in cycles where they name no unit.
-const Fitted kMathFactor{0.994};
-const Fitted kSharedFactor{0.674};
+const Fitted kMathFactor{0.994, {0.95, 1.2}};
+const Fitted kSharedFactor{0.674, {0.5, 1.5}};
 const Fitted kWriteFactor{1.79};  // of a byte copied into shared memory, against one read from it
 const Fitted kUnalignedWriteFactor{8};
 const Fitted kRequestFactor{1.42};  // against a request of TMA's
 const Fitted kStep{72.6};
 const Fitted kBusiestCoreFactor{0.546};
-const Fitted kLoneWarpFactor{1.14};  // where no second warp on its core fills a warp's pauses
+const Fitted kLoneWarpFactor{1.14, {1, 2}};  // where no second warp on its core fills a warp's pauses
 const Fitted kStepPerRound{2.81};
 const Fitted kStepPerFragment{0.861};
 const Fitted kStepPerCopy{9.66};
@@ -46,6 +46,8 @@ const Fitted kOnePassEpiloguePerSum{0.0241};
 const Fitted kEpiloguePerPass{344};
 const Fitted kEpiloguePerSum{0.166};
 const Fitted kEpiloguePerSlicedSum{0.0687};
+const Fitted kMathEnergy{1};
+const Fitted kSharedEnergy{0.005};  // for a byte
 
 double epilogue_cycles(const Values& v, const Problem& problem) {
   const double sums = v[BM] * v[BN];
@@ -153,6 +155,7 @@ class Mma final : public Family {
         .startup_cycles =
             kStartup + kStartupPerWarp * warps(v) + copies * (kStartupPerCopy + kStartupPerPrimedCopy * v[STAGES]),
         .epilogue_cycles = epilogue_cycles(v, task.problem),
+        .step_energy = kMathEnergy * v[BM] * v[BN] * v[BK] / rate + kSharedEnergy * read_bytes,
         .doubt = rolled_loop_factor(v),
     };
   }

@@ -84,6 +84,8 @@ class Simt final : public Family {
     const double products = 1.0 * v[BM] * v[BN] * v[BK];
     // Each operand value is converted or paired once, and loaded with seven others.
     const double instructions = v[BK] * (sum_registers(v, accumulate) + 1.125 * (v[TM] + v[TN]));
+    const double math = std::max(products / (accumulate == Accumulate::f16 ? rates.simt_f16 : rates.simt_f32),
+                                 warps * instructions / 4);
     return {
         .tile_m = v[BM],
         .tile_n = v[BN],
@@ -95,12 +97,12 @@ class Simt final : public Family {
         .threads = threads(v),
         .shared_bytes = shared_bytes(v, task.problem.layout),
         .registers = sum_registers(v, accumulate) + v[TM] * (trans_a ? 1 : 4) + v[TN] * (trans_b ? 4 : 1) + 32,
-        .math_cycles = std::max(products / (accumulate == Accumulate::f16 ? rates.simt_f16 : rates.simt_f32),
-                                warps * instructions / 4),
+        .math_cycles = math,
         .shared_cycles = bank_conflict_factor(v) * warps * v[BK] * (v[TM] + v[TN]) / 4,
         .serial_cycles = 1.5 * instructions + 100,
         .startup_cycles = 200,
         .epilogue_cycles = v[TM] * 150.0 + v[BM] * v[BN] / 8.0,
+        .step_energy = 0.6 * math,
         .doubt = rolled_loop_factor(v, 0.99),
     };
   }

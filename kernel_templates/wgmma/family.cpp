@@ -102,8 +102,8 @@ Rule store_rule(const Problem& problem) {
 
 // The profile's coefficients, in cycles where they name no unit.
 constexpr double kProductsPerCycle = 2048;
-const Fitted kMathFactor{1.15};
-const Fitted kSharedFactor{0.225};
+const Fitted kMathFactor{1.02, {1, 1.1}};
+const Fitted kSharedFactor{0.55, {0.5, 1.5}};
 const Fitted kNarrowFactor{0.0144};  // TMA and wgmma move a panel a line at a time, however short the line
 const Fitted kStep{136};
 const Fitted kStepPerInstruction{12.3};
@@ -129,8 +129,10 @@ const Fitted kDirectEpiloguePerOwnSum{0.18};
 const Fitted kDirectEpiloguePerSum{0.132};
 const Fitted kUnalignedEpiloguePerOwnSum{0.277};
 const Fitted kSwappedEpilogueFactor{1.04};
-const Fitted kPartialEpilogueFactor{0.0373};
-const Fitted kHiddenByTurns{0.677};
+const Fitted kPartialEpilogueFactor{0.3, {0.25, 2}};
+const Fitted kHiddenByTurns{0.677, Fitted::kShare};
+const Fitted kMathEnergy{1.3};
+const Fitted kSharedEnergy{0.003};  // for a byte
 
 double epilogue_cycles(const Geometry& shape, const Problem& problem, bool partial) {
   const double sums = shape.bm * shape.bn;
@@ -190,6 +192,7 @@ KernelProfile profile_of(const Values& v, const Problem& problem) {
                         kStartupPerWarpgroup * shape.team(),
       .epilogue_cycles = epilogue_cycles(shape, problem, v[SPLIT_K] > 1),
       .epilogue_hidden = v[TURNS] > 1 ? kHiddenByTurns : 0.0,
+      .step_energy = kMathEnergy * v[BM] * v[BN] * v[BK] / kProductsPerCycle + kSharedEnergy * read_bytes,
       .doubt = rolled_loop_factor(v),
   };
 }

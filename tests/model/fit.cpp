@@ -1,4 +1,4 @@
-// fit_model RECORDING: fits the cost model's coefficients on the recording's `fit` shapes, scores it on the others,
+// fit_model RECORDING...: fits the cost model's coefficients on the recordings' `fit` shapes, scores it on the others,
 // and writes the new values into the sources.
 #include <fmt/core.h>
 
@@ -98,11 +98,14 @@ class Sample {
 
 void print_scores(const study::Recording& recording) {
   for (const bool held_out : {false, true}) {
-    for (const auto& [scope, name] : {std::pair(study::Scope::whole, "all"), {study::Scope::small_mma, "small mma"}}) {
+    for (const auto& [scope, name] : {std::pair(study::Scope::whole, "all"),
+                                      {study::Scope::small_mma, "small mma"},
+                                      {study::Scope::sustained, "sustained"}}) {
       Numbers scores;
       for (const Field& field : study::fields(recording, scope, held_out))
         scores.push_back(study::first_choice_score(field));
-      fmt::print("{} shapes, {}: the first choice scores {:.3f}, at worst {:.3f}, on {} shapes\n",
+      if (scores.empty()) continue;
+      fmt::print("  {} shapes, {}: the first choice scores {:.3f}, at worst {:.3f}, on {} shapes\n",
                  held_out ? "held-out" : "fitted", name, study::geometric_mean(scores), std::ranges::min(scores),
                  scores.size());
     }
@@ -114,13 +117,15 @@ void print_scores(const study::Recording& recording) {
 /// Levenberg and Marquardt's least squares, over the coefficients' logarithms.
 class Fitter {
  public:
-  explicit Fitter(const study::Recording& recording) {
+  explicit Fitter(const std::vector<study::Recording>& recordings) {
     for (const Fitted* one = Fitted::last; one != nullptr; one = one->previous_) {
       coefficients_.push_back(one);
       starts_.push_back(*one);
     }
-    for (const study::Scope scope : {study::Scope::whole, study::Scope::small_mma}) {
-      for (const Field& field : study::fields(recording, scope, false)) samples_.emplace_back(field);
+    for (const study::Recording& recording : recordings) {
+      for (const study::Scope scope : {study::Scope::whole, study::Scope::small_mma, study::Scope::sustained}) {
+        for (const Field& field : study::fields(recording, scope, false)) samples_.emplace_back(field);
+      }
     }
   }
 
@@ -147,8 +152,8 @@ class Fitter {
       unsigned number = 0;
       for (std::string line; std::getline(in, line); text += line + '\n') {
         if (++number != coefficient->place_.line()) continue;
-        const double rounded = std::stod(fmt::format("{:.3g}", coefficient->value_));
-        line = std::regex_replace(line, std::regex("[{].+[}]"), fmt::format("{{{:g}}}", rounded),
+        const double rounded = std::stod(fmt::format("{:.3g}", within_range(*coefficient)));
+        line = std::regex_replace(line, std::regex("[{][^,}]+"), fmt::format("{{{:g}", rounded),
                                   std::regex_constants::format_first_only);
       }
       std::ofstream(coefficient->place_.file_name()) << text;
@@ -156,11 +161,15 @@ class Fitter {
   }
 
  private:
-  /// The last ones hold each coefficient loosely to where it started, for those that the trials say little about.
+  static double within_range(const Fitted& one) { return std::clamp(one.value_, one.range_.least, one.range_.most); }
+
+  /// The last ones hold each coefficient firmly to its range, and loosely to where it started, for those that the
+  /// trials say little about.
   [[nodiscard]] Numbers residuals() const {
     Numbers all;
     for (const Sample& sample : samples_) sample.add_residuals(all);
     for (std::size_t i = 0; i < starts_.size(); ++i) all.push_back(0.03 * std::log(*coefficients_[i] / starts_[i]));
+    for (const Fitted* one : coefficients_) all.push_back(5 * std::log(*one / within_range(*one)));
     return all;
   }
 
@@ -197,13 +206,17 @@ class Fitter {
 int main(int argc, char** argv) try {
   using namespace gemmtune;
   constexpr int kSteps = 30;
-  if (argc != 2) throw Error("usage: fit_model RECORDING");
-  const study::Recording recording = study::read_recording(argv[1]);
-  Fitter fitter(recording);
+  if (argc < 2) throw Error("usage: fit_model RECORDING...");
+  std::vector<study::Recording> recordings;
+  std::transform(argv + 1, argv + argc, std::back_inserter(recordings), study::read_recording);
+  Fitter fitter(recordings);
   double loss = 0;
   for (int step = 0; step < kSteps; ++step) loss = fitter.step();
   fmt::print("loss {:.3f}\n", loss);
-  print_scores(recording);
+  for (int i = 1; i < argc; ++i) {
+    fmt::print("{}\n", argv[i]);
+    print_scores(recordings[i - 1]);
+  }
   fitter.write_back();
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "tuner/measure/checks.hpp"
+#include "tuner/measure/power_limit.hpp"
 
 namespace gemmtune::study {
 namespace {
@@ -36,10 +37,14 @@ std::vector<Candidate> Harness::stock(Layout layout) const {
   return candidates;
 }
 
+bool Harness::reaches_power_limit(const Candidate& candidate, const Problem& problem) {
+  return supervisor_.reaches_power_limit(problem, ordered_.at({problem.layout, candidate}).get().kernel);
+}
+
 Times Harness::race(const std::vector<Candidate>& candidates, const Problem& problem, const RaceRules& rules) {
   order(candidates, problem);
   Times times;
-  Race race{problem, {}, rules};
+  Race race{problem, {}, is_power_hungry(problem, gpu()) && !rules.is_sustained() ? preheated(rules) : rules};
   std::vector<Candidate> starters;
   for (const Candidate& candidate : candidates) {
     if (!times.try_emplace(candidate).second) continue;

@@ -20,6 +20,8 @@ class Harness {
   /// All that were ever ordered for the layout.
   [[nodiscard]] std::vector<Candidate> stock(Layout layout) const;
 
+  bool reaches_power_limit(const Candidate& candidate, const Problem& problem);
+
   /// Checks the candidates, and times them in one race. Those that are rejected get no time.
   Times race(const std::vector<Candidate>& candidates, const Problem& problem, const RaceRules& rules);
 

@@ -40,19 +40,20 @@ const Narrowing& exhaustive_corner() {
       {"BM", {"16", "64", "128"}}, {"BN", {"64", "128"}},     {"BK", {"64", "128"}},      {"TM", {"16", "64", "128"}},
       {"TN", {"64", "128"}},       {"STAGES", {"3", "6"}},    {"SMEM", {"swizzle"}},      {"UNROLL", {"full"}},
       {"UNROLL_K", {"full"}},      {"CLUSTER_K", {"1", "4"}}, {"CLUSTER_M", {"1", "2"}},  {"CLUSTER_N", {"1"}},
-      {"SPLIT_K", {"1"}},          {"BAND", {"1"}},           {"READ_ONCE", {"neither"}},
+      {"SPLIT_K", {"1"}},          {"BAND", {"1"}},           {"READ_ONCE", {"neither"}}, {"STREAM_K", {"0"}},
   };
   return corner;
 }
 
 void write_recording(const Recording& recording, std::ostream& out) {
-  const auto& [name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib] = recording.gpu;
+  const auto& [name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib, throttles] = recording.gpu;
   out << "gpu " << std::quoted(name)
       << concat(' ', arch, ' ', sm_count, ' ', clock_mhz, ' ', memory_gb_per_s, ' ', l2_kib, '\n');
 
   std::map<Candidate, std::ostringstream> trials;
   for (int index = 0; const RecordedShape& shape : recording.shapes) {
-    out << (shape.held_out ? "score " : "fit ") << to_string(shape.problem) << '\n';
+    out << (shape.held_out ? "score " : "fit ") << to_string(shape.problem)
+        << (shape.sustained ? " sustained\n" : "\n");
     for (const auto& [candidate, us] : shape.times)
       trials[candidate] << ' ' << index << '=' << std::setprecision(4) << us.value_or(0);
     ++index;
@@ -71,10 +72,12 @@ Recording read_recording(const std::filesystem::path& path) {
     std::istringstream words(line);
     words >> word;
     if (word == "gpu") {
-      auto& [name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib] = recording.gpu;
+      auto& [name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib, throttles] = recording.gpu;
       words >> std::quoted(name) >> arch >> sm_count >> clock_mhz >> memory_gb_per_s >> l2_kib;
     } else if (word == "fit" || word == "score") {
-      recording.shapes.push_back({parse_shape(line.substr(word.size() + 1)), word == "score", {}});
+      std::string shape;
+      words >> shape;
+      recording.shapes.push_back({parse_shape(shape), word == "score", {}, line.ends_with(" sustained")});
     } else {
       const Candidate candidate = read_values(family_named(word), words);
       std::size_t shape = 0;

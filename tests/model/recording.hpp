@@ -18,8 +18,9 @@ std::vector<Candidate> fastest(const Times& times, std::size_t count = SIZE_MAX)
 
 struct RecordedShape {
   Problem problem;
-  bool held_out = false;  ///< the model is scored on these, and fitted on the others
-  Times times;            ///< scaled as if all had run in one race
+  bool held_out = false;   ///< the model is scored on these, and fitted on the others
+  Times times;             ///< scaled as if all had run in one race
+  bool sustained = false;  ///< in long turns, rather than on a clock that all shared
 };
 
 struct Recording {

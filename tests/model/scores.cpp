@@ -18,14 +18,27 @@ SearchOptions options_for(Scope scope) {
 }
 
 /// A shape that wasn't recorded for the scope has only strays in it.
-bool covers(const Field& field, Scope scope) {
+bool covers(const RecordedShape& shape, const Field& field, Scope scope) {
   constexpr std::size_t kMoreThanStrays = 250;
-  if (scope != Scope::corner) return scope == Scope::whole || field.times.size() >= kMoreThanStrays;
+  const bool only_mma =
+      std::ranges::all_of(shape.times, [](const auto& trial) { return trial.first.family == &mma_family(); });
+  if (scope == Scope::small_mma) return only_mma || field.times.size() >= kMoreThanStrays;
+  if (scope != Scope::corner) return !only_mma;
   bool whole = true;
   Space(wgmma_family(), field.task, exhaustive_corner()).enumerate(Space::Breadth::all, [&](const Candidate& one) {
     return whole = field.times.contains(one);
   });
   return whole;
+}
+
+/// In short turns all ran at much the clock that the fastest would have kept by itself.
+void share_one_clock(Field& field) {
+  const Candidate best = fastest(field.times, 1).at(0);
+  const double sustained_us = best.predicted_us(field.task);
+  Gpu& gpu = field.task.gpu;
+  gpu.throttles = false;
+  for (int pass = 0; pass < 3; ++pass)
+    gpu.clock_mhz = static_cast<int>(gpu.clock_mhz * best.predicted_us(field.task) / sustained_us);
 }
 
 /// A race in stages, as a `Timer` runs it. Each turn has 1% of noise, and each round 3% more that is common to all.
@@ -40,7 +53,7 @@ std::vector<Result> race(const Field& field, const std::vector<Candidate>& runne
     const double pace = drift(random);
     for (const std::size_t i : racing)
       samples[i].push_back(field.times.at(runners[i]).value_or(NAN) * pace * noise(random));
-    if (round % rules.rounds_per_stage == 0) racing = still_racing(samples, rules.tie);
+    if (round % rules.rounds_per_stage == 0) racing = still_racing(samples, rules);
   }
   std::vector<Result> results;
   for (const std::optional<Timing>& timing : summarise_race(samples, rules))
@@ -54,7 +67,7 @@ std::vector<Field> fields(const Recording& recording, Scope scope, bool held_out
   const SearchOptions options = options_for(scope);
   std::vector<Field> found;
   for (const RecordedShape& shape : recording.shapes) {
-    if (shape.held_out != held_out) continue;
+    if (shape.held_out != held_out || shape.sustained != (scope == Scope::sustained)) continue;
     Field field{make_task(shape.problem, recording.gpu, options.shared_limit), options, {}, HUGE_VAL};
     for (const Family* family : options.families) {
       const Space space(*family, field.task, options.narrowing);
@@ -64,7 +77,9 @@ std::vector<Field> fields(const Recording& recording, Scope scope, bool held_out
         field.best_us = std::min(field.best_us, us.value_or(HUGE_VAL));
       }
     }
-    if (covers(field, scope)) found.push_back(std::move(field));
+    if (!covers(shape, field, scope)) continue;
+    if (!shape.sustained) share_one_clock(field);
+    found.push_back(std::move(field));
   }
   return found;
 }

@@ -20,6 +20,7 @@ enum class Scope : std::uint8_t {
   whole,      ///< every family
   small_mma,  ///< the mma configs that fit sm_86, on the shapes that were recorded for it
   corner,     ///< `exhaustive_corner`, on the shapes that have all of it
+  sustained,  ///< every family, in long turns; all the other scopes are in short ones
 };
 
 std::vector<Field> fields(const Recording& recording, Scope scope, bool held_out);

@@ -5,7 +5,8 @@
 // A kernel's image is its source. An action happens to any kernel whose source, or any problem whose name, contains
 // its cue; an action that is a number is the kernel's time. FOLDER/journal lists what was checked and raced.
 // With the cue "a final", "meet 3" holds a final until three workers beside FOLDER are in one. With "the GPU", it is
-// "shared" always, or "shared at first", or "unsteady" in its speed.
+// "shared" always, or "shared at first", or "unsteady" in its speed, or "at its limit". In sustained turns, a kernel
+// whose action is "80 90" takes the second time.
 #include <unistd.h>
 
 #include <algorithm>
@@ -98,7 +99,8 @@ class ScriptedGpu final : public GpuService {
   }
 
   RaceSamples race(const Race& race) override {
-    note("race " + to_string(race.problem) + " of " + std::to_string(race.kernels.size()));
+    note((race.rules.is_sustained() ? "sustain " : "race ") + to_string(race.problem) + " of " +
+         std::to_string(race.kernels.size()));
     if (race.rules.with_cublas) meet(script_.action_for("a final"), folder_);
     const auto rounds = static_cast<std::size_t>(race.rules.rounds);
     RaceSamples samples{{}, Samples(race.rules.with_cublas ? rounds : 0, 50), {}};
@@ -106,12 +108,18 @@ class ScriptedGpu final : public GpuService {
       const std::string action = script_.action_for(kernel.image);
       if (action == "trap in a race") throw Error("illegal address");
       char* end = nullptr;
-      const double cued = std::strtod(action.c_str(), &end);
+      double cued = std::strtod(action.c_str(), &end);
+      if (race.rules.is_sustained() && end != action.c_str() && *end == ' ') cued = std::strtod(end, &end);
       const double usual =
           action.empty() ? 100.0 + static_cast<double>(std::hash<std::string>{}(kernel.image) % 100) : 1;
       samples.kernels.emplace_back(rounds, end == action.c_str() ? usual : cued);
       for (std::size_t round = 0; round < rounds && script_.action_for("the GPU") == "unsteady"; round += 2)
         samples.kernels.back()[round] *= 10;
+    }
+    if (race.rules.is_sustained()) {
+      samples.resting_mhz = 1980;
+      samples.clocks_mhz.assign(race.kernels.size(),
+                                Samples(rounds, script_.action_for("the GPU") == "at its limit" ? 1400 : 1975));
     }
     return samples;
   }

@@ -23,7 +23,7 @@ class Searching : public ::testing::Test {
     options_.families = {&family_named("mma")};
     options_.narrowing =
         parse_narrowing({"BM=32", "BN=32", "BK=32", "TM=16", "TN=16", "STAGES=3,4,5,6,8", "SMEM=swizzle", "UNROLL=full",
-                         "UNROLL_K=full", "SLICES=1", "SPLIT_K=1", "BAND=1", "UNALIGNED=repack"},
+                         "UNROLL_K=full", "SLICES=1", "SPLIT_K=1", "BAND=1", "UNALIGNED=repack", "STREAM_K=0"},
                         options_.families);
     gpu_.name = "Scripted GPU";
   }

@@ -44,7 +44,7 @@ class Racing : public ::testing::Test {
     std::iota(racing.begin(), racing.end(), 0);
     for (int round = 1; round <= rules.rounds && !racing.empty(); ++round) {
       for (const std::size_t i : racing) field[i].push_back(truths[i] * error(random_));
-      if (round % rules.rounds_per_stage == 0) racing = still_racing(field, rules.tie);
+      if (round % rules.rounds_per_stage == 0) racing = still_racing(field, rules);
     }
     return field;
   }
@@ -60,7 +60,7 @@ class Racing : public ::testing::Test {
 
 TEST_F(Racing, ClearLosersGoAfterTheFirstStage) {
   const Contenders field = race({150, 100, 120, 100, 900}, 0.01, {.rounds = 2, .rounds_per_stage = 2});
-  EXPECT_THAT(still_racing(field, 0), ElementsAre(1, 3));
+  EXPECT_THAT(still_racing(field, {}), ElementsAre(1, 3));
 }
 
 TEST_F(Racing, TwinsUnderNoiseAreHardlyEverToldApart) {
@@ -86,13 +86,13 @@ TEST_F(Racing, EndsOnATieButNotWhileNoiseCouldHideAGap) {
 
 TEST_F(Racing, IgnoresDriftThatIsCommonToARound) {
   const Contenders field{{100, 130.1, 80, 110}, {100.1, 130, 80.1, 110}, {102, 132.6, 81.6, 112.2}};
-  EXPECT_THAT(still_racing(field, 0), ElementsAre(0, 1));
+  EXPECT_THAT(still_racing(field, {}), ElementsAre(0, 1));
 }
 
 TEST_F(Racing, OneRoundDecidesNothingAndADropoutStaysOut) {
-  EXPECT_THAT(still_racing(Contenders{{100}, {500}}, 0.01), ElementsAre(0, 1));
-  EXPECT_THAT(still_racing(Contenders{{90, 90}, {100, 101, 100, 101}, {101, 100, 101, 100}}, 0), ElementsAre(1, 2));
-  EXPECT_THAT(still_racing(Contenders{{100, 101}}, 0), IsEmpty());
+  EXPECT_THAT(still_racing(Contenders{{100}, {500}}, {.tie = 0.01}), ElementsAre(0, 1));
+  EXPECT_THAT(still_racing(Contenders{{90, 90}, {100, 101, 100, 101}, {101, 100, 101, 100}}, {}), ElementsAre(1, 2));
+  EXPECT_THAT(still_racing(Contenders{{100, 101}}, {}), IsEmpty());
 }
 
 TEST_F(Racing, ScalesAnEarlyDropoutByTheDriftThatItMissed) {
@@ -107,7 +107,7 @@ TEST_F(Racing, ScalesAnEarlyDropoutByTheDriftThatItMissed) {
 TEST_F(Racing, AReadingThatIsNoTimeCostsOnlyItsOwnKernel) {
   for (const double reading : {0.0, -1.0, std::nan(""), std::numeric_limits<double>::infinity()}) {
     const Contenders field{{1, 1, reading}, {100, 101}, {101, 100}, {}};
-    EXPECT_THAT(still_racing(field, 0), ElementsAre(1, 2)) << reading;
+    EXPECT_THAT(still_racing(field, {}), ElementsAre(1, 2)) << reading;
     EXPECT_THAT(summarise_race(field, {}),
                 ElementsAre(std::nullopt, summarise(field[1], {}), summarise(field[2], {}), std::nullopt));
     EXPECT_THAT(summarise_race({{reading}}, {}), ElementsAre(std::nullopt));

@@ -59,7 +59,10 @@ Subcommand bench_command() {
   command.takes_selection(line, "Use a GPU of this architecture");
   command.takes_device(line.device);
   command.takes_template(line);
-  command.option("--rounds", &line.rounds, "N", "Turns that each contender gets [24]").range = {2, 1000};
+  command
+      .option("--rounds", &line.rounds, "N",
+              "Turns that each contender gets; at the power limit, a sixth as many long ones [24]")
+      .range = {2, 1000};
   command.flag("--back-to-back", line.back_to_back, "Leave out the empty kernel that runs before each call");
   command.option("--against", &line.against, "FILE",
                  "Race this database's kernels too, in place of the best of cuBLASLt");

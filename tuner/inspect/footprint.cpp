@@ -20,6 +20,7 @@ RaceResult race_within_seconds(Supervisor& supervisor, Race race) {
   constexpr double kAllowedMs = 3000;
   race.rules = {.rounds = kFewestRounds, .turn_ms = 4, .with_cublas = true};
   RaceResult short_race = supervisor.check_and_race(race, true);
+  if (short_race.rules.is_sustained()) return short_race;
   double round_ms = race.rules.turn_ms;
   for (const Measurement& measurement : short_race.measurements) {
     if (measurement.timing) round_ms += std::max(race.rules.turn_ms, 2 * measurement.timing->microseconds / 1e3);

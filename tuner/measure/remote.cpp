@@ -24,7 +24,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, gu
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt, rounds_per_stage,
-                                   tie, settle_ms)
+                                   tie, settle_ms, preheat_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Race, problem, kernels, rules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceSamples, kernels, cublas, cublas_lt, clocks_mhz, resting_mhz)
 // NOLINTEND(misc-use-internal-linkage)
@@ -92,7 +92,7 @@ RaceSamples RemoteGpu::race(const Race& race) {
   const bool any_direct = std::ranges::any_of(race.kernels, &Kernel::is_direct);
   const Seconds turn =
       slowest_call(race.problem) * (any_direct ? 2 : 0.1) + Seconds((race.rules.settle_ms + race.rules.turn_ms) / 100);
-  const Seconds patience = patience_ + turns * turn;
+  const Seconds patience = patience_ + turns * turn + Seconds(race.rules.preheat_ms / 100);
   return unpack(ask("race", pack(race), patience + (race.rules.with_cublas ? kStartUp : Seconds(0))));
 }
 

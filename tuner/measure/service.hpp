@@ -57,6 +57,7 @@ struct RaceRules {
   /// A GPU sets its clock by the power that it drew in the last tenth of a second or so. In short turns, a wasteful
   /// kernel runs on the clock that its rivals have saved. Running this long before each turn, it pays for itself.
   double settle_ms = 0;
+  double preheat_ms = 0;  ///< for which the fastest runs first, so that short turns at least share a settled clock
 
   [[nodiscard]] bool is_sustained() const { return settle_ms > 0; }
 };

@@ -34,6 +34,9 @@ std::vector<double> pace_of_rounds(std::span<const Samples> field, const std::ve
   return pace;
 }
 
+/// Long turns are too few to show their own noise, which is much the same on any kernel.
+double sustained_doubt(std::size_t turns) { return 0.015 / std::sqrt(static_cast<double>(turns)); }
+
 double mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
@@ -57,9 +60,10 @@ std::optional<Timing> summarise(Samples samples, const RaceRules& rules) {
   const double freedom = std::max(kept - 1, 1.0);
   const double student_t = 1.96 + 3 / freedom;  // near enough, from three degrees of freedom on
   const double spread = student_t * std::sqrt(squares / (kept * freedom)) / mean;
-  return Timing{
-      mean, std::max(spread, kResolution), static_cast<int>(count),
-      fmt::format("{}, {} turns of {:g} ms", rules.separated ? "separated" : "back to back", count, rules.turn_ms)};
+  const double least = rules.is_sustained() ? sustained_doubt(samples.size()) : 0;
+  return Timing{mean, std::max({spread, least, kResolution}), static_cast<int>(count),
+                fmt::format("{}, {} {} of {:g} ms", rules.separated ? "separated" : "back to back", count,
+                            rules.is_sustained() ? kSustainedTurns : "turns", rules.turn_ms)};
 }
 
 std::vector<std::optional<Timing>> summarise_race(const std::vector<Samples>& field, const RaceRules& rules) {
@@ -78,7 +82,7 @@ std::vector<std::optional<Timing>> summarise_race(const std::vector<Samples>& fi
   return timings;
 }
 
-Contention contention(std::span<const Samples> field) {
+Contention contention(std::span<const Samples> field, const RaceRules& rules) {
   std::vector<std::size_t> racing = stayers(field);
   if (racing.size() < 2) return {racing, 0};
   const std::vector<double> pace = pace_of_rounds(field, racing);
@@ -94,19 +98,21 @@ Contention contention(std::span<const Samples> field) {
     for (const double value : beside_pace) squares += std::pow(value - levels[i], 2);
   }
   const auto freedom = static_cast<double>((racing.size() - 1) * (pace.size() - 1));
-  if (freedom == 0) return {racing, HUGE_VAL};
+  if (freedom == 0 && !rules.is_sustained()) return {racing, HUGE_VAL};
   // Student's t for 99%, since the question is asked after every stage. It soars where two have run only two rounds.
   const double student_t = 2.58 + 5 / freedom + 6 / std::pow(freedom, 2) + 50 / std::pow(freedom, 5);
-  const double doubt = student_t * std::sqrt(2 * squares / freedom / static_cast<double>(pace.size()));
+  const double doubt = rules.is_sustained()
+                           ? sustained_doubt(pace.size())
+                           : student_t * std::sqrt(2 * squares / freedom / static_cast<double>(pace.size()));
 
   const double lead = levels[std::ranges::min(racing, {}, [&](std::size_t i) { return levels[i]; })];
   std::erase_if(racing, [&](std::size_t i) { return levels[i] - lead > doubt; });
   return {racing, doubt};
 }
 
-std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie) {
-  const auto [left, doubt] = contention(field);
-  return left.size() < 2 || doubt <= tie ? std::vector<std::size_t>{} : left;
+std::vector<std::size_t> still_racing(std::span<const Samples> field, const RaceRules& rules) {
+  const auto [left, doubt] = contention(field, rules);
+  return left.size() < 2 || doubt <= rules.tie ? std::vector<std::size_t>{} : left;
 }
 
 }  // namespace gemmtune

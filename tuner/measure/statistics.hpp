@@ -24,9 +24,10 @@ struct Contention {
   double doubt;                   ///< the gap that it takes to tell two apart, as a share of their time
 };
 
-Contention contention(std::span<const Samples> field);
+Contention contention(std::span<const Samples> field, const RaceRules& rules);
 
-/// Which of the field are to run another stage: those left in contention, unless a gap of `tie` would have shown.
-std::vector<std::size_t> still_racing(std::span<const Samples> field, double tie);
+/// Which of the field are to run another stage: those left in contention, unless a gap as wide as a tie would have
+/// shown.
+std::vector<std::size_t> still_racing(std::span<const Samples> field, const RaceRules& rules);
 
 }  // namespace gemmtune

@@ -3,13 +3,19 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include "kernel_templates/cost_model.hpp"
 #include "tuner/measure/checks.hpp"
+#include "tuner/measure/power_limit.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace gemmtune {
 
-Supervisor::Supervisor(RemoteGpu& gpu, int device, std::string probes, Kernel known_good)
-    : gpu_(gpu), device_(device), probes_(std::move(probes)), known_good_(std::move(known_good)) {
+Supervisor::Supervisor(RemoteGpu& gpu, Gpu card, int device, std::string probes, Kernel known_good)
+    : gpu_(gpu),
+      card_(std::move(card)),
+      device_(device),
+      probes_(std::move(probes)),
+      known_good_(std::move(known_good)) {
   start_worker();
 }
 
@@ -58,18 +64,25 @@ bool Supervisor::gpu_is_shared(Seconds stands_for) {
   return shared;
 }
 
-RaceResult Supervisor::check_and_race(const Race& race, bool allow_local_memory) {
+bool Supervisor::reaches_power_limit(const Problem& problem, const Kernel& kernel) {
+  return !is_all_latency(problem, card_) && race({problem, {kernel}, kLimitTest}).measurements.front().throttled;
+}
+
+RaceResult Supervisor::check_and_race(Race race, bool allow_local_memory) {
   std::vector<Measurement> measurements;
   for (const Kernel& kernel : race.kernels) {
     std::vector<Check> checks = checks_to_enter(race.problem, kernel);
     for (Check& one : checks) one.allow_local_memory = allow_local_memory;
     measurements.push_back({check(kernel, checks)});
+    constexpr int kRoundsForALongOne = 6;
+    if (measurements.back().verdict.ok() && !race.rules.is_sustained() && reaches_power_limit(race.problem, kernel))
+      race.rules = sustained(race.rules, std::max(2, race.rules.rounds / kRoundsForALongOne));
   }
   return race_survivors(race, std::move(measurements));
 }
 
 RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement> measurements) {
-  RaceResult result{std::move(measurements), {}, {}};
+  RaceResult result{std::move(measurements), {}, {}, race.rules};
   RaceSamples samples;
   const auto run = [&](const Race& round) {
     return attempt([&] {
@@ -99,12 +112,15 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
   }
 
   const std::vector<std::optional<Timing>> timings = summarise_race(samples.kernels, race.rules);
-  const std::vector<std::size_t> left = contention(samples.kernels).left;
+  const std::vector<std::size_t> left = contention(samples.kernels, race.rules).left;
   std::size_t next = 0;
   for (Measurement& measurement : result.measurements) {
     if (!measurement.verdict.ok()) continue;
     measurement.outpaced = std::ranges::count(left, next) == 0;
+    const double clock_mhz = next < samples.clocks_mhz.size() ? mean_clock_mhz(samples.clocks_mhz[next]) : 0;
+    measurement.throttled = was_throttled(clock_mhz, samples.resting_mhz);
     measurement.timing = timings[next++];
+    if (measurement.timing && clock_mhz > 0) measurement.timing->method += fmt::format(" at {:.0f} MHz", clock_mhz);
     if (!measurement.timing) measurement.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};
   }
   result.cublas = summarise(samples.cublas, race.rules);

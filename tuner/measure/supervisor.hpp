@@ -12,26 +12,32 @@ namespace gemmtune {
 struct Measurement {
   Verdict verdict;
   std::optional<Timing> timing;
-  bool outpaced = false;  ///< it was told apart from the leader
+  bool outpaced = false;   ///< it was told apart from the leader
+  bool throttled = false;  ///< in a sustained race, the GPU lowered its clock for it
 };
 
 struct RaceResult {
   std::vector<Measurement> measurements;
   std::optional<Timing> cublas;
   std::optional<Timing> cublas_lt;
+  RaceRules rules;  ///< that it went by
 };
 
 class Supervisor {
  public:
   /// `known_good` is an `nn` kernel. Every new worker must get a right result from it before it judges a candidate,
   /// so that a sick GPU stops the search, with an Error, and condemns nothing.
-  Supervisor(RemoteGpu& gpu, int device, std::string probes, Kernel known_good);
+  Supervisor(RemoteGpu& gpu, Gpu card, int device, std::string probes, Kernel known_good);
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks);
   RaceResult race(const Race& race) { return race_survivors(race, std::vector<Measurement>(race.kernels.size())); }
 
-  /// Those of the kernels that fail their entry checks get that verdict, and the others race.
-  RaceResult check_and_race(const Race& race, bool allow_local_memory = false);
+  /// Those of the kernels that fail their entry checks get that verdict, and the others race: in fewer, sustained
+  /// turns if any of them reaches the power limit.
+  RaceResult check_and_race(Race race, bool allow_local_memory = false);
+
+  /// It asks the card, which takes an eighth of a second. The kernel must have passed a check.
+  bool reaches_power_limit(const Problem& problem, const Kernel& kernel);
 
   /// A look takes 5 ms, so an answer of no stands for as long as `stands_for`.
   bool gpu_is_shared(Seconds stands_for = {});
@@ -47,6 +53,7 @@ class Supervisor {
   Verdict attempt(const Work& work, bool guarded = false);
 
   RemoteGpu& gpu_;
+  Gpu card_;
   int device_;
   std::string probes_;
   Kernel known_good_;

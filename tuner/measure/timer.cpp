@@ -136,6 +136,12 @@ double Timer::replay_microseconds(const Runner& runner) const {
   return stopwatch.read().front().microseconds;
 }
 
+void Timer::preheat(const std::vector<Runner>& runners, double milliseconds) const {
+  const Runner& fastest = *std::ranges::min_element(
+      runners, {}, [](const Runner& one) { return one.replay_us / static_cast<double>(one.calls); });
+  replay(fastest, times_into(1e3 * milliseconds, fastest.replay_us));
+}
+
 /// An untimed replay pushes out of the L2 what the last turn left there, unless the replay is too short for that.
 void Timer::empty_l2(const Runner& runner) const {
   if (runner.calls == sets_) return replay(runner, 1);
@@ -170,6 +176,7 @@ Timer::Results Timer::race(std::span<const Contender> contenders, std::span<cons
   std::vector<Contender> field(contenders.begin(), contenders.end());
   field.insert(field.end(), yardsticks.begin(), yardsticks.end());
   const std::vector<Runner> runners = line_up(field, rules);
+  if (rules.preheat_ms > 0) preheat(runners, rules.preheat_ms);
 
   Results results{std::vector<Samples>(field.size()), std::vector<Samples>(field.size())};
   std::vector<std::size_t> racing(contenders.size());
@@ -178,7 +185,7 @@ Timer::Results Timer::race(std::span<const Contender> contenders, std::span<cons
   for (int done = 0; done < rules.rounds && !racing.empty(); done += stage) {
     for (std::size_t i = contenders.size(); i < field.size(); ++i) racing.push_back(i);
     run_stage(runners, racing, std::min(stage, rules.rounds - done), rules, results);
-    racing = still_racing(std::span(results.times).first(contenders.size()), rules.tie);
+    racing = still_racing(std::span(results.times).first(contenders.size()), rules);
   }
   return results;
 }

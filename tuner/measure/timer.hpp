@@ -61,6 +61,7 @@ class Timer {
   [[nodiscard]] std::vector<Runner> line_up(const std::vector<Contender>& field, const RaceRules& rules) const;
   void replay(const Runner& runner, std::int64_t times) const;
   [[nodiscard]] double replay_microseconds(const Runner& runner) const;
+  void preheat(const std::vector<Runner>& runners, double milliseconds) const;
   void empty_l2(const Runner& runner) const;
   void run_stage(const std::vector<Runner>& runners, std::vector<std::size_t> order, int rounds, const RaceRules& rules,
                  Results& results);

@@ -129,7 +129,8 @@ void Survey::add(const Winner& winner) {
 void Survey::add(const Key& key, const Trial& trial) {
   const auto [section, shape] = place_of(key);
   ++section.trials;
-  run_for(shape.runs, {trial.compiler, trial.driver}).emplace_back(trial);
+  // At the power limit only the finalists get long turns, whose times can't be set beside the others'.
+  if (!trial.was_sustained()) run_for(shape.runs, {trial.compiler, trial.driver}).emplace_back(trial);
 }
 
 std::vector<Section> Survey::finish() && {

@@ -44,7 +44,7 @@ class CandidateSource {
   virtual void on_rejected(CompiledCandidate& built) = 0;
 
   /// Learns from a screening round, and returns those that didn't fail, the most deserving of another first.
-  virtual std::vector<CompiledCandidate> rank(std::vector<CompiledCandidate> field) = 0;
+  virtual std::vector<CompiledCandidate> rank(std::vector<CompiledCandidate> field, bool at_power_limit) = 0;
 };
 
 /// What a search tunes in place of the built-in families.

@@ -65,13 +65,14 @@ const Space* Explorer::space_of(const Candidate& candidate) const {
 /// A guided search keeps only the best few configs of each tile and split of K, which keeps them varied.
 Explorer::Findings Explorer::survey_slice(const Space& slice, Space::Breadth breadth) const {
   const bool guided = strategy_ == Strategy::guided;
-  std::map<std::pair<std::array<int, 5>, std::vector<int>>, std::priority_queue<Ranked>> by_kind;
+  std::map<std::pair<std::array<int, 6>, std::vector<int>>, std::priority_queue<Ranked>> by_kind;
   std::int64_t count = 0;
   Findings findings;
   findings.census = slice.enumerate(breadth, [&](const Candidate& candidate) {
     const KernelProfile kernel = slice.family().profile(candidate.values, task_);
     const Ranked ranked{predict_microseconds(kernel, task_.problem, task_.gpu), candidate};
-    const std::array kind{kernel.tile_m, kernel.tile_n, kernel.depth, kernel.cluster_k, kernel.split_k};
+    const std::array kind{kernel.tile_m,    kernel.tile_n,  kernel.depth,
+                          kernel.cluster_k, kernel.split_k, kernel.streams ? 1 : 0};
     auto& best = by_kind[{kind, narrowed_values(candidate)}];
     if (!guided || best.size() < kKeptPerKind || ranked < best.top()) best.push(ranked);
     if (guided && best.size() > kKeptPerKind) best.pop();

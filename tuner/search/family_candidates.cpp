@@ -56,8 +56,11 @@ class FamilyCandidates final : public CandidateSource {
     if (!context.measures() || context.options.retune) return;
     const auto leaders_of = [&](const Problem& finished) {
       const Key key = context.key_of(finished);
-      return context.database.is_finished(key, scope) ? last_leaders(context.database.trials(key), explorer_)
-                                                      : std::vector<Candidate>();
+      if (!context.database.is_finished(key, scope)) return std::vector<Candidate>();
+      // Short turns alone lead to the wrong kernels at the power limit.
+      const std::vector<Trial> trials = context.database.trials(key);
+      const bool misled = is_power_hungry(finished, context.gpu) && std::ranges::none_of(trials, &Trial::was_sustained);
+      return misled ? std::vector<Candidate>() : last_leaders(trials, explorer_);
     };
     old_leaders_ = leaders_of(problem);
     retiming_ = !old_leaders_.empty();
@@ -114,14 +117,19 @@ class FamilyCandidates final : public CandidateSource {
   void on_rejected(CompiledCandidate& built) override { compiled_.erase(built.candidate); }
 
   /// A screening round is too short to be sure of its order, so no one structure may take all the places while another
-  /// wants one.
-  std::vector<CompiledCandidate> rank(std::vector<CompiledCandidate> field) override {
-    constexpr int kPlacesForAStructure = 3;
+  /// wants one. At the power limit it can't see what a kernel's energy costs either, which the model then adds.
+  std::vector<CompiledCandidate> rank(std::vector<CompiledCandidate> field, bool at_power_limit) override {
+    const int places_for_a_structure = at_power_limit ? 2 : 3;
     std::vector<Result> results(field.size());
-    std::ranges::transform(field, results.begin(), [this](const CompiledCandidate& built) {
+    std::ranges::transform(field, results.begin(), [&](const CompiledCandidate& built) {
       const Candidate& candidate = built.candidate;
-      return Result{candidate,
-                    context_.measures() ? built.trial.timing : Timing{candidate.predicted_us(task_), 0, 1, ""}};
+      std::optional<Timing> timing =
+          context_.measures() ? built.trial.timing : Timing{candidate.predicted_us(task_), 0, 1, ""};
+      if (timing && at_power_limit) {
+        timing->microseconds = sustained_cost(timing->microseconds, candidate.family->profile(candidate.values, task_),
+                                              task_.problem, task_.gpu);
+      }
+      return Result{candidate, timing};
     });
     explorer_.learn(results);
 
@@ -133,7 +141,7 @@ class FamilyCandidates final : public CandidateSource {
     std::vector<CompiledCandidate> reserves;
     for (CompiledCandidate& built : field) {
       const auto& [family, values] = built.candidate;
-      const bool has_place = ++places[family->profile(values, task_).structure()] <= kPlacesForAStructure;
+      const bool has_place = ++places[family->profile(values, task_).structure()] <= places_for_a_structure;
       (has_place ? ranked : reserves).push_back(std::move(built));
     }
     std::ranges::move(reserves, std::back_inserter(ranked));

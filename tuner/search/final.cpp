@@ -7,6 +7,7 @@
 
 #include "db/succession.hpp"
 #include "tuner/measure/checks.hpp"
+#include "tuner/measure/power_limit.hpp"
 #include "tuner/process/interrupt.hpp"
 #include "tuner/search/ranking.hpp"
 
@@ -141,14 +142,25 @@ Kernel runnable_kernel(const Database& database, const Winner& winner, int drive
                                to_string(winner.key.problem), error.what()));
 }
 
-Decision run_final(const SearchContext& context, const Problem& problem, const std::vector<CompiledCandidate>& leaders,
-                   int rounds, Funnel& funnel) {
+FinalFormat final_format(bool at_power_limit, double effort) {
+  const auto scaled = [effort](int usual, int least) { return std::max(least, static_cast<int>(effort * usual)); };
+  if (at_power_limit) return {sustained(kFinal, scaled(3, 1)), static_cast<std::size_t>(scaled(4, 2))};
   RaceRules rules = kFinal;
-  rules.rounds = rounds;
-  // A winner that another process stores meanwhile gets its race too.
-  while (true) {
-    if (auto decision = Final(context, problem, funnel).run(leaders, rules)) return *decision;
+  rules.rounds = scaled(kFinal.rounds, 4);
+  return {rules, kLeaders};
+}
+
+Decision run_final(const SearchContext& context, const Problem& problem, const std::vector<CompiledCandidate>& leaders,
+                   const FinalFormat& format, Funnel& funnel) {
+  for (std::span waiting(leaders); !waiting.empty();) {
+    const std::span field = waiting.first(std::min(format.finalists, waiting.size()));
+    const std::optional<Decision> decision =
+        Final(context, problem, funnel).run({field.begin(), field.end()}, format.rules);
+    if (!decision) continue;  // a winner that another process has stored meanwhile gets its race too
+    if (decision->has_winner) return *decision;
+    waiting = waiting.subspan(field.size());
   }
+  return {};
 }
 
 Decision store_estimate(const SearchContext& context, const Problem& problem, const CompiledCandidate& best) {

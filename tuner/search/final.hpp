@@ -27,9 +27,18 @@ struct Decision {
   bool disturbed = false;   ///< by other work on the GPU, so that it should be made again
 };
 
-/// They race for at most `rounds`, until they are told apart or tied.
+struct FinalFormat {
+  RaceRules rules;
+  std::size_t finalists;  ///< of the leaders at a time, besides the stored winner
+};
+
+/// Long turns go only to the few that can win. A search that had to hurry, with an `effort` below 1, has a final to
+/// match.
+FinalFormat final_format(bool at_power_limit, double effort);
+
+/// They race until they are told apart or tied.
 Decision run_final(const SearchContext& context, const Problem& problem, const std::vector<CompiledCandidate>& leaders,
-                   int rounds, Funnel& funnel);
+                   const FinalFormat& format, Funnel& funnel);
 
 /// Without a GPU, the cost model decides.
 Decision store_estimate(const SearchContext& context, const Problem& problem, const CompiledCandidate& best);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tuner/measure/checks.hpp"
+#include "tuner/measure/power_limit.hpp"
 #include "tuner/search/budget.hpp"
 #include "tuner/search/explorer.hpp"
 
@@ -12,7 +13,6 @@ namespace {
 
 /// How many more a search tries at a time, once its quota is spent on candidates that all failed.
 constexpr std::size_t kOverQuota = 4;
-constexpr int kFewestFinalRounds = 4;
 
 bool was_disturbed(const Trial& trial) { return trial.timing && trial.timing->gpu_was_shared(); }
 
@@ -25,7 +25,9 @@ ProblemSearch::ProblemSearch(const SearchContext& context, const Problem& proble
   for (const Trial& trial : context.database.trials(context.key_of(problem))) {
     const bool same_tools =
         trial.compiler == context.builder.nvrtc().name() && (trial.driver == 0 || trial.driver == context.driver);
-    if (same_tools && !was_disturbed(trial)) earlier_.insert_or_assign(trial.source_hash, trial);
+    // A sustained time can't be set beside those of screening rounds.
+    if (same_tools && !was_disturbed(trial) && !trial.was_sustained())
+      earlier_.insert_or_assign(trial.source_hash, trial);
   }
 }
 
@@ -86,7 +88,10 @@ void ProblemSearch::race(std::vector<CompiledCandidate> newcomers, std::vector<C
   std::ranges::move(veterans, std::back_inserter(field));
   if (field.empty()) return;
   std::ranges::move(std::exchange(leaders_, {}), std::back_inserter(field));
-  if (context_.measures()) context_.race(problem_, field, kScreeningRound);
+  if (context_.measures()) {
+    if (!tested_for_limit_) test_for_limit(field.front());
+    context_.race(problem_, field, at_power_limit_ ? preheated(kScreeningRound) : kScreeningRound);
+  }
 
   std::vector<Trial> news;
   for (std::size_t i = 0; i < field.size(); ++i) {
@@ -96,8 +101,14 @@ void ProblemSearch::race(std::vector<CompiledCandidate> newcomers, std::vector<C
     if (i < new_count || field[i].has_failed()) news.push_back(trial);
   }
   context_.record(problem_, news);
-  leaders_ = source_->rank(std::move(field));
+  leaders_ = source_->rank(std::move(field), at_power_limit_);
   leaders_.resize(std::min(leaders_.size(), kLeaders));
+}
+
+void ProblemSearch::test_for_limit(const CompiledCandidate& built) {
+  if (at_power_limit_ || tested_for_limit_ == built.kernel.hash()) return;
+  tested_for_limit_ = built.kernel.hash();
+  at_power_limit_ = context_.supervisor->reaches_power_limit(problem_, built.kernel);
 }
 
 Decision ProblemSearch::finish() {
@@ -106,10 +117,9 @@ Decision ProblemSearch::finish() {
   // A user's broken kernel compiles as cleanly as a right one, so without a GPU none of them wins.
   if (!context_.measures())
     return context_.source_template.empty() ? store_estimate(context_, problem_, leaders_.front()) : Decision{};
-  // A search that had to hurry has a final to match.
-  const double share = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
-  Decision decision = run_final(context_, problem_, leaders_,
-                                std::max(kFewestFinalRounds, static_cast<int>(share * kFinal.rounds)), funnel_);
+  test_for_limit(leaders_.front());  // the first candidate may have been too slow to get there
+  const double effort = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
+  Decision decision = run_final(context_, problem_, leaders_, final_format(at_power_limit_, effort), funnel_);
   decision.disturbed = decision.disturbed || disturbed_;
   return decision;
 }

@@ -41,6 +41,7 @@ class ProblemSearch {
   [[nodiscard]] bool wants_more() const { return !exhausted_ && source_->wants_more(progress()); }
 
   void count(const Trial& trial);
+  void test_for_limit(const CompiledCandidate& built);
   void race(std::vector<CompiledCandidate> newcomers, std::vector<CompiledCandidate> veterans);
 
   const SearchContext& context_;
@@ -53,8 +54,10 @@ class ProblemSearch {
   std::size_t raced_ = 0;
   bool exhausted_ = false;
   bool cut_short_ = false;
-  bool disturbed_ = false;                  ///< in a screening round
-  std::vector<CompiledCandidate> leaders_;  ///< the fastest is first
+  bool at_power_limit_ = false;
+  std::optional<std::string> tested_for_limit_;  ///< the last kernel that was
+  bool disturbed_ = false;                       ///< in a screening round
+  std::vector<CompiledCandidate> leaders_;       ///< the fastest is first
   Funnel funnel_;
   std::vector<Trial> trials_;
 };

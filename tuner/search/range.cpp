@@ -49,7 +49,8 @@ std::size_t most_refinements(const Points& skeleton) {
 std::vector<Candidate> pool_at(const Task& task, const SearchOptions& options) {
   const auto tiling = [&task](const Candidate& candidate) {
     const KernelProfile kernel = candidate.family->profile(candidate.values, task);
-    return Tiling{kernel.tile_m, kernel.tile_n, kernel.cluster_m, kernel.cluster_n, kernel.cluster_k, kernel.split_k};
+    return Tiling{kernel.tile_m,    kernel.tile_n,    kernel.cluster_m,
+                  kernel.cluster_n, kernel.cluster_k, kernel.streams ? 0 : kernel.split_k};
   };
   return best_by_tiling(spaces_of(options.families, task, options.narrowing), tiling, kPoolSize);
 }

@@ -271,7 +271,7 @@ Supervisor supervise(const Device& device, Builder& builder, const std::function
   device.worker->warm_up(device.index);
   const Compiled& probes = compiling_probes.get().compiled;
   if (probes.image.empty()) throw Error("the probe kernels don't compile: " + screen(probes).reason);
-  return {*device.worker, device.index, probes.image, known_good.get().kernel};
+  return {*device.worker, device.gpu, device.index, probes.image, known_good.get().kernel};
 }
 
 void vet_search(const Workload& workload, const SearchOptions& options, const Gpu& gpu) {

@@ -59,7 +59,7 @@ class TemplateCandidates final : public CandidateSource {
                             *context_.supervisor);
   }
 
-  std::vector<CompiledCandidate> rank(std::vector<CompiledCandidate> field) override {
+  std::vector<CompiledCandidate> rank(std::vector<CompiledCandidate> field, bool /*at_power_limit*/) override {
     std::erase_if(field, std::mem_fn(&CompiledCandidate::has_failed));
     std::ranges::stable_sort(field, {}, &CompiledCandidate::microseconds);
     return field;

@@ -1,0 +1,40 @@
+// How a problem is timed once it makes the GPU draw all the power that it may. docs/search.md gives the reasons.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "tuner/measure/service.hpp"
+
+namespace gemmtune {
+
+/// A GPU takes about this long to notice that its load has changed.
+constexpr double kSettleMs = 100;
+
+/// Just long enough to see whether the clock falls.
+constexpr RaceRules kLimitTest{.rounds = 1, .turn_ms = 30, .settle_ms = kSettleMs};
+
+constexpr RaceRules preheated(RaceRules rules) {
+  rules.preheat_ms = kSettleMs;
+  return rules;
+}
+
+/// A long turn stands for many short ones.
+constexpr RaceRules sustained(RaceRules rules, int rounds) {
+  rules.rounds = rounds;
+  rules.rounds_per_stage = std::min(rules.rounds_per_stage, 1);
+  rules.turn_ms = 150;
+  rules.settle_ms = kSettleMs;
+  return rules;
+}
+
+/// Of a kernel's turns; 0 if it wasn't read.
+inline double mean_clock_mhz(const Samples& clocks) {
+  return clocks.empty() ? 0 : std::reduce(clocks.begin(), clocks.end()) / static_cast<double>(clocks.size());
+}
+
+inline bool was_throttled(double clock_mhz, double resting_mhz) {
+  return clock_mhz > 0 && clock_mhz < 0.97 * resting_mhz;
+}
+
+}  // namespace gemmtune
