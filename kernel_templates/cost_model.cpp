@@ -12,38 +12,38 @@ namespace {
 
 // Fixed costs. Cycles are an SM's, at the GPU's nominal clock.
 constexpr double kLaunchUs = 1.3;
-const Fitted kRepackUs{1.47};
-const Fitted kReduceUs{0.8};
-const Fitted kReduceUsPerDoubling{0.218};  // of the parts of K
-const Fitted kFirstLoadCycles{758};
-const Fitted kClusterCycles{106};
-const Fitted kCyclesPerClusterBlock{14.3};
-const Fitted kMulticastCycles{301};
-const Fitted kCyclesPerBlockStarted{3.59};
-const Fitted kFirstStageShare{0.0702, Fitted::kShare};  // of its loading, which nothing overlaps
-const Fitted kLastStepShare{0.767, Fitted::kShare};     // of its multiplying, likewise
+const Fitted kRepackUs{1.4};
+const Fitted kReduceUs{0.774};
+const Fitted kReduceUsPerDoubling{0.186};  // of the parts of K
+const Fitted kFirstLoadCycles{934};
+const Fitted kClusterCycles{125};
+const Fitted kCyclesPerClusterBlock{10.8};
+const Fitted kMulticastCycles{324};
+const Fitted kCyclesPerBlockStarted{3.44};
+const Fitted kFirstStageShare{0.0654, Fitted::kShare};  // of its loading, which nothing overlaps
+const Fitted kLastStepShare{0.974, Fitted::kShare};     // of its multiplying, likewise
 
 // Rates and latencies of the memory system.
-const Fitted kLoadLatencyCycles{1550};
-const Fitted kCachedLatencyCycles{900};
-const Fitted kMulticastLatency{0.112};          // more, as a stage is free only once all its sharers are done
-const Fitted kMulticastFactor{1.02, {1, 1.1}};  // for keeping in step with them
-const Fitted kStepsHeld{0.396};                 // for which a stage stays in use after its load has arrived
-const Fitted kLoadsQueued{2.67};                // that a stage's own load takes, on top of the latency
-const Fitted kCyclesPerRequest{0.819};
-const Fitted kSmBytesPerCycle{131};  // what one SM can take in
-const Fitted kStoreBytesPerCycle{17.8};
-const Fitted kOutsideLineCost{2.9, {0.5, 4}};  // of a TMA box's line past the edge, against a real one
-const Fitted kEdgeShare{0.8, Fitted::kShare};  // of that which shows, where other tiles have no such lines
-const Fitted kDramEfficiency{0.939, {0.8, 1}};
-const Fitted kDramRunBytes{3.72};            // each run of adjacent bytes costs this many more
-const Fitted kWriteCost{0.235, {0.2, 1.5}};  // of a byte of C, against one that is read
-const Fitted kCacheShare{0.2, {0.15, 1}};    // of the L2 that keeps an operand from one wave to the next
+const Fitted kLoadLatencyCycles{1620};
+const Fitted kCachedLatencyCycles{743};
+const Fitted kMulticastLatency{0.0723};          // more, as a stage is free only once all its sharers are done
+const Fitted kMulticastFactor{1, {1, 1.1}};  // for keeping in step with them
+const Fitted kStepsHeld{0.394};                 // for which a stage stays in use after its load has arrived
+const Fitted kLoadsQueued{2.38};                // that a stage's own load takes, on top of the latency
+const Fitted kCyclesPerRequest{0.742};
+const Fitted kSmBytesPerCycle{203};  // what one SM can take in
+const Fitted kStoreBytesPerCycle{20.8};
+const Fitted kOutsideLineCost{4, {0.5, 4}};  // of a TMA box's line past the edge, against a real one
+const Fitted kEdgeShare{0.483, Fitted::kShare};  // of that which shows, where other tiles have no such lines
+const Fitted kDramEfficiency{0.945, {0.8, 1}};
+const Fitted kDramRunBytes{3.6};            // each run of adjacent bytes costs this many more
+const Fitted kWriteCost{0.209, {0.2, 1.5}};  // of a byte of C, against one that is read
+const Fitted kCacheShare{0.243, {0.15, 1}};    // of the L2 that keeps an operand from one wave to the next
 const Fitted kReadOnceGain{0.985, {0.9, 1}};
-const Fitted kReadOnceLoss{0.0239};     // if others still had to read it
-const Fitted kSharedReadCycles{0.122};  // in the L2, for a cold byte that several SMs ask for at once
-const Fitted kRepackCost{2.64};
-const Fitted kPartialSumsCost{1.67};
+const Fitted kReadOnceLoss{0.0247};     // if others still had to read it
+const Fitted kSharedReadCycles{0.105};  // in the L2, for a cold byte that several SMs ask for at once
+const Fitted kRepackCost{2.53};
+const Fitted kPartialSumsCost{1.78};
 
 // Energy is counted in cycles of an SM's share of the power limit, at the top clock. A lower clock takes a lower
 // voltage too, so it falls by less than the power must.
@@ -61,20 +61,20 @@ const Fitted kThirdPieceShare{0.5};
 const Fitted kStreamingFactor{1.01, {1, 1.1}};  // as its blocks share less of what they load
 
 // The share of an activity's time that shows even while a longer one overlaps it.
-const Fitted kMathFriction{0.557, Fitted::kShare};
-const Fitted kSharedFriction{0.36, Fitted::kShare};
-const Fitted kWorkFriction{0.108, Fitted::kShare};
-const Fitted kLoadingFriction{0.0144, Fitted::kShare};
-const Fitted kSerialFriction{0.00639, Fitted::kShare};
-const Fitted kLatencyFriction{0.0176, Fitted::kShare};
-const Fitted kSmFriction{0.0986, Fitted::kShare};
-const Fitted kL2Friction{0.0578, Fitted::kShare};
-const Fitted kDramFriction{0.0718, Fitted::kShare};
-const Fitted kStoreFriction{0.0407, Fitted::kShare};
+const Fitted kMathFriction{0.311, Fitted::kShare};
+const Fitted kSharedFriction{0.0906, Fitted::kShare};
+const Fitted kWorkFriction{0.197, Fitted::kShare};
+const Fitted kLoadingFriction{0.00835, Fitted::kShare};
+const Fitted kSerialFriction{0.00482, Fitted::kShare};
+const Fitted kLatencyFriction{0.00965, Fitted::kShare};
+const Fitted kSmFriction{0.0829, Fitted::kShare};
+const Fitted kL2Friction{0.0316, Fitted::kShare};
+const Fitted kDramFriction{0.127, Fitted::kShare};
+const Fitted kStoreFriction{0.0367, Fitted::kShare};
 
 // Where one warpgroup leads the other at a tile's end.
-const Fitted kLeadGain{0.0501, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
-const Fitted kLeadLoss{1.21};                    // of the steps that are left to catch up on, if they don't
+const Fitted kLeadGain{0.0557, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
+const Fitted kLeadLoss{1.15};                    // of the steps that are left to catch up on, if they don't
 
 struct Activity {
   double cycles;

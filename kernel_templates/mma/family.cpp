@@ -25,27 +25,27 @@ int shared_bytes(const Values& v, Layout layout) {
 }
 
 // The profile's coefficients, in cycles where they name no unit.
-const Fitted kMathFactor{0.994, {0.95, 1.2}};
-const Fitted kSharedFactor{0.674, {0.5, 1.5}};
-const Fitted kWriteFactor{1.79};  // of a byte copied into shared memory, against one read from it
+const Fitted kMathFactor{1.02, {0.95, 1.2}};
+const Fitted kSharedFactor{0.72, {0.5, 1.5}};
+const Fitted kWriteFactor{1.69};  // of a byte copied into shared memory, against one read from it
 const Fitted kUnalignedWriteFactor{8};
-const Fitted kRequestFactor{1.42};  // against a request of TMA's
-const Fitted kStep{72.6};
-const Fitted kBusiestCoreFactor{0.546};
-const Fitted kLoneWarpFactor{1.14, {1, 2}};  // where no second warp on its core fills a warp's pauses
-const Fitted kStepPerRound{2.81};
-const Fitted kStepPerFragment{0.861};
-const Fitted kStepPerCopy{9.66};
+const Fitted kRequestFactor{1.45};  // against a request of TMA's
+const Fitted kStep{82.4};
+const Fitted kBusiestCoreFactor{0.527};
+const Fitted kLoneWarpFactor{1.17, {1, 2}};  // where no second warp on its core fills a warp's pauses
+const Fitted kStepPerRound{2.58};
+const Fitted kStepPerFragment{0.813};
+const Fitted kStepPerCopy{13.3};
 const Fitted kStepPerUnalignedCopy{60};
-const Fitted kStartup{664};
-const Fitted kStartupPerWarp{108};
-const Fitted kStartupPerCopy{10.5};
-const Fitted kStartupPerPrimedCopy{8.24};
-const Fitted kOnePassEpilogue{530};
-const Fitted kOnePassEpiloguePerSum{0.0241};
-const Fitted kEpiloguePerPass{344};
-const Fitted kEpiloguePerSum{0.166};
-const Fitted kEpiloguePerSlicedSum{0.0687};
+const Fitted kStartup{715};
+const Fitted kStartupPerWarp{101};
+const Fitted kStartupPerCopy{9.47};
+const Fitted kStartupPerPrimedCopy{6.5};
+const Fitted kOnePassEpilogue{477};
+const Fitted kOnePassEpiloguePerSum{0.0227};
+const Fitted kEpiloguePerPass{342};
+const Fitted kEpiloguePerSum{0.154};
+const Fitted kEpiloguePerSlicedSum{0.0758};
 const Fitted kMathEnergy{1};
 const Fitted kSharedEnergy{0.005};  // for a byte
 

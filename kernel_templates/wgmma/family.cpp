@@ -102,35 +102,35 @@ Rule store_rule(const Problem& problem) {
 
 // The profile's coefficients, in cycles where they name no unit.
 constexpr double kProductsPerCycle = 2048;
-const Fitted kMathFactor{1.02, {1, 1.1}};
-const Fitted kSharedFactor{0.55, {0.5, 1.5}};
-const Fitted kNarrowFactor{0.0144};  // TMA and wgmma move a panel a line at a time, however short the line
-const Fitted kStep{136};
-const Fitted kStepPerInstruction{12.3};
-const Fitted kStepPerBox{10.6};
-const Fitted kLoneBubble{9.44};  // in a step, where no second warpgroup fills the first one's pauses
-const Fitted kStartup{551};
-const Fitted kStartupPerStage{3.36};
-const Fitted kStartupPerBox{5.76};
-const Fitted kStartupPerInstruction{1.72};
-const Fitted kStartupForTurns{11.9};
-const Fitted kStartupPerWarpgroup{256};
-const Fitted kClusterEpilogue{1870};
-const Fitted kClusterEpiloguePerSum{0.291};  // reading another block's shared memory is slower than reading the L2
-const Fitted kClusterEpiloguePerOwnSum{0.0191};
-const Fitted kClusterEpiloguePerPart{12};
-const Fitted kTmaEpilogue{477};
-const Fitted kTmaEpiloguePerStrip{132};
-const Fitted kTmaEpiloguePerWait{134};
-const Fitted kTmaEpiloguePerSum{0.0719};
-const Fitted kDirectEpilogue{15.9};
-const Fitted kDirectEpiloguePerStrip{344};
-const Fitted kDirectEpiloguePerOwnSum{0.18};
-const Fitted kDirectEpiloguePerSum{0.132};
-const Fitted kUnalignedEpiloguePerOwnSum{0.277};
+const Fitted kMathFactor{1, {1, 1.1}};
+const Fitted kSharedFactor{0.5, {0.5, 1.5}};
+const Fitted kNarrowFactor{0.0108};  // TMA and wgmma move a panel a line at a time, however short the line
+const Fitted kStep{133};
+const Fitted kStepPerInstruction{12.9};
+const Fitted kStepPerBox{8.03};
+const Fitted kLoneBubble{7.97};  // in a step, where no second warpgroup fills the first one's pauses
+const Fitted kStartup{596};
+const Fitted kStartupPerStage{3.39};
+const Fitted kStartupPerBox{4.97};
+const Fitted kStartupPerInstruction{1.63};
+const Fitted kStartupForTurns{12.9};
+const Fitted kStartupPerWarpgroup{271};
+const Fitted kClusterEpilogue{1830};
+const Fitted kClusterEpiloguePerSum{0.225};  // reading another block's shared memory is slower than reading the L2
+const Fitted kClusterEpiloguePerOwnSum{0.0169};
+const Fitted kClusterEpiloguePerPart{10.3};
+const Fitted kTmaEpilogue{411};
+const Fitted kTmaEpiloguePerStrip{106};
+const Fitted kTmaEpiloguePerWait{141};
+const Fitted kTmaEpiloguePerSum{0.0459};
+const Fitted kDirectEpilogue{14.7};
+const Fitted kDirectEpiloguePerStrip{282};
+const Fitted kDirectEpiloguePerOwnSum{0.157};
+const Fitted kDirectEpiloguePerSum{0.0975};
+const Fitted kUnalignedEpiloguePerOwnSum{0.295};
 const Fitted kSwappedEpilogueFactor{1.04};
-const Fitted kPartialEpilogueFactor{0.3, {0.25, 2}};
-const Fitted kHiddenByTurns{0.677, Fitted::kShare};
+const Fitted kPartialEpilogueFactor{0.25, {0.25, 2}};
+const Fitted kHiddenByTurns{0.701, Fitted::kShare};
 const Fitted kMathEnergy{1.3};
 const Fitted kSharedEnergy{0.003};  // for a byte
 
