@@ -8,6 +8,7 @@
 
 #include "kernel_templates/device/schedule.hpp"
 #include "kernel_templates/recipe.hpp"
+#include <algorithm>
 
 namespace gemmtune {
 
@@ -90,7 +91,8 @@ class Plan {
   /// The clusters to launch, on a GPU that runs so many of the step's `at_once`.
   [[nodiscard]] std::int64_t grid(const Step& step, std::int64_t at_once) const {
     if (step.persistent == 0) return clusters(step);
-    return smaller(clusters(step), streams() ? smaller<std::int64_t>(at_once, recipe_.most_runs) : at_once);
+    if (!streams()) return smaller(clusters(step), at_once);
+    return std::min({clusters(step) * most_runs_per_tile(tile_steps()), std::int64_t{recipe_.most_runs}, at_once});
   }
 
   /// Calls `describe` with each tensor map that the multiply step reads, and with its matrix's data, shape and box.
@@ -109,7 +111,7 @@ class Plan {
 
   /// All but the tensor maps. `scratch` is aligned to 256 bytes, and may hold anything. `at_once` is the multiply
   /// step's.
-  [[nodiscard]] Arguments arguments(void* scratch, std::int64_t at_once) const {
+  [[nodiscard]] Arguments arguments(void* scratch, std::int64_t at_once = 0) const {
     Arguments args{};
     args.repack_a = a_.repacking(scratch);
     args.repack_b = b_.repacking(scratch);
@@ -135,7 +137,7 @@ class Plan {
     args.partials = reinterpret_cast<float*>(static_cast<char*>(scratch) + partials_);
     args.partials_ld = partials_ld();
     if (streams() && multiplies()) {
-      const std::int64_t runs = grid(recipe_.multiply_step(), at_once);
+      const std::int64_t runs = at_once > 0 ? grid(recipe_.multiply_step(), at_once) : tiles();
       args.streaming = streaming_of(static_cast<u32>(tiles()), tile_steps(), static_cast<u32>(runs));
       args.streaming.arrivals = reinterpret_cast<u64*>(static_cast<char*>(scratch) + arrivals_);
     }
@@ -214,9 +216,7 @@ class Plan {
       case StepKind::repack:
         return a_.chunks + b_.chunks + up_.chunks;
       case StepKind::multiply:
-        if (!multiplies()) return 0;
-        if (!streams()) return tiles() * recipe_.splits;
-        return larger(tiles(), smaller<std::int64_t>(tiles() * most_runs_per_tile(tile_steps()), recipe_.most_runs));
+        return multiplies() ? tiles() * recipe_.splits : 0;
       case StepKind::reduce:
         return recipe_.splits > 1 || call_.problem.k == 0 ? call_.problem.m * partials_ld() / kQuad : 0;
       case StepKind::direct:
