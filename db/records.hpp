@@ -93,7 +93,7 @@ struct Kernel {
   /// Its name in the database, and its checksum.
   [[nodiscard]] std::string hash() const;
 
-  /// Whether it is a user's, which takes (A, B, C, M, N, K).
+  /// Whether it is a user's.
   [[nodiscard]] bool is_direct() const { return read_recipe(recipe).value_or(Recipe{}).is_direct(); }
 
   bool operator==(const Kernel&) const = default;

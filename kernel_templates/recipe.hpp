@@ -42,7 +42,7 @@ enum class StepKind : int {
   repack = 0,    ///< if an operand needs it; a unit of work is a chunk
   multiply = 1,  ///< unless K is 0; a unit is a tile of one split
   reduce = 2,    ///< under split-K, or if K is 0; a unit is a quad of C
-  direct = 3,    ///< a user's kernel, which is its recipe's only step and takes (A, B, C, M, N, K)
+  direct = 3,    ///< a user's kernel, which is its recipe's only step
 };
 
 struct Extent {
@@ -50,6 +50,27 @@ struct Extent {
   int y = 0;
   int z = 0;
 };
+
+/// What a user's kernel is given for one of its parameters. It runs with alpha = 1 and beta = 0.
+enum class Argument : int {
+  a,
+  b,
+  c,
+  m,
+  n,
+  k,
+  lda,
+  ldb,
+  ldc,
+  one_f16,
+  one_bf16,
+  one_f32,
+  one_f64,
+  beta,
+  zero = 100,  ///< any other number is so much more
+};
+
+constexpr std::size_t kMostArguments = 32;
 
 struct Step {
   StepKind kind = StepKind::multiply;
@@ -61,6 +82,7 @@ struct Step {
   int persistent = 0;  ///< launch no more clusters than run at once; they share out the rest
   Extent block = {};   ///< these two are for a direct step, and hold for the one problem that it was tuned on
   Extent grid = {};
+  std::vector<Argument> arguments = {};  ///< likewise
 };
 
 struct Recipe {
@@ -87,6 +109,11 @@ struct Recipe {
     if (kind.accumulate == Accumulate::f32) wanted.accumulate = Accumulate::f32;
     if (is_direct()) wanted.layout = kind.layout;
     return compare_fields(kind, wanted) == 0;
+  }
+
+  /// A user's kernel with a beta is likely to multiply C by it even if it is 0, so C must hold numbers.
+  [[nodiscard]] bool may_always_read_c() const {
+    return is_direct() && std::count(steps[0].arguments.begin(), steps[0].arguments.end(), Argument::beta) > 0;
   }
 
   /// Every recipe has one, unless it is direct.
@@ -137,6 +164,14 @@ void step_fields(S& step, Visit visit) {
   visit("grid_x", step.grid.x);
   visit("grid_y", step.grid.y);
   visit("grid_z", step.grid.z);
+  auto count = static_cast<int>(step.arguments.size());
+  visit("arguments", count);
+  if constexpr (!std::is_const_v<S>) {
+    step.arguments = {Argument::a, Argument::b, Argument::c, Argument::m, Argument::n, Argument::k};
+    if (count != 0) step.arguments.resize(std::min(static_cast<std::size_t>(count), kMostArguments));
+  }
+  for (int i = 0; i < count && i < static_cast<int>(step.arguments.size()); ++i)
+    visit("argument" + std::to_string(i), step.arguments[static_cast<std::size_t>(i)]);
 }
 
 /// Sets each field from the ` name=value` in `line`: to 0 if it is absent, and to -1 if it isn't a number.
@@ -156,13 +191,17 @@ inline bool makes_sense(const Recipe& recipe) {
   Kind::fields([&sane](const char* /*name*/, auto value) { sane &= is_known(value); }, recipe.kind);
   if (recipe.is_direct()) {
     const Step& step = recipe.steps[0];
+    for (const Argument one : step.arguments)
+      sane &= (one >= Argument::a && one <= Argument::beta) || one >= Argument::zero;
     return sane && step.shared_bytes >= 0 &&
            std::min({recipe.version, step.block.x, step.block.y, step.block.z, step.grid.x, step.grid.y, step.grid.z}) >
                0;
   }
   sane &= recipe.version > 0 && recipe.tile_rows > 0 && recipe.tile_columns > 0 && recipe.splits > 0;
   sane &= (recipe.stream_depth > 0) == (recipe.most_runs > 0);
-  const auto bounded = [&sane](const char* /*name*/, auto value) { sane &= static_cast<unsigned>(value) < 1U << 20; };
+  const auto bounded = [&sane](const std::string& /*name*/, auto value) {
+    sane &= static_cast<unsigned>(value) < 1U << 20;
+  };
   recipe_fields(recipe, bounded);
   unsigned kinds = 0;
   for (const Step& step : recipe.steps) {

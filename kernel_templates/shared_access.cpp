@@ -83,6 +83,15 @@ std::array<std::pair<u32, std::int64_t>, 2> cut(std::int64_t size, int tile) {
   return {{{tile, size / tile}, {size % tile, size % tile > 0 ? 1 : 0}}};
 }
 
+/// Two chunks come in one sector, unless their line starts in mid-sector in shared memory: then each fetches it.
+Fetches count_fetches(const TileLayout& tile, const MatrixShape& operand, std::int64_t reads) {
+  constexpr int kSectorBytes = 32;
+  const auto sectors = ceil_div<std::int64_t>(operand.width * kHalfBytes, kSectorBytes);
+  const auto chunks = ceil_div<std::int64_t>(operand.width, kChunk);
+  const std::int64_t shifted = tile.pitch() % kSectorBytes == 0 ? 0 : operand.lines / 2;
+  return {reads * (operand.lines * sectors + shifted * (chunks - sectors)), reads * operand.lines * sectors};
+}
+
 SharedAccess operand_fill(bool is_a, const Values& v, const Task& task, const KernelProfile& kernel) {
   const Problem& problem = task.problem;
   const bool k_major = is_a ? !problem.trans_a() : problem.trans_b();
@@ -106,6 +115,7 @@ SharedAccess operand_fill(bool is_a, const Values& v, const Task& task, const Ke
       count_fill(fill, tile, kernel.threads, readers * tiles * stages, k_major ? extent : depth,
                  k_major ? depth : extent);
   }
+  fill.fetches = count_fetches(tile.layout, is_a ? problem.a() : problem.b(), readers * tile.parts);
   fill.traffic.instructions = every_copy.traffic.instructions;
   return fill;
 }
@@ -146,6 +156,13 @@ SharedTraffic total_traffic(const std::vector<SharedAccess>& accesses) {
   for (const SharedAccess& access : accesses) {
     if (!access.is_for_residual) total += access.traffic;
   }
+  return total;
+}
+
+Fetches total_fetches(const std::vector<SharedAccess>& accesses) {
+  Fetches total;
+  for (const SharedAccess& access : accesses)
+    total = {total.sectors + access.fetches.sectors, total.ideal + access.fetches.ideal};
   return total;
 }
 

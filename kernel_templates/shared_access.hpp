@@ -38,6 +38,12 @@ struct SharedTraffic {
   bool operator==(const SharedTraffic&) const = default;
 };
 
+/// What `cp.async` asks of the L2, in sectors of 32 bytes.
+struct Fetches {
+  std::int64_t sectors = 0;
+  std::int64_t ideal = 0;
+};
+
 struct SharedAccess {
   /// The byte that a thread's access starts at. Empty if the thread sits this one out.
   using Address = std::function<std::optional<u32>(u32 thread)>;
@@ -48,6 +54,7 @@ struct SharedAccess {
   bool is_for_residual = false;  ///< only a call whose beta isn't 0 makes it
   SharedTraffic traffic = {};
   int ways = 1;  ///< of its worst conflict
+  Fetches fetches = {};
 
   [[nodiscard]] bool is_counted() const { return instruction < SharedInstruction::tma; }
 
@@ -57,6 +64,8 @@ struct SharedAccess {
 
 /// Over a call with beta = 0.
 SharedTraffic total_traffic(const std::vector<SharedAccess>& accesses);
+
+Fetches total_fetches(const std::vector<SharedAccess>& accesses);
 
 /// How often a call's blocks do things, all together.
 struct CallCounts {

@@ -47,7 +47,7 @@ target_link_libraries(gemmtune_bench PUBLIC gemmtune_results)
 gemmtune_library(gemmtune_inspect
   inspect/footprint.cpp inspect/template_inspection.cpp inspect/config/choice.cpp inspect/config/inspection.cpp
   inspect/config/inspection_output.cpp inspect/config/standalone.cpp inspect/file/cures.cpp
-  inspect/file/inspection.cpp inspect/file/inspection_output.cpp inspect/file/statements.cpp)
+  inspect/file/inspection.cpp inspect/file/inspection_output.cpp inspect/file/lenient_compiler.cpp inspect/file/statements.cpp)
 target_link_libraries(gemmtune_inspect
   PUBLIC gemmtune_inspect_file gemmtune_occupancy gemmtune_results nlohmann_json::nlohmann_json)
 

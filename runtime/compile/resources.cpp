@@ -50,6 +50,16 @@ FunctionResources KernelResources::largest() const {
   return most;
 }
 
+std::vector<FunctionResources> read_frames(std::string_view log) {
+  std::vector<FunctionResources> frames;
+  const std::vector<std::string_view> lines = split(log, '\n');
+  for (std::size_t index = 0; index + 1 < lines.size(); ++index) {
+    const auto symbol = info_after(lines[index], "Function properties for ");
+    if (const auto frame = symbol ? read_frame(*symbol, lines[index + 1]) : std::nullopt) frames.push_back(*frame);
+  }
+  return frames;
+}
+
 // ptxas compiles a copy of each callee for every kernel that calls it, and reports on the copy after that kernel.
 std::vector<KernelResources> read_resources(std::string_view log) {
   std::vector<KernelResources> kernels;
@@ -65,6 +75,7 @@ std::vector<KernelResources> read_resources(std::string_view log) {
       if (const auto frame = read_frame(*symbol, lines[index + 1])) kernel.functions.push_back(*frame);
     } else if (const auto used = info_after(line, "Used ")) {
       kernel.registers = count_of(*used, " registers").value_or(0);
+      kernel.deepest_stack_bytes = count_of(*used, " bytes cumulative stack size").value_or(0);
       kernel.shared_bytes = count_of(*used, " bytes smem").value_or(0);
     }
   }

@@ -26,6 +26,7 @@ struct KernelResources {
   /// The kernel first, then what it calls, never its neighbours. A callee's frame usually counts in the kernel's, but
   /// a recursive one shows only under its own name.
   std::vector<FunctionResources> functions;
+  int deepest_stack_bytes = 0;  ///< over all its chains of calls; 0 too where there is recursion
 
   [[nodiscard]] bool uses_local_memory() const;
 
@@ -37,5 +38,8 @@ struct KernelResources {
 
 /// In the order of the log. A kernel whose report is incomplete is left out, so that it can't pass for a clean one.
 std::vector<KernelResources> read_resources(std::string_view log);
+
+/// Every function's, whichever kernel it belongs to.
+std::vector<FunctionResources> read_frames(std::string_view log);
 
 }  // namespace gemmtune

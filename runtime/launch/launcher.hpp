@@ -139,8 +139,29 @@ class Launcher {
     Launch& operator=(const Launch&) = delete;
   };
 
+  static std::uint64_t bits_of(Argument argument, const Call& call) {
+    const auto address = [](const void* data) { return reinterpret_cast<std::intptr_t>(data); };
+    const Problem& problem = call.problem;
+    const std::int64_t bits[] = {address(call.a),
+                                 address(call.b),
+                                 address(call.c),
+                                 problem.m,
+                                 problem.n,
+                                 problem.k,
+                                 problem.lda,
+                                 problem.ldb,
+                                 problem.ldc,
+                                 0x3c00,
+                                 0x3f80,
+                                 0x3f80'0000,
+                                 0x3ff0'0000'0000'0000,
+                                 0};
+    const int code = static_cast<int>(argument);
+    return static_cast<std::uint64_t>(argument < Argument::zero ? bits[code] : code - static_cast<int>(Argument::zero));
+  }
+
   /// The driver takes as many bytes of each argument as the kernel declares, so its sizes may have 32 bits or 64.
-  void launch_directly(Call call, cuda::Handle stream) const {
+  void launch_directly(const Call& call, cuda::Handle stream) const {
     const Step& step = recipe_.steps[0];
     const auto size = [](int value) { return static_cast<unsigned>(value); };
     const cuda::LaunchConfig config{{size(step.grid.x), size(step.grid.y), size(step.grid.z)},
@@ -149,12 +170,10 @@ class Launcher {
                                     stream,
                                     nullptr,
                                     0};
-    void* parameters[] = {static_cast<void*>(&call.a),
-                          static_cast<void*>(&call.b),
-                          static_cast<void*>(&call.c),
-                          &call.problem.m,
-                          &call.problem.n,
-                          &call.problem.k};
+    std::uint64_t values[kMostArguments];
+    void* parameters[kMostArguments];
+    for (std::size_t i = 0; i < step.arguments.size(); ++i)
+      parameters[i] = &(values[i] = bits_of(step.arguments[i], call));
     cuda::driver().launch(&config, kernels_[0], parameters, nullptr);
   }
 

@@ -6,9 +6,9 @@
 #include <limits>
 #include <stdexcept>
 
+#include <algorithm>
 #include "kernel_templates/device/schedule.hpp"
 #include "kernel_templates/recipe.hpp"
-#include <algorithm>
 
 namespace gemmtune {
 
@@ -109,8 +109,8 @@ class Plan {
 
   [[nodiscard]] bool multiplies() const { return call_.problem.m > 0 && call_.problem.n > 0 && call_.problem.k > 0; }
 
-  /// All but the tensor maps. `scratch` is aligned to 256 bytes, and may hold anything. `at_once` is the multiply
-  /// step's.
+  /// All but the tensor maps. `scratch` is aligned to 256 bytes, and may hold anything. Given `at_once`, the multiply
+  /// step must have its `grid` for that; without, it may have any up to its `clusters`, and stream-K stays idle.
   [[nodiscard]] Arguments arguments(void* scratch, std::int64_t at_once = 0) const {
     Arguments args{};
     args.repack_a = a_.repacking(scratch);

@@ -73,6 +73,16 @@ TEST_F(InspectConfig, FindsThatPlainLinesOf128BytesConflictEightWaysAndRecommend
               AllOf(ContainsRegex("load A +ldmatrix +16 +8-way"), HasSubstr("choose swizzle.")));
 }
 
+// The figures are Nsight Compute's, from docs/performance.md.
+TEST_F(InspectConfig, CountsTheSectorsThatPaddingFetchesTwice) {
+  const Json variants = inspect_json(
+      "--arch sm_90 --shape 1024x1024x1024" +
+      flags_for("mma BM=128 BN=128 BK=32 TM=64 TN=32 STAGES=3 SLICES=1 SPLIT_K=1 STREAM_K=0"))["smem_variants"];
+  EXPECT_EQ(named(variants, "smem", "pad")["sectors"], 1'572'864);
+  EXPECT_EQ(named(variants, "smem", "pad")["ideal_sectors"], 1'048'576);
+  EXPECT_EQ(named(variants, "smem", "swizzle")["sectors"], 1'048'576);
+}
+
 TEST_F(InspectConfig, CountsNothingThatTheHardwareAddressesAndSaysThatWgmmaCannotPad) {
   const Json found = inspect_json("--arch sm_90" + kWgmma);
   EXPECT_EQ(named(found["shared_accesses"], "name", "load A")["conflicts"], nullptr);

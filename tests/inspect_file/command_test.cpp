@@ -140,9 +140,48 @@ TEST_F(InspectFile, KeepsEscapesInTheSourceFromTheTerminal) {
   EXPECT_THAT(run("k.cu --arch sm_86").err, AllOf(HasSubstr("[2J"), Not(HasSubstr("\033"))));
 }
 
-TEST_F(InspectFile, SaysHowToGetNvccForHostCode) {
-  write("k.cu", concat("#include <iostream>\n", kClean));
-  expect_refusal(run("k.cu --arch sm_86"), "conda-forge's cuda-nvcc");
+TEST_F(InspectFile, NeedsNoNvccForHostCodeNorForATemplateThatOnlyItLaunches) {
+  write("k.cu", concat(kIndexed, R"(#include <iostream>
+#include <torch/extension.h>
+template <int kSize> __global__ void k(float* p, int i) { bump<kSize>(p, i); }
+void apply(torch::Tensor x) { constexpr int kHalf = 64; k<2 * kHalf><<<1, 32>>>(x.data_ptr<float>(), 1); }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("apply", &apply); })"));
+  const Ran ran = run("k.cu --arch sm_86");
+  EXPECT_EQ(ran.exit_code, 1) << ran.err;
+  EXPECT_THAT(ran.out, ::testing::AllOf(HasSubstr("k<128>(float*, int)"), HasSubstr("k.cu:3: values[slot] += 1;")));
+  EXPECT_THAT(ran.err, HasSubstr("torch/extension.h not found"));
+}
+
+TEST_F(InspectFile, NamesAnAbsentHeaderThatDeviceCodeTurnsOutToNeed) {
+  write("k.cu", "#include <tiles/layout.h>\n__global__ void k(int* p) { *p = tiles::kSide; }");
+  expect_refusal(run("k.cu --arch sm_86"), "tiles/layout.h not found");
+}
+
+TEST_F(InspectFile, ChargesEachKernelOfASeparatelyCompiledFileWithItsOwnCallees) {
+  write("k.cu", concat(kIndexed, R"(extern __device__ float elsewhere(float);
+__device__ __noinline__ void heavy(float* p, int i) { bump<128>(p, i); }
+__global__ void a(float* p) { *p = elsewhere(*p); }
+__global__ void b(float* p, int i) { heavy(p, i); }
+__global__ void c(float* p) { *p = 1; })"));
+  const Json kernels = Json::parse(run("k.cu --arch sm_86 --json").out);
+  ASSERT_EQ(kernels.size(), 3);
+  EXPECT_EQ(kernels[0]["local_bytes"], 0);
+  EXPECT_GE(kernels[1]["local_bytes"], 512);
+  EXPECT_THAT(kernels[1]["causes"].dump(), HasSubstr("values[slot] += 1;"));
+  EXPECT_EQ(kernels[2]["local_bytes"], 0);
+}
+
+TEST_F(InspectFile, ChargesNoKernelForAFunctionThatItsPointersCannotName) {
+  write("k.cu", concat(kIndexed, R"(__device__ void nothing(float*, int) {}
+__device__ int up(int x) { return x + 1; }
+__device__ int down(int x) { return x - 1; }
+__device__ void (*bumps[])(float*, int) = {bump<128>, nothing};
+__device__ int (*steps[])(int) = {up, down};
+__global__ void a(int* p) { *p = steps[*p & 1](*p); }
+__global__ void b(float* p, int i) { bumps[i & 1](p, i); })"));
+  const Json kernels = Json::parse(run("k.cu --arch sm_86 --json").out);
+  EXPECT_EQ(kernels.at(0)["causes"], Json::array());
+  EXPECT_GE(kernels.at(1)["local_bytes"], 512);
 }
 
 TEST_F(InspectFile, TellsEveryOtherFailureFromLocalMemory) {

@@ -26,7 +26,7 @@ int main() { std::ofstream(")",
   EXPECT_EQ(ran.exit_code, 1) << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("ns::k<128>(float*, int)"));
   EXPECT_THAT(ran.out, HasSubstr("my.cu:3: values[slot] += 1;"));
-  EXPECT_THAT(ran.out, AllOf(HasSubstr("nvcc 1"), Not(HasSubstr("NVRTC"))));
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("nvcc 1"), HasSubstr("NVRTC")));
   EXPECT_FALSE(fs::exists(folder / "ran"));
   EXPECT_TRUE(fs::is_empty(folder / "tmp"));
 }

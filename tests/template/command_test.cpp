@@ -40,6 +40,15 @@ TEST_F(TemplateCommand, TheTutorialsKernelIsRejectedWithItsLineUntilItIsCured) {
   EXPECT_THAT(read_file(folder_ / "k.cubin"), ::testing::StartsWith("\177ELF"));
 }
 
+TEST_F(TemplateCommand, TheProblemHasTheKernelsOwnTypes) {
+  write_file(folder_ / "typed.cu",
+             "#include <cuda_bf16.h>\nusing T = nv_bfloat16;\n"
+             "__global__ void k(const T* A, const T* B, float* C, int M, int N, int K) {}\n");
+  const Json found = Json::parse(gemmtune("inspect --arch sm_86 --template typed.cu --block 1 --grid 1 --json").out);
+  EXPECT_EQ(found["dtype"], "bf16");
+  EXPECT_EQ(found["out_dtype"], "f32");
+}
+
 TEST_F(TemplateCommand, InspectSaysWhyAConfigIsPruned) {
   const Ran ran = gemmtune("inspect --arch sm_86 --template common.cu --set TM=8");
   EXPECT_EQ(ran.exit_code, 1);

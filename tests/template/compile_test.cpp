@@ -15,7 +15,7 @@ class LaunchCheck : public WithTemplates {
                                                        const TemplateFlags& flags = {}) {
     const Nvrtc nvrtc;
     Builder builder(nvrtc, {GEMMTUNE_PROGRAM, "--worker", "compile", nvrtc.path()});
-    const UserTemplate source({folder_ / file, {}}, flags, parse_knobs(sets), nvrtc);
+    const UserTemplate source({folder_ / file, include_folders_}, flags, parse_knobs(sets), builder, 86);
     const TemplateBuild build(source, combinations(source.knobs()).front(), 86, {&problem_, 1}, builder);
     return build.check_launch(0, arch_of(86).shared_bytes_per_block());
   }
@@ -38,6 +38,7 @@ class LaunchCheck : public WithTemplates {
     return std::get<Pruned>(checked).reason;
   }
 
+  std::vector<std::string> include_folders_;
   Problem problem_ = parse_shape("250x512x64");
 };
 
@@ -145,14 +146,80 @@ TEST_F(LaunchCheck, ANameThatWouldChangeNothingIsRefused) {
 
 TEST_F(LaunchCheck, AFaultThatNoConfigEscapesEndsTheSearchWithItsCause) {
   EXPECT_THAT([&] { check_launch("program.cu", {}); }, Refuses("choose with --kernel from shuffle, tensor_gemm"));
-  EXPECT_THAT([&] { check_launch("program.cu", {}, {"shuffle", "1", "1"}); }, Refuses("must take (const half* A"));
+  EXPECT_THAT([&] { check_launch("program.cu", {}, {"shuffle", "1", "1"}); }, Refuses("--arguments"));
   write_file(folder_ / "bf16.cu", R"(#include <cuda_bf16.h>
     __global__ void k(const __nv_bfloat16*, const __nv_bfloat16*, __nv_bfloat16*, int, int, int) {})");
-  EXPECT_THAT([&] { check_launch("bf16.cu", {}, {"k", "1", "1"}); }, Refuses("must take (const half* A"));
+  EXPECT_THAT([&] { check_launch("bf16.cu", {}, {"k", "1", "1"}); }, Refuses("A doesn't point to f16"));
   EXPECT_THAT([&] { check_launch("common.cu", {}, {"gemm"}); }, Refuses("has no kernel"));
   EXPECT_THAT([&] { check_launch("treacherous.cu", {}); }, Refuses("unless --block and --grid say otherwise"));
   EXPECT_THAT([&] { check_launch("common.cu", {}, {"k", "1; }"}); }, Refuses("bad --block"));
   EXPECT_THAT([&] { check_text("#include \"absent.h\"", ""); }, Refuses("name its folder with -I"));
+}
+
+TEST_F(LaunchCheck, HostCodeInAHeaderUnderAnIncludeFolderDoesNoHarm) {
+  std::filesystem::create_directories(folder_ / "include" / "tools");
+  write_file(folder_ / "include/tools/clock.h", R"(#include <sys/resource.h>
+    inline long __used() { rusage usage; getrusage(RUSAGE_SELF, &usage); return usage.ru_maxrss; }
+    __device__ inline short twice(short x) { return 2 * x; })");
+  include_folders_ = {folder_ / "include"};
+  const Trial trial = trial_of(check_text("#include \"tools/clock.h\"", "C[std::min(1, 2)] = twice(M);"));
+  EXPECT_EQ(trial.status, Status::ok) << trial.reason;
+}
+
+TEST_F(LaunchCheck, TheFilesOwnLaunchGivesTheKernelsArgumentsAndItsGeometry) {
+  write_file(folder_ / "my.cu", R"(#include <cuda_fp16.h>
+    inline int over(int a, int b) { return (a + b - 1) / b; }
+    template <int kRows, int kWarps>
+    __global__ void k(int n, int m, int depth_k, double alpha, const half* d_B, const half* d_A, half beta, half* out) {
+      extern __shared__ half tile[];
+      out[threadIdx.x] = tile[kRows * kWarps];
+    }
+    void run(Matrix a, Matrix b, Matrix c) {
+      CHECK_SHAPES(a, b)
+      const int rows = a.rows(), columns = b.columns();
+      constexpr int ROWS = 16, WARPS = ROWS / 8;
+      dim3 grid;
+      grid.x = over(rows, ROWS);
+      for (int pass = 0; pass < 2; ++pass) { const int ROWS = 1; warm_up(ROWS); }
+      if (columns > 256) grid.y = 2;
+      static size_t bytes = ROWS * sizeof(half);
+      for (int i = 0; i < 10; ++i) {
+        k<ROWS, WARPS><<<grid, 32 * WARPS, bytes>>>(columns, rows, a.columns(), 1, b.data, a.data, 0, c.data);
+      }
+    })");
+  const Step step = launch_of(check_launch("my.cu", {"ROWS=32"}));
+  EXPECT_THAT(step.entry, HasSubstr("ILi32ELi4E"));
+  EXPECT_EQ(std::tie(step.threads, step.grid.x, step.grid.y, step.shared_bytes), std::tuple(128, 8, 2, 64));
+  EXPECT_EQ(roles_text(step.arguments), "N,M,K,alpha,B,A,beta,C");
+  EXPECT_EQ(step.arguments.at(3), Argument::one_f64);
+}
+
+TEST_F(LaunchCheck, ALaunchThatIgnoresAKnobGivesWayToTheUsualGeometry) {
+  const std::string before = "constexpr int BM = 8, BN = 8, TM = 1, TN = 1;\n__global__ void k" +
+                             std::string(kSignature) +
+                             ";\nvoid run(short* p) { k<<<dim3(4, 4), dim3(8, 8)>>>(p, p, p, 32, 32, 32); }";
+  EXPECT_EQ(launch_of(check_text(before, "C[BM] = 0;", {"BM=16"}, {})).block.y, 16);
+}
+
+TEST_F(LaunchCheck, AGuessThatTheKernelContradictsIsRefusedWithTheFlagToGive) {
+  const std::string tiles = "constexpr int BM = 8, BN = 8, TM = 1, TN = 1;";
+  EXPECT_THAT([&] { check_text(tiles, "C[threadIdx.x] = 0;", {}, {}); }, Refuses("give it with --block"));
+  EXPECT_THAT([&] { check_text(tiles, "C[blockIdx.x] = 0;", {}, {}); }, Refuses("give it with --grid"));
+  EXPECT_THAT([&] { check_text("", "extern __shared__ short s[]; C[0] = s[M];"); },
+              Refuses("give its size with --smem"));
+}
+
+TEST_F(LaunchCheck, AParameterThatCannotBePlacedIsNamedUntilAFlagSettlesIt) {
+  write_file(
+      folder_ / "my.cu",
+      "__global__ void k(short* y, const short* x, const short* w, int M, int N, int K, int ldw, int swizzle) {}");
+  EXPECT_THAT([&] { check_launch("my.cu", {}, {"k", "1", "1"}); },
+              Refuses("ldw isn't known by its name; say what each one is with --arguments 'C,A,B,M,N,K,?,?'"));
+  const auto with = [&](const char* roles) { return check_launch("my.cu", {}, {"k", "1", "1", {}, roles}); };
+  EXPECT_EQ(roles_text(launch_of(with("c,a,b,M,N,K,ldb,4")).arguments), "C,A,B,M,N,K,ldb,4");
+  EXPECT_NE(trial_of(with("C,A,B,M,N,K,ldb,4")).source_hash, trial_of(with("C,B,A,M,N,K,ldb,4")).source_hash);
+  EXPECT_THAT([&] { with("C,A,B,M,N,K,alpha,4"); }, Refuses("ldw can't be alpha"));
+  EXPECT_THAT([&] { with("C,A,B"); }, Refuses("has 8 parameters"));
 }
 
 TEST_F(LaunchCheck, AKernelTakesOnlyTheTypesThatItDeclares) {

@@ -47,6 +47,22 @@ TEST_F(TemplateOnGpu, TheRightConfigWinsThoughOthersTrapHangAndWriteOutOfBounds)
   EXPECT_EQ(gemmtune("verify --template treacherous.cu").exit_code, 0);
 }
 
+TEST_F(TemplateOnGpu, AKernelOfAnotherLayoutIsToldSoAndAColumnMajorOneIsTunedAsSuch) {
+  write_file(folder_ / "blas.cu", R"(#include <cuda_fp16.h>
+    __global__ void k(int m, int n, int k, float alpha, const half* A, int lda, const half* B, int ldb, float beta, half* C, int ldc) {
+      const int i = blockIdx.x * 16 + threadIdx.x, j = blockIdx.y * 16 + threadIdx.y;
+      float sum = 0;
+      for (int l = 0; l < k; ++l) sum += float(A[i + l * lda]) * float(B[l + j * ldb]);
+      C[i + j * ldc] = alpha * sum + beta * float(C[i + j * ldc]);
+    })");
+  const std::string search = "search --template blas.cu --block 16,16 --grid M/16,N/16 --shape 256x256x256";
+  EXPECT_THAT(gemmtune(search + ":tt --arguments N,M,K,alpha,B,ldb,A,lda,beta,C,ldc").out,
+              HasSubstr("right for another layout: --shape 256x256x256:nn"));
+  const Ran ran = gemmtune(search);
+  EXPECT_EQ(ran.exit_code, 0) << ran.out << ran.err;
+  EXPECT_THAT(ran.err, HasSubstr("tuned again with --arguments N,M,K,alpha,B,ldb,A,lda,beta,C,ldc"));
+}
+
 TEST_F(TemplateOnGpu, SumsInFp16AreRecognisedAndPassOnceDeclared) {
   const std::string search = "search --template common.cu --shape 256x256x4096 --set TM=2,4";
   const Ran refused = gemmtune(search);

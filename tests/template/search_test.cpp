@@ -29,7 +29,7 @@ class TemplateSearching : public WithTemplates {
     worker.insert(worker.end(), cues.begin(), cues.end());
     RemoteGpu remote(worker, Seconds(2));
     Database database = Database::open_to_write(folder_ / "results.db");
-    const UserTemplate source({folder_ / "my.cu", {}}, {"k", "SIDE, 4", "N / SIDE"}, parse_knobs({set}), nvrtc);
+    const UserTemplate source({folder_ / "my.cu", {}}, {"k", "SIDE, 4", "N / SIDE"}, parse_knobs({set}), builder, 86);
     return search_template(source, {parse_entry("64x64x64")}, {}, {gpu_, &remote, 0, 99000}, builder, database).at(0);
   }
 

@@ -129,13 +129,17 @@ std::optional<int> read_shared_limit(const BuildFlags& line) {
   return line.max_smem ? std::optional(parse_shared_limit(*line.max_smem)) : std::nullopt;
 }
 
-UserTemplate read_template(const BuildFlags& line, const Nvrtc& nvrtc) {
+UserTemplate read_template(const BuildFlags& line, Builder& builder, int arch) {
   std::optional<TemplateFile> file = read_template_file(line);
   if (!file) throw InputError("name a file with --template");
-  return {std::move(*file), line.own, parse_knobs(line.sets), nvrtc};
+  return {std::move(*file), line.own, parse_knobs(line.sets), builder, arch};
 }
 
-Workload read_template_workload(const WorkloadFlags& line) {
+Workload read_template_workload(WorkloadFlags line, const std::optional<Signature>& signature) {
+  if (const auto dtype = signature ? signature->dtype() : std::nullopt; dtype && !line.dtype)
+    line.dtype = name_of(*dtype);
+  if (const auto out = signature ? signature->out_dtype() : std::nullopt; out && !line.out_dtype)
+    line.out_dtype = name_of(*out);
   Workload workload = read_workload(for_a_template(line));
   if (workload.empty()) workload = {parse_entry("4096x4096x4096", read_kind(line))};
   vet_template_workload(workload);

@@ -71,9 +71,10 @@ struct BuildFlags : SelectionFlags {
 std::optional<int> read_shared_limit(const BuildFlags& line);
 
 /// The line must name one.
-UserTemplate read_template(const BuildFlags& line, const Nvrtc& nvrtc);
+UserTemplate read_template(const BuildFlags& line, Builder& builder, int arch);
 
 /// The named shapes, or one large square.
-Workload read_template_workload(const WorkloadFlags& line);
+/// Its types are the kernel's, unless flags name some.
+Workload read_template_workload(WorkloadFlags line, const std::optional<Signature>& signature);
 
 }  // namespace gemmtune

@@ -42,6 +42,7 @@ void check_config_usage(const InspectFlags& line) {
                                                     {"--block", line.own.block.has_value()},
                                                     {"--grid", line.own.grid.has_value()},
                                                     {"--smem", line.own.smem.has_value()},
+                                                    {"--flags", !line.own.compiler.empty()},
                                                     {"--nvcc", line.nvcc.has_value()}};
   for (const auto& [flag, given] : for_files) {
     if (given) throw InputError(fmt::format("{} is for a CUDA file of your own, and none is named", flag));
@@ -106,13 +107,13 @@ void check_template_usage(const InspectFlags& line) {
 
 int run_inspect_template(const InspectFlags& line) {
   check_template_usage(line);
-  const Problem problem = only_problem(read_template_workload(line), "inspect");
   Builder builder = make_builder(line);
-  const UserTemplate source = read_template(line, builder.nvrtc());
   Machine machine(builder.nvrtc().path().parent_path());
   const std::optional<int> arch = read_arch(line.arch);
   const Device device = line.time ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
   builder.nvrtc().require(arch_of(device.gpu.arch));
+  const UserTemplate source = read_template(line, builder, device.gpu.arch);
+  const Problem problem = only_problem(read_template_workload(line, source.signature()), "inspect");
   const auto shared_limit = read_shared_limit(line);
   const std::optional<Database> database = database_if_present(line);
 
@@ -129,8 +130,8 @@ int run_inspect_template(const InspectFlags& line) {
 }
 
 int run_inspect(const InspectFlags& line) {
-  if ((line.fix || !line.compiler_flags.empty()) && !line.source_file)
-    throw InputError("--fix and --flags are for a file to inspect, as in `inspect my.cu --fix -o cured.cu`");
+  if (line.fix && !line.source_file)
+    throw InputError("--fix is for a file to inspect, as in `inspect my.cu --fix -o cured.cu`");
   if (line.source_template) return run_inspect_template(line);
   return line.source_file ? run_inspect_file(line) : run_inspect_config(line);
 }
@@ -160,9 +161,13 @@ Subcommand inspect_command() {
   command.option("--block", &line.own.block, "X[,Y[,Z]]", "The threads in a block");
   command.option("--grid", &line.own.grid, "X[,Y[,Z]]", "The blocks in a template's grid").needs = "--template";
   command.option("--smem", &line.own.smem, "BYTES", "The dynamic shared memory of a block [0]");
+  command
+      .option("--arguments", &line.own.arguments, "LIST",
+              "What the template's parameters are, as in M,N,K,alpha,A,B,beta,C [by their names]")
+      .needs = "--template";
   command.option("--nvcc", &line.nvcc, "PATH", "The nvcc to compile the file with");
   command
-      .option("--flags", &line.compiler_flags, "'FLAGS'",
+      .option("--flags", &line.own.compiler, "'FLAGS'",
               "Those of the file's own build, as in '-maxrregcount=64 --use_fast_math'")
       .form = Flag::Form::one_value_each;
   command.flag("--fix", line.fix, "Write the file with the least change that cured its local memory");

@@ -12,7 +12,6 @@ struct InspectFlags : BuildFlags {
   std::optional<std::string> nvcc;
   std::optional<std::string> emit;
   std::string output = "-";
-  std::vector<std::string> compiler_flags;
   bool time = false;
   bool fix = false;
 };

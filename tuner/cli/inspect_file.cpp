@@ -7,6 +7,7 @@
 #include "support/text.hpp"
 #include "tuner/cli/inspect.hpp"
 #include "tuner/cli/machine.hpp"
+#include "tuner/inspect/file/lenient_compiler.hpp"
 #include "tuner/results/console.hpp"
 #include "tuner/results/output.hpp"
 #include "tuner/results/output_file.hpp"
@@ -82,16 +83,19 @@ void choose_target(const InspectFlags& line, FileInspection& inspection) {
 /// Either will do alone, but one that was named has to work.
 Compilers find_compilers(const InspectFlags& line, Seconds patience) {
   Compilers compilers;
+  std::optional<std::filesystem::path> toolkit;
   if (const auto nvcc = line.nvcc ? std::optional<std::filesystem::path>(*line.nvcc) : find_nvcc())
     compilers.push_back(nvcc_compiler(*nvcc, patience));
   try {
     const Nvrtc nvrtc(line.nvrtc);
+    toolkit = nvrtc.include_folder();
     compilers.push_back(nvrtc_compiler(nvrtc, {"/proc/self/exe", "--worker", "compile", nvrtc.path()}, patience));
   } catch (const InputError&) {
     throw;
   } catch (const Error& missing) {
     if (compilers.empty()) throw InputError(missing.what());
   }
+  for (auto& compiler : compilers) compiler = lenient(std::move(compiler), toolkit);
   return compilers;
 }
 
@@ -113,7 +117,7 @@ int write_cured(const InspectFlags& line, FileInspection inspection, const UserF
     log_warning("no change to the file that was tried cures it, so nothing was written");
     return 1;
   }
-  write_output(line.output, cured.text);
+  write_output(line.output, cured.mark + cured.text);
   const std::size_t left = inspection.count_with_local_memory();
   if (left > 0) log_warning(fmt::format("{} of the kernels that were written still have local memory", left));
   return left > 0 ? 1 : 0;
@@ -127,7 +131,7 @@ int run_inspect_file(const InspectFlags& line) {
   if (line.own.block) inspection.threads = parse_block(*line.own.block);
   if (line.own.smem) inspection.dynamic_shared_bytes = parse_dynamic_shared(*line.own.smem);
   UserFile file = read_user_file(line.source_file.value_or("-"), line.include_folders, line.macros);
-  file.flags = read_compiler_flags(line.compiler_flags);
+  file.flags = read_compiler_flags(line.own.compiler);
   if (line.fix) {
     check_output(line, line.output);
     refuse_to_overwrite(line.output, inputs_of(file, line.source_file == "-" ? "/dev/stdin" : file.name));

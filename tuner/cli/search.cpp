@@ -166,11 +166,23 @@ Subcommand search_command() {
   command.option("--device", &line.device, "N|all", "The GPU to use, or all of them [the first]");
   command.takes_narrowing(line);
   command.takes_template(line, "Tune the kernel in this CUDA file, over every combination of --set");
-  command.option("--block", &line.own.block, "X,Y,Z", "The template's block, in C++ [BN/TN, BM/TM]").needs =
-      "--template";
-  command.option("--grid", &line.own.grid, "X,Y,Z", "Its grid, in C++ that may use M, N and K [N/BN, M/BM, rounded up]")
+  command
+      .option("--block", &line.own.block, "X,Y,Z",
+              "The template's block, in C++ [as the file launches it, or BN/TN, BM/TM]")
       .needs = "--template";
-  command.option("--smem", &line.own.smem, "BYTES", "Its dynamic shared memory, in C++ [0]").needs = "--template";
+  command
+      .option("--grid", &line.own.grid, "X,Y,Z", "Its grid, in C++ that may use M, N and K [likewise, or N/BN, M/BM]")
+      .needs = "--template";
+  command.option("--smem", &line.own.smem, "BYTES", "Its dynamic shared memory, in C++ [likewise, or 0]").needs =
+      "--template";
+  command
+      .option("--arguments", &line.own.arguments, "LIST",
+              "What the template's parameters are, as in M,N,K,alpha,A,B,beta,C [by their names]")
+      .needs = "--template";
+  Flag& flags = command.option("--flags", &line.own.compiler, "'FLAGS'",
+                               "Those of its own build, as in '-maxrregcount=64 --use_fast_math'");
+  flags.form = Flag::Form::one_value_each;
+  flags.needs = "--template";
   command.option("--strategy", &line.strategy, "guided|exhaustive",
                  "The model's favourites and their neighbours, or all [guided]");
   command.option("--budget", &line.budget, "TIME",

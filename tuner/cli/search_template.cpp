@@ -58,6 +58,18 @@ void advise(const SearchFlags& line, const std::vector<Outcome>& results) {
       line.sets.empty() ? "" : ", such as " + settings_text(*with_local_memory)));
 }
 
+/// For a kernel that has lost only by writing C column by column.
+std::optional<std::string> arguments_to_retry_with(const std::vector<Outcome>& results) {
+  if (std::ranges::any_of(results, [](const Outcome& outcome) { return outcome.winner.has_value(); }))
+    return std::nullopt;
+  for (const Outcome& outcome : results) {
+    for (const Trial& trial : outcome.trials) {
+      if (auto arguments = column_major_arguments(trial.reason, outcome.entry.problem)) return arguments;
+    }
+  }
+  return std::nullopt;
+}
+
 /// Returns whether every shape has one.
 bool print_survivors(const std::vector<Outcome>& results, const UserTemplate& source, const Target& target, bool json) {
   const std::string account = account_of(results);
@@ -102,17 +114,17 @@ int run_template_search(const SearchFlags& line) {
     throw InputError("a template is tuned on one GPU at a time; give --device a number, and each its --shard");
   if (line.compile_only)
     throw InputError("--compile-only doesn't go with --template; a search without a GPU fills the cache too");
-  Workload workload = read_template_workload(line);
-  if (line.shard) workload = share_of(workload, parse_shard(*line.shard));
   const SearchOptions options = read_search_limits(line);
   const auto arch = read_arch(line.arch);
   Builder builder = make_builder(line);
-  const UserTemplate source = read_template(line, builder.nvrtc());
 
   Machine machine(builder.nvrtc().path().parent_path());
   const Device device = find_devices(line, machine, arch).front();
   const Target target = target_of(device.gpu);
   builder.nvrtc().require(arch_of(target.arch));
+  const UserTemplate source = read_template(line, builder, target.arch);
+  Workload workload = read_template_workload(line, source.signature());
+  if (line.shard) workload = share_of(workload, parse_shard(*line.shard));
   Database database = database_to_write(line);
   if (target.is_estimate()) {
     log_warning(
@@ -124,15 +136,21 @@ int run_template_search(const SearchFlags& line) {
                        to_string(target), builder.nvrtc().name(), database_path(line).string()));
 
   exit_resumably_on_interrupt();
-  std::vector<Outcome> results;
-  {
+  const auto run = [&](const UserTemplate& kernel) {
     ProgressBar bar;
     const auto on_progress = [&bar](const WorkloadEntry& entry, double share) { bar.update(share, to_string(entry)); };
     const auto on_outcome = [&target](const Outcome& outcome) {
       if (!target.is_estimate()) log_outcome(outcome, false);
     };
-    results =
-        search_template(source, workload, options, device, builder, database, {on_progress, on_outcome, log_warning});
+    return search_template(kernel, workload, options, device, builder, database,
+                           {on_progress, on_outcome, log_warning});
+  };
+  std::vector<Outcome> results = run(source);
+  if (const auto arguments = line.own.arguments ? std::nullopt : arguments_to_retry_with(results)) {
+    log_info(fmt::format("The kernel writes a column-major C, so it is tuned again with --arguments {}", *arguments));
+    SearchFlags exchanged = line;
+    exchanged.own.arguments = arguments;
+    results = run(read_template(exchanged, builder, target.arch));
   }
   if (target.is_estimate() && std::ranges::any_of(results, &Outcome::cut_short))
     log_info("the budget ran out before every config was compiled; a longer one, or none, goes on from here");

@@ -168,7 +168,7 @@ Verdict Fixture::check(const Launcher& launcher, const Check& check) {
     // Scratch is poisoned too, or sums that an earlier kernel left there could pass for this one's.
     if (plan.scratch_bytes() > 0) measuring_driver().fill_bytes(scratch, 0xff, plan.scratch_bytes(), device_.stream());
     device_.probe("fill_c", m * ldc + c_.guards.after, c_.data, format_of(problem_.out_dtype), m, n, ldc, c_.guards,
-                  check.beta == 0 || !call.is_in_place());
+                  (check.beta == 0 && !launcher.recipe().may_always_read_c()) || !call.is_in_place());
     launcher.launch(plan, scratch, device_.stream());
     const Findings findings = compare(check, -1);
     if (findings.wrong > 0 || findings.stray > 0)

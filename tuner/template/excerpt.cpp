@@ -22,7 +22,11 @@ class Mentions {
     static const Names without_a_use{"include", "ifdef", "ifndef", "undef"};
     for (const Tokens line : directives_of(text.tokens)) {
       if (line.size() < 3 || without_a_use.contains(line[1].text)) continue;
+      if (line[1] == "define") own_macros_.emplace(line[2].text);
       for (const Token& token : line.subspan(2)) add(line[1] == "define" ? line[2].text : "", token);
+    }
+    for (const Declaration& one : text.declarations) {
+      if (one.is_macro_call) called_macros_.push_back(one.name);
     }
     std::set<const char*> defining;
     for (const Definition& definition : definitions_of(text.tokens)) defining.insert(definition.name.data());
@@ -37,6 +41,9 @@ class Mentions {
     Names reached;
     std::vector<std::string_view> waiting{""};
     waiting.insert(waiting.end(), roots.begin(), roots.end());
+    // What the user's own macro declares is unknown, so it stays. One from a header that is missing is the host's.
+    std::ranges::copy_if(called_macros_, std::back_inserter(waiting),
+                         [this](std::string_view name) { return own_macros_.contains(name); });
     while (!waiting.empty()) {
       const std::string_view word = waiting.back();
       waiting.pop_back();
@@ -53,6 +60,8 @@ class Mentions {
   }
 
   std::map<std::string_view, std::vector<std::string_view>> by_owner_;
+  std::vector<std::string_view> called_macros_;
+  Names own_macros_;
 };
 
 std::string with_only(const Names& reached, const Text& text) {

@@ -55,8 +55,9 @@ void refuse_if_hopeless(const Complaint& complaint) {
   if (!message.starts_with("--") || contains(message, "division by zero")) return;
   const std::string flag = message.substr(0, message.find('('));
   std::string_view advice =
-      "unless --block and --grid say otherwise, the block is (BN/TN, BM/TM) and the grid (N/BN, M/BM), in names that "
-      "are global or --set";
+      "unless --block and --grid say otherwise, they are those of the file's own launch, if they follow from constants "
+      "and the sizes, and else "
+      "(BN/TN, BM/TM) and (N/BN, M/BM), in names that are global or --set";
   if (flag == "--kernel") advice = "a template's arguments need --set, or spelling out in --kernel";
   if (flag == "--smem") advice = "give bytes in C++, as in 48 * 1024, with names that are global or --set";
   throw InputError(fmt::format("{}{}; {}", flag,
@@ -67,8 +68,13 @@ Extent extent_of(const std::array<std::int64_t, 3>& sizes) {
   return {static_cast<int>(sizes[0]), static_cast<int>(sizes[1]), static_cast<int>(sizes[2])};
 }
 
-Recipe direct_recipe(const std::string& symbol, const LaunchShape& shape, const Kind& kind) {
-  Step step{.kind = StepKind::direct, .entry = symbol, .block = extent_of(shape.block), .grid = extent_of(shape.grid)};
+Recipe direct_recipe(const std::string& symbol, const LaunchShape& shape, const Kind& kind,
+                     const std::vector<Argument>& arguments) {
+  Step step{.kind = StepKind::direct,
+            .entry = symbol,
+            .block = extent_of(shape.block),
+            .grid = extent_of(shape.grid),
+            .arguments = arguments};
   step.threads = step.block.x * step.block.y * step.block.z;
   step.shared_bytes = static_cast<int>(shape.shared_bytes);
   return {.kind = kind, .steps = {step}};
@@ -123,7 +129,8 @@ std::variant<CompiledCandidate, Pruned> TemplateBuild::refused(const std::string
   if (!complaints.empty()) refuse_if_hopeless(complaints.front());
   CompiledCandidate built = blank_;
   built.trial.status = compiled_.get().timed_out ? Status::timeout : Status::compile_error;
-  built.trial.reason = complaints.empty() ? std::string(trim(log)) : complaints.front().message;
+  built.trial.reason = complaints.empty() ? std::string(trim(log))
+                                          : complaints.front().message + absence_note(source_->absent_headers());
   return built;
 }
 
@@ -131,18 +138,9 @@ std::variant<CompiledCandidate, Pruned> TemplateBuild::check_launch(std::size_t 
   const Compiled& compiled = compiled_.get().compiled;
   if (compiled.image.empty()) return refused(compiled.log);
 
-  const LaunchShape shape = launch_shape(compiled.symbols.at(1 + problem));
+  const LaunchShape shape = launch_shape(compiled, problem);
   const Kind kind = problems_[problem].kind();
-  if (!shape.takes_gemm_arguments) {
-    const auto element = [](Dtype dtype) {
-      return std::array{"half", "__nv_bfloat16", "float"}.at(static_cast<std::size_t>(dtype));
-    };
-    throw InputError(
-        fmt::format("the kernel in {0} must take (const {1}* A, const {1}* B, {2}* C, int M, int N, int K); for other "
-                    "types, give --dtype or --out-dtype; to tune one that takes other arguments, make it a __device__ "
-                    "function and call it from one that takes these",
-                    source_->file().name(), element(kind.dtype), element(kind.out_dtype)));
-  }
+  const std::vector<Argument> arguments = source_->signature_in(compiled).arguments(kind);
   const auto kernel = chosen_kernel(compiled);
   if (!kernel) return refused("the compiler gave no resource report");
   if (auto obstacle = launch_obstacle(shape, *kernel, *arch_, shared_limit)) return Pruned{std::move(*obstacle)};
@@ -150,7 +148,7 @@ std::variant<CompiledCandidate, Pruned> TemplateBuild::check_launch(std::size_t 
   CompiledCandidate built = blank_;
   screen(*kernel).apply_to(built.trial);
   built.kernel.image = compiled.image;
-  built.kernel.recipe = write_recipe(direct_recipe(kernel->symbol, shape, kind));
+  built.kernel.recipe = write_recipe(direct_recipe(kernel->symbol, shape, kind, arguments));
   return built;
 }
 

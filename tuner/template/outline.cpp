@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include <tuple>
 #include "support/text.hpp"
 
 namespace gemmtune {
@@ -25,6 +26,19 @@ Tokens up_to_parameters(Tokens head) {
   return head;
 }
 
+bool is_attribute(const Token& token) {
+  return token.text.starts_with("__") && (token.text.ends_with("__") || token == "__declspec");
+}
+
+/// `a` in `const half* __restrict__ a`, `half a[]` or `int a = 0`.
+std::string name_in(Tokens parameter) {
+  std::string name;
+  for (std::size_t i = 0; i < parameter.size() && parameter[i] != "=" && parameter[i] != "["; ++i) {
+    if (parameter[i].is_word()) name = parameter[i].text;
+  }
+  return name;
+}
+
 /// `head` is all before a declaration's body or semicolon.
 std::optional<Declaration> as_function(Tokens head) {
   Declaration function;
@@ -42,15 +56,19 @@ std::optional<Declaration> as_function(Tokens head) {
   static const Names others{"=", ":", "operator", "typedef", "using", "static_assert"};
   std::size_t name = 0;
   std::size_t word = 0;
+  std::size_t list = 0;
   for (std::size_t i = 0; i < head.size(); ++i) {
     const bool in_scope_mark = head[i] == ":" && name == 0;
     if (others.contains(head[i].text) && !in_scope_mark) return std::nullopt;
     function.is_kernel = function.is_kernel || head[i] == "__global__";
     if (head[i].is_word()) word = i;
-    if (head[i] == "(") name = word;
+    if (head[i] == "(") std::tie(name, list) = std::pair(word, i);
     if (head[i] == "(" || head[i] == "<") i = closing_bracket(head, i);
   }
-  if (name == 0 || head.back() != ")" || head[name].text.starts_with("__")) return std::nullopt;
+  if (list == 0 || head.back() != ")" || is_attribute(head[name])) return std::nullopt;
+  if (name == 0) return Declaration{.name = std::string(head[0].text), .is_macro_call = true};
+  for (const Tokens parameter : split_at_commas(head.subspan(list + 1, head.size() - list - 2), true))
+    function.parameters.push_back(name_in(parameter));
   if (head[name - 1] == ":") {  // `Timer::start` goes with its class
     if (name < 3 || !head[name - 3].is_word() || function.is_kernel) return std::nullopt;
     name -= 3;

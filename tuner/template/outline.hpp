@@ -17,6 +17,8 @@ struct Declaration {
   bool is_launcher = false;  ///< a host function with a `<<<`
   bool has_body = false;
   bool is_template = false;
+  bool is_macro_call = false;                   ///< as in `PYBIND11_MODULE(name, m) {...}`
+  std::vector<std::string> parameters;          ///< of a function: the last word of each
   std::vector<std::string> required_arguments;  ///< its template parameters that have no default
   std::size_t begin = 0;
   std::size_t end = 0;

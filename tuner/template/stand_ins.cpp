@@ -1,11 +1,8 @@
 #include "tuner/template/stand_ins.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "support/text.hpp"
-#include "tuner/template/tokens.hpp"
 
 namespace gemmtune {
 namespace {
@@ -35,22 +32,24 @@ namespace chrono_literals {}
 namespace literals {}
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::intptr_t, ::ptrdiff_t;
 using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t, ::size_t;
+template <class _T> constexpr const _T& min(const _T& a, const _T& b) { return b < a ? b : a; }
+template <class _T> constexpr const _T& max(const _T& a, const _T& b) { return a < b ? b : a; }
 }
 )";
 
 constexpr std::string_view kHostHeaders =
     "algorithm array assert.h atomic bits/stdc++.h cassert cfloat chrono climits cmath cstddef cstdint cstdio cstdlib "
-    "cstring ctime cublasLt.h cublas_v2.h cuda.h cuda_profiler_api.h curand.h filesystem float.h fstream functional "
+    "cstring ctime cuda.h cuda_profiler_api.h filesystem float.h fstream functional "
     "getopt.h inttypes.h iomanip iostream limits limits.h list map math.h memory numeric omp.h optional random set "
     "sstream stdbool.h stddef.h stdexcept stdint.h stdio.h stdlib.h string string.h sys/time.h thread time.h tuple "
     "type_traits unistd.h unordered_map utility vector";
 
-constexpr const char* kAlgorithm = R"(#ifndef GEMMTUNE_ALGORITHM
-#define GEMMTUNE_ALGORITHM
-namespace std {
-template <class _T> constexpr const _T& min(const _T& a, const _T& b) { return b < a ? b : a; }
-template <class _T> constexpr const _T& max(const _T& a, const _T& b) { return a < b ? b : a; }
-}
+constexpr std::string_view kHostLibraries =
+    "cublas.h cublas_ cublasLt cudaTypedefs cudnn cufft curand.h cusolver cusparse nccl nvml nvToolsExt nvtx3/ thrust/";
+
+constexpr const char* kDriver = R"(#ifndef GEMMTUNE_TENSOR_MAP
+#define GEMMTUNE_TENSOR_MAP
+typedef struct alignas(64) CUtensorMap_st { unsigned long long opaque[16]; } CUtensorMap;
 #endif
 )";
 
@@ -59,41 +58,19 @@ constexpr const char* kTypeTraits = R"(#pragma once
 namespace std { using namespace ::cuda::std; }
 )";
 
-/// Under their own names they would also answer the toolkit's `#include "atomic"`, which means a file beside it.
-constexpr std::string_view kFolder = "gemmtune/";
-
-const char* stand_in_for(std::string_view name) {
-  if (name.ends_with("algorithm")) return kAlgorithm;
-  return name.ends_with("type_traits") ? kTypeTraits : "";
-}
-
-bool has_stand_in(std::string_view name) { return std::ranges::count(split(kHostHeaders, ' '), name) > 0; }
-
 }  // namespace
 
-std::vector<HeaderText> stand_in_headers(const TemplateFile& file) {
-  Names names;
-  const auto add = [&](std::string_view source, std::string_view folder) {
-    for (const std::string_view name : included_names(source)) {
-      if (has_stand_in(name)) names.insert(fmt::format("{}{}", folder, name));
-    }
-  };
-  add(file.text(), kFolder);
-  for (const SourceHeader& header : file.headers()) add(header.text, "");  // they aren't rewritten
+std::string_view stand_in_declarations() { return kDeclarations; }
 
-  std::vector<HeaderText> headers{{std::string(kStandInHeader), kDeclarations}};
-  for (const std::string& name : names) headers.push_back({name, stand_in_for(name)});
-  return headers;
+bool is_host_header(std::string_view name) {
+  const auto starts_it = [name](std::string_view start) { return name.starts_with(start); };
+  return std::ranges::count(split(kHostHeaders, ' '), name) > 0 ||
+         std::ranges::any_of(split(kHostLibraries, ' '), starts_it);
 }
 
-std::string including_stand_ins(std::string_view source) {
-  std::string text(source);
-  for (std::size_t grown = 0; const std::string_view name : included_names(source)) {
-    if (!has_stand_in(name)) continue;
-    text.insert(static_cast<std::size_t>(name.data() - source.data()) + grown, kFolder);
-    grown += kFolder.size();
-  }
-  return text;
+std::string_view stand_in_for(std::string_view name) {
+  if (name == "cuda.h") return kDriver;
+  return name == "type_traits" ? kTypeTraits : "";
 }
 
 }  // namespace gemmtune

@@ -1,21 +1,17 @@
-// Stand-ins for the host's headers, which users' files include and NVRTC doesn't have.
+// Stand-ins for the host's headers, which users' files include and NVRTC doesn't have or can't compile.
 #pragma once
 
-#include <vector>
-
-#include "runtime/compile/job.hpp"
-#include "tuner/template/template_file.hpp"
+#include <string_view>
 
 namespace gemmtune {
 
-/// Declares what device code takes from such headers. nvcc includes as much unasked, so this comes before any file.
-constexpr std::string_view kStandInHeader = "gemmtune_stand_in.h";
+/// What device code takes from such headers, often without including them.
+std::string_view stand_in_declarations();
 
-/// That one; `<type_traits>` from the toolkit's own; `std::min` and `std::max`; and an empty one for each of the usual
-/// others, since the host code that needs them is left out.
-std::vector<HeaderText> stand_in_headers(const TemplateFile& file);
+/// Whether it is one of the standard library's, or one of the toolkit's that are for the host alone.
+bool is_host_header(std::string_view name);
 
-/// The source with its #include lines pointed at them.
-std::string including_stand_ins(std::string_view source);
+/// Most are empty, since the host code that needs them is left out.
+std::string_view stand_in_for(std::string_view name);
 
 }  // namespace gemmtune

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include <fmt/core.h>
+#include <utility>
 #include "support/text.hpp"
 #include "tuner/template/diagnosis.hpp"
 #include "tuner/template/launch_check.hpp"
@@ -56,7 +57,7 @@ class TemplateCandidates final : public CandidateSource {
     Trial& trial = built.trial;
     if (trial.driver == 0) return;
     trial.reason = diagnose({trial.status, trial.reason}, source_, trial.config, built.kernel, group_[place_],
-                            *context_.supervisor);
+                            *context_.supervisor, !std::exchange(has_tried_layouts_, true));
   }
 
   std::vector<CompiledCandidate> rank(std::vector<CompiledCandidate> field, bool /*at_power_limit*/) override {
@@ -72,6 +73,7 @@ class TemplateCandidates final : public CandidateSource {
   std::span<const Problem> group_;
   std::size_t place_;
   Census census_;
+  bool has_tried_layouts_ = false;
   std::deque<std::vector<TemplateBuild>> waves_;
 };
 
@@ -85,8 +87,7 @@ void vet_template_workload(const Workload& workload) {
     if (problem.epilogue != Epilogue::none)
       throw InputError(fmt::format("a template's kernel is a plain product, so it can't run {}", to_string(problem)));
     if (problem.a().ld != problem.a().width || problem.b().ld != problem.b().width || problem.ldc != problem.n)
-      throw InputError(
-          fmt::format("a template's kernel is told no leading dimensions, so it can't run {}", to_string(problem)));
+      throw InputError(fmt::format("a template is tuned on dense matrices, so it can't run {}", to_string(problem)));
   }
 }
 

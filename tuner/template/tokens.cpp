@@ -121,6 +121,28 @@ std::size_t closing_bracket(Tokens tokens, std::size_t open) {
   return tokens.size();
 }
 
+std::vector<Tokens> split_at_commas(Tokens tokens, bool in_angles) {
+  std::vector<Tokens> parts;
+  std::size_t first = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i] == "(" || tokens[i] == "[" || tokens[i] == "{" || (in_angles && tokens[i] == "<")) {
+      i = closing_bracket(tokens, i);
+    } else if (tokens[i] == ",") {
+      parts.push_back(tokens.subspan(first, i - first));
+      first = i + 1;
+    }
+  }
+  if (first < tokens.size()) parts.push_back(tokens.subspan(first));
+  return parts;
+}
+
+std::string spelled(Tokens tokens) {
+  std::string text;
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    text += fmt::format("{}{}", i > 0 && tokens[i - 1].end() != tokens[i].offset ? " " : "", tokens[i].text);
+  return text;
+}
+
 Names words_of(Tokens tokens) {
   Names words;
   for (const Token& token : tokens) {

@@ -37,6 +37,12 @@ std::vector<Token> code_of(Tokens tokens);
 /// The index of the bracket that closes the `(`, `[`, `{` or `<` at `open`; the size of `tokens` if none does.
 std::size_t closing_bracket(Tokens tokens, std::size_t open);
 
+/// The parts between the commas that are in no round, square or curly bracket; with `in_angles`, nor in `<>`.
+std::vector<Tokens> split_at_commas(Tokens tokens, bool in_angles = false);
+
+/// On one line, without comments.
+std::string spelled(Tokens tokens);
+
 Names words_of(Tokens tokens);
 
 /// What stands between the quotes or angle brackets of each #include. They point into `source`.

@@ -7,98 +7,49 @@
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "tuner/inspect/file/user_file.hpp"
 #include "tuner/template/excerpt.hpp"
 #include "tuner/template/outline.hpp"
-#include "tuner/template/stand_ins.hpp"
 
 namespace gemmtune {
 namespace {
 
-// The grid rounds up, which changes nothing where the tiles fit, and suits a kernel that checks its bounds.
-constexpr const char* kUsualBlock = "(BN) / (TN), (BM) / (TM)";
-constexpr const char* kUsualGrid = "(N + (BN) - 1) / (BN), (M + (BM) - 1) / (BM)";
+using Part = LaunchParts::Part;
 
-/// Follows the user's source. Its #line marks make the compiler name the flag that is at fault.
-constexpr const char* kAppendix = R"(
-#line 1 "--kernel"
-using gemmtune_kernel = decltype(&{});
-#undef M
-#undef N
-#undef K
-#line 1 "--block"
-constexpr dim3 gemmtune_block(long long M, long long N, long long K) {{ return dim3({}); }}
-#line 1 "--grid"
-constexpr dim3 gemmtune_grid(long long M, long long N, long long K) {{ return dim3({}); }}
-#line 1 "--smem"
-constexpr long long gemmtune_smem(long long M, long long N, long long K) {{ return {}; }}
-#line 1 "gemmtune"
+/// The compiler evaluates expressions as the arguments of this template, and spells them out in its symbol.
+constexpr const char* kAnswer = "#line 1 \"gemmtune\"\ntemplate <long long...> __device__ char gemmtune_answer;";
 
-struct __nv_bfloat16;
-enum class gemmtune_dtype {{ f16, bf16, f32 }};
-template <class _T, gemmtune_dtype> constexpr bool gemmtune_is_matrix = false;
-template <class _T, gemmtune_dtype _D> constexpr bool gemmtune_is_matrix<_T*, _D> = sizeof(_T) == (_D == gemmtune_dtype::f32 ? 4 : 2);
-template <class _T, gemmtune_dtype _D> constexpr bool gemmtune_is_matrix<const _T*, _D> = gemmtune_is_matrix<_T*, _D>;
-template <gemmtune_dtype _D> constexpr bool gemmtune_is_matrix<__nv_bfloat16*, _D> = _D == gemmtune_dtype::bf16;
-template <class _T> constexpr bool gemmtune_is_size = false;
-template <> constexpr bool gemmtune_is_size<int> = true;
-template <> constexpr bool gemmtune_is_size<unsigned> = true;
-template <> constexpr bool gemmtune_is_size<long> = true;
-template <> constexpr bool gemmtune_is_size<unsigned long> = true;
-template <> constexpr bool gemmtune_is_size<long long> = true;
-template <> constexpr bool gemmtune_is_size<unsigned long long> = true;
-template <class _T, gemmtune_dtype, gemmtune_dtype> constexpr bool gemmtune_is_gemm = false;
-template <gemmtune_dtype _In, gemmtune_dtype _Out, class _Ta, class _Tb, class _Tc, class... _Ts>
-constexpr bool gemmtune_is_gemm<void (*)(_Ta, _Tb, _Tc, _Ts...), _In, _Out> =
-    gemmtune_is_matrix<_Ta, _In> && gemmtune_is_matrix<_Tb, _In> && gemmtune_is_matrix<_Tc, _Out> && sizeof...(_Ts) == 3 && (gemmtune_is_size<_Ts> && ...);
-template <long long...> __device__ char gemmtune_answer;
-)";
-
-std::string question_about(const Problem& problem) {
-  return fmt::format(
-      "&gemmtune_answer<gemmtune_is_gemm<gemmtune_kernel, gemmtune_dtype::{1}, gemmtune_dtype::{2}>, "
-      "gemmtune_block{0}.x, gemmtune_block{0}.y, "
-      "gemmtune_block{0}.z, gemmtune_grid{0}.x, gemmtune_grid{0}.y, gemmtune_grid{0}.z, gemmtune_smem{0}>",
-      fmt::format("({}, {}, {})", problem.m, problem.n, problem.k), name_of(problem.dtype), name_of(problem.out_dtype));
+std::vector<std::int64_t> numbers_in(std::string_view symbol) {
+  static const std::regex argument(R"(Lx(n?)(\d+)E)");
+  std::vector<std::int64_t> numbers;
+  for (std::cregex_iterator found(symbol.begin(), symbol.end(), argument), end; found != end; ++found)
+    numbers.push_back(((*found)[1] == "n" ? -1 : 1) * parse_integer((*found)[2].str()).value_or(0));
+  return numbers;
 }
 
-/// Without brackets around it all, in which C++ would take `(16, 8)` for 8.
-std::string read_expression(std::string_view flag, std::string_view text) {
-  const std::vector<Token> tokens = tokenize(text);
-  Tokens inner = tokens;
-  while (!inner.empty() && (inner[0] == "(" || inner[0] == "{") && closing_bracket(inner, 0) == inner.size() - 1)
-    inner = inner.subspan(1, inner.size() - 2);
-  const auto is_out_of_place = [](const Token& token) { return token == ";" || token == "#" || token == "\\"; };
-  if (inner.empty() || std::ranges::any_of(inner, is_out_of_place))
-    throw InputError(fmt::format("bad {} {}: write a C++ expression", flag, quote(text)));
-  std::string expression(text.substr(inner.front().offset, inner.back().end() - inner.front().offset));
-  std::ranges::replace(expression, '\n', ' ');
-  return expression;
-}
-
-/// The kernel as an expression. A template gets the names of its own parameters as arguments, unless they are given.
-std::string choose_kernel(const TemplateFile& file, const std::optional<std::string>& named) {
-  std::vector<Declaration> kernels = outline(tokenize(file.text()));
-  std::erase_if(kernels, [](const Declaration& one) { return !one.is_kernel || !one.has_body; });
-  Names names;
-  for (const Declaration& one : kernels) names.insert(one.name);
-  if (!named && names.empty())
-    throw InputError(fmt::format("{} defines no __global__ function; if a macro or header does, name it with --kernel",
-                                 file.name()));
-  if (!named && names.size() > 1)
-    throw InputError(
-        fmt::format("{} has several kernels; choose with --kernel from {}", file.name(), join(names, ", ")));
-
-  std::string wanted = named ? read_expression("--kernel", *named) : *names.begin();
-  const auto found = std::ranges::find(kernels, bare_kernel_name(wanted), &Declaration::name);
-  if (found == kernels.end()) {
-    const auto mentions = [&](const auto& text) { return words_of(tokenize(text)).contains(bare_kernel_name(wanted)); };
-    if (mentions(file.text()) || std::ranges::any_of(file.headers(), mentions, &SourceHeader::text)) return wanted;
-    throw InputError(fmt::format("{} has no kernel {}{}{}", file.name(), quote(wanted),
-                                 names.empty() ? "" : "; choose from ", join(names, ", ")));
+/// The part of the launch that the compiler's first error is in, failed assertions aside.
+std::optional<Part> part_at_fault(std::string_view log) {
+  for (const std::string_view line : split(log, '\n')) {
+    if (line.starts_with(' ') || line.find(" error") == std::string_view::npos ||
+        line.find("static assertion") != std::string_view::npos)
+      continue;
+    const auto* flag = std::ranges::find(LaunchParts::kFlags, line.substr(0, line.find('(')));
+    return flag == LaunchParts::kFlags.end() ? std::nullopt
+                                             : std::optional(static_cast<Part>(flag - LaunchParts::kFlags.begin()));
   }
-  const bool needs_arguments = found->is_template && wanted.find('<') == std::string::npos;
-  return fmt::format("{}{}{}", wanted.starts_with(found->name) ? found->scope : "", wanted,
-                     needs_arguments ? fmt::format("<{}>", join(found->required_arguments, ", ")) : "");
+  return std::nullopt;
+}
+
+/// Why the kernel's code shows a guess at that part to be wrong, if it does.
+std::optional<std::string> contradiction(Part part, const LaunchShape& shape, std::string_view ptx) {
+  const auto has = [ptx](std::string_view text) { return ptx.find(text) != std::string_view::npos; };
+  if (part == Part::kSmem && has(".extern .shared"))
+    return "the kernel has extern __shared__ memory; give its size with --smem";
+  if (part == Part::kBlock && shape.block[1] > 1 && has("%tid.x") && !has("%tid.y"))
+    return "the block was guessed to be (BN/TN, BM/TM), but the kernel never reads threadIdx.y; give it with --block";
+  if (part == Part::kGrid && shape.grid[1] > 1 && has("%ctaid.x") && !has("%ctaid.y"))
+    return "the grid was guessed to be (N/BN, M/BM), but the kernel never reads blockIdx.y; give it with --grid";
+  return std::nullopt;
 }
 
 bool defines(const std::vector<Definition>& definitions, std::string_view name) {
@@ -132,17 +83,9 @@ std::vector<Setting> values_inside(std::string_view kernel, std::string_view sou
   return values;
 }
 
-/// A header beside the file is cut down as the file is, since it tends to hold its host code. It is then served by its
-/// bare name, so no other may have that.
-bool is_companion(const SourceHeader& header, const TemplateFile& file) {
-  const auto name_of = [](const SourceHeader& one) { return one.path.filename(); };
-  return std::filesystem::equivalent(header.path.parent_path(), file.folders().front()) &&
-         std::ranges::count(file.headers(), name_of(header), name_of) == 1;
-}
-
-std::string_view without_mark(std::string_view source) { return source.substr(start_of(source)); }
-
-void require_known_headers(const TemplateFile& file, const Knob& knob) {
+void vet_knob(const TemplateFile& file, const Knob& knob) {
+  if (knob.name == "M" || knob.name == "N" || knob.name == "K")
+    throw InputError(fmt::format("--set {}: M, N and K are the problem's sizes; give them with --shape", knob.name));
   const auto is_number = [](const std::string& value) { return parse_integer(value).has_value(); };
   if (file.may_name_a_header(knob.name) && !std::ranges::all_of(knob.values, is_number)) {
     throw InputError(
@@ -152,72 +95,79 @@ void require_known_headers(const TemplateFile& file, const Knob& knob) {
   }
 }
 
-UserOptions options_for(const TemplateFile& file, const Nvrtc& nvrtc) {
-  const auto path_of = [](const SourceHeader& header) {
-    return header.path.string();
-  };  // an empty one has no text to show
-  UserOptions options{file.name(),
-                      {"-std=c++20", "-default-device", fmt::format("--pre-include={}", kStandInHeader)},
-                      stand_in_headers(file),
-                      {},
-                      join(file.headers(), "\n", path_of) + file.hash()};
-  std::vector<std::filesystem::path> folders = file.folders();
-  if (const auto toolkit = nvrtc.include_folder()) folders.insert(folders.end(), {*toolkit, *toolkit / "cccl"});
-  for (const std::filesystem::path& folder : folders) options.flags.push_back("-I" + folder.string());
-  return options;
-}
-
 }  // namespace
 
-UserTemplate::UserTemplate(TemplateFile file, const TemplateFlags& flags, std::vector<Knob> knobs, const Nvrtc& nvrtc)
+UserTemplate::UserTemplate(TemplateFile file, const TemplateFlags& flags, std::vector<Knob> knobs, Builder& builder,
+                           int arch)
     : file_(std::move(file)),
       knobs_(std::move(knobs)),
-      kernel_(choose_kernel(file_, flags.kernel)),
-      appendix_(fmt::format(kAppendix, kernel_, read_expression("--block", flags.block.value_or(kUsualBlock)),
-                            read_expression("--grid", flags.grid.value_or(kUsualGrid)),
-                            read_expression("--smem", flags.smem.value_or("0")))),
-      options_(options_for(file_, nvrtc)) {
-  Names roots = words_of(tokenize(
-      fmt::format("{} {} {} {}", kernel_, flags.block.value_or(""), flags.grid.value_or(""), flags.smem.value_or(""))));
-  // A kernel that goes by blockDim may use the file's BM through the usual geometry alone.
-  const std::vector<Token> tokens = tokenize(file_.text());
-  Names usual = words_of(tokenize(fmt::format("{}{}", flags.block ? "" : kUsualBlock, flags.grid ? "" : kUsualGrid)));
-  std::erase_if(usual, [&](const std::string& name) {
-    const auto has_it = [&](const std::string& header) { return defines(tokenize(header), name); };
-    return !defines(tokens, name) && std::ranges::none_of(file_.headers(), has_it, &SourceHeader::text);
-  });
-  roots.merge(usual);
-  own_values_ = values_inside(kernel(), file_.text(), roots);
-
-  std::vector<std::string> names;
-  std::vector<std::string_view> companions;
-  for (const SourceHeader& header : file_.headers()) {
-    if (is_companion(header, file_)) {
-      names.push_back(header.path.filename());
-      companions.push_back(without_mark(header.text));
+      compiler_flags_(read_compiler_flags(flags.compiler)),
+      launch_(file_, flags, knobs_) {
+  constexpr std::size_t kMostTries = 12;  // since the file may rule many configs out
+  if (std::ranges::count(compiler_flags_, "--relocatable-device-code=true") > 0)
+    throw InputError("a template is run, so it can't be built with -rdc; include the definitions of what it calls");
+  for (const Knob& knob : knobs_) vet_knob(file_, knob);
+  prepare(builder.nvrtc());
+  const std::vector<std::vector<Setting>> configs = combinations(knobs_);
+  for (std::size_t i = 0; i < std::min(configs.size(), kMostTries) && !signature_;) {
+    if (try_launch(configs[i], builder, arch)) {
+      ++i;
     } else {
-      roots.merge(words_of(tokenize(header.text)));
+      prepare(builder.nvrtc());
     }
   }
-  Excerpt excerpt = excerpt_for(without_mark(file_.text()), roots, companions);
-  excerpt_ = std::move(excerpt.source);
-  for (std::size_t i = 0; i < names.size(); ++i) options_.headers.push_back({names[i], excerpt.headers[i]});
-  for (const Knob& knob : knobs_) {
-    require_known_headers(file_, knob);
-    require_effect(knob, excerpt.words);
-  }
+  for (const Knob& knob : knobs_) require_effect(knob);
 }
 
-void UserTemplate::require_effect(const Knob& knob, const Names& used) const {
-  const std::vector<Token> tokens = tokenize(excerpt_);
-  if (knob.name == "M" || knob.name == "N" || knob.name == "K")
-    throw InputError(fmt::format("--set {}: M, N and K are the problem's sizes; give them with --shape", knob.name));
+void UserTemplate::prepare(const Nvrtc& nvrtc) {
+  const Names roots = launch_.roots();
+  own_values_ = values_inside(kernel(), file_.text(), roots);
+  code_ = device_code({file_.text(), file_.headers(), file_.folders(), nvrtc.include_folder()}, roots);
+  code_.source += "\n\n" + launch_.from_the_file();
+  const auto path_of = [](const SourceHeader& header) { return header.path.string(); };
+  options_ = {file_.name(),
+              {"-std=c++20", "-default-device", fmt::format("--pre-include={}", kStandInHeader)},
+              code_.headers,
+              {},
+              join(file_.headers(), "\n", path_of) + file_.hash()};  // an empty one has no text to show
+  std::ranges::copy(compiler_flags_, std::back_inserter(options_.flags));
+  for (const std::filesystem::path& folder : code_.folders) options_.flags.push_back("-I" + folder.string());
+}
+
+/// Returns false if it has given up on a way to some part, and is to try again.
+bool UserTemplate::try_launch(const std::vector<Setting>& settings, Builder& builder, int arch) {
+  const Problem usual = dense_problem(4096, 4096, 4096);
+  CompileJob probe = job(settings, arch, {&usual, 1});
+  probe.target.replace(0, probe.target.find('_'), "compute");
+  const Compiled compiled = builder.compile(probe).get().compiled;
+  if (compiled.image.empty()) {
+    const std::optional<Part> part = part_at_fault(compiled.log);
+    return !part || !launch_.give_up_on(*part);
+  }
+  signature_ = signature_in(compiled);
+  for (const Part part : {Part::kBlock, Part::kGrid, Part::kSmem}) {
+    const auto trouble = contradiction(part, launch_shape(compiled, 0), compiled.image);
+    if (!trouble || launch_.origin(part) != LaunchParts::Origin::guess) continue;
+    if (!launch_.give_up_on(part)) throw InputError(*trouble);
+    signature_.reset();
+    return false;
+  }
+  return true;
+}
+
+Signature UserTemplate::signature_in(const Compiled& compiled) const {
+  return {numbers_in(compiled.symbols.at(1)), launch_.parameter_names(), launch_.roles()};
+}
+
+void UserTemplate::require_effect(const Knob& knob) const {
+  const std::vector<Token> tokens = tokenize(code_.source);
+  const Names& used = code_.words;
   const auto only_tests = [&](const std::string& text) {
     const std::vector<Token> theirs = tokenize(text);
     return is_tested_for(theirs, knob.name) && !defines(theirs, knob.name);
   };
   if (!used.contains(knob.name) &&
-      (only_tests(excerpt_) || std::ranges::any_of(file_.headers(), only_tests, &SourceHeader::text))) {
+      (only_tests(code_.source) || std::ranges::any_of(file_.headers(), only_tests, &SourceHeader::text))) {
     if (knob.values.size() == 1) return;
     throw InputError(
         fmt::format("--set {}: {} only asks whether it is defined, which it is with every value; use #if {}", knob.name,
@@ -226,7 +176,7 @@ void UserTemplate::require_effect(const Knob& knob, const Names& used) const {
   if (!used.contains(knob.name)) {
     Names usable;
     for (const auto& [name, begin, end, is_macro] : definitions_of(tokens)) {
-      if (used.contains(name) && parse_integer(excerpt_.substr(begin, end - begin))) usable.emplace(name);
+      if (used.contains(name) && parse_integer(code_.source.substr(begin, end - begin))) usable.emplace(name);
     }
     throw InputError(fmt::format("--set {}: {} in {} never uses {}{}{}", knob.name, kernel(), file_.name(), knob.name,
                                  usable.empty() ? "" : "; it has ", join(usable, ", ")));
@@ -245,39 +195,41 @@ void UserTemplate::require_effect(const Knob& knob, const Names& used) const {
 CompileJob UserTemplate::job(const std::vector<Setting>& settings, int arch, std::span<const Problem> problems) const {
   // Only the variant for this very version has wgmma and its like, and a user's kernel need run on no other.
   CompileJob job{"", arch_name(arch) + (arch == 90 ? "a" : ""), options_};
-  if (const std::string missing = missing_defines(excerpt_, settings, "\n"); !missing.empty())
+  if (const std::string missing = missing_defines(code_.source, settings, "\n"); !missing.empty())
     job.source = missing + "#line 1\n";
-  job.source += including_stand_ins(with_values(excerpt_, settings)) + "\n\n";
+  job.source += with_values(code_.source, settings);
   // The expressions can't see a value that is local to a function or a template.
   for (const auto* values : {&own_values_, &settings}) {
     for (const auto& [name, value] : *values)
       job.source += fmt::format("#undef {}\n#define {} {}\n", name, name, value);
   }
-  job.source += appendix_;
+  job.source += launch_.from_flags() + kAnswer + parameter_classifier();
 
   std::vector<std::string>& names = job.user.value().names;
-  names.push_back('&' + kernel_);
-  std::ranges::transform(problems, std::back_inserter(names), question_about);
+  names = {launch_.expression(Part::kKernel), "gemmtune_parameters<gemmtune_kernel_type>"};
+  for (const Problem& problem : problems) {
+    names.push_back(fmt::format("&gemmtune_answer<{0}.x, {0}.y, {0}.z, {1}.x, {1}.y, {1}.z, {2}>",
+                                launch_.expression(Part::kBlock, problem), launch_.expression(Part::kGrid, problem),
+                                launch_.expression(Part::kSmem, problem)));
+  }
   return job;
 }
 
 std::optional<std::int64_t> UserTemplate::value_of(std::string_view name, const std::vector<Setting>& settings) const {
   if (const auto set = std::ranges::find(settings, name, &Setting::name); set != settings.end())
     return parse_integer(set->value);
-  for (const Definition& definition : definitions_of(tokenize(excerpt_))) {
+  for (const Definition& definition : definitions_of(tokenize(code_.source))) {
     if (definition.name == name)
-      return parse_integer(excerpt_.substr(definition.begin, definition.end - definition.begin));
+      return parse_integer(code_.source.substr(definition.begin, definition.end - definition.begin));
   }
   return std::nullopt;
 }
 
-LaunchShape launch_shape(std::string_view symbol) {
-  static const std::regex argument(R"(Lx(n?)(\d+)E)");
-  std::vector<std::int64_t> numbers;
-  for (std::cregex_iterator found(symbol.begin(), symbol.end(), argument), end; found != end; ++found)
-    numbers.push_back(((*found)[1] == "n" ? -1 : 1) * parse_integer((*found)[2].str()).value_or(0));
-  if (numbers.size() != 8) throw Error(fmt::format("the compiler gave no launch geometry in {}", quote(symbol)));
-  return {numbers[0] != 0, {numbers[1], numbers[2], numbers[3]}, {numbers[4], numbers[5], numbers[6]}, numbers[7]};
+LaunchShape launch_shape(const Compiled& compiled, std::size_t problem) {
+  const std::string& symbol = compiled.symbols.at(2 + problem);
+  const std::vector<std::int64_t> numbers = numbers_in(symbol);
+  if (numbers.size() != 7) throw Error(fmt::format("the compiler gave no launch geometry in {}", quote(symbol)));
+  return {{numbers[0], numbers[1], numbers[2]}, {numbers[3], numbers[4], numbers[5]}, numbers[6]};
 }
 
 std::string tuned_source(const TemplateFile& file, std::string_view kernel, const std::vector<Setting>& settings) {

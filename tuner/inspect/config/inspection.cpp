@@ -68,6 +68,7 @@ SmemVariant variant_of(InspectedKernel inspected, const Candidate& candidate, co
   if (variant.inspected.breaks_a_limit()) return variant;
   const std::vector<SharedAccess> accesses = candidate.family->shared_accesses(candidate.values, task);
   variant.traffic = total_traffic(accesses);
+  variant.fetches = total_fetches(accesses);
   for (const SharedAccess& access : accesses) {
     if (!access.is_for_residual) variant.ways = std::max(variant.ways, access.ways);
   }

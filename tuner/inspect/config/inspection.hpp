@@ -34,6 +34,7 @@ struct SmemVariant {
   InspectedKernel inspected;
   SharedTraffic traffic;
   int ways;
+  Fetches fetches = {};
 };
 
 struct Inspection {

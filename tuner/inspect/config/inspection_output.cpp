@@ -139,37 +139,43 @@ std::string variants_advice(const Inspection& inspection) {
   if (!counts_operands(inspection))
     return "The difference lies in what TMA and the tensor cores do, which isn't counted." + measure;
 
-  const auto cost = [](const SmemVariant* variant) {
-    return std::pair(variant->traffic.wavefronts, variant->inspected.footprint.value_or(Footprint{}).shared_bytes);
+  // The zeros past an edge leave a few conflicts in any layout.
+  const std::int64_t fewest =
+      std::ranges::min(best, {}, [](const SmemVariant* one) { return one->traffic.wavefronts; })->traffic.wavefronts;
+  const auto cost = [fewest](const SmemVariant* variant) {
+    const Footprint footprint = variant->inspected.footprint.value_or(Footprint{});
+    return std::tuple(std::max(variant->traffic.wavefronts, fewest + fewest / 20), -footprint.occupancy().blocks_per_sm,
+                      variant->fetches.sectors, footprint.shared_bytes);
   };
   const auto least = cost(std::ranges::min(best, {}, cost));
   std::erase_if(best, [&](const SmemVariant* variant) { return cost(variant) != least; });
-  return fmt::format("By wavefronts, then by size, choose {}.{}",
+  return fmt::format("By wavefronts, then blocks per SM, sectors and size, choose {}.{}",
                      join(best, " or ", [](const SmemVariant* variant) { return smem_of(*variant); }), measure);
 }
 
 std::string variants_text(const Inspection& inspection) {
-  Table table(
-      {"SMEM", "worst conflict", ">wavefronts", ">conflicts", ">shared bytes", ">registers", ">blocks per SM", ""});
+  Table table({"SMEM", "worst conflict", ">wavefronts", ">conflicts", ">sectors fetched", ">ideal", ">shared bytes",
+               ">registers", ">blocks per SM", ""});
   const auto count = [shown = counts_operands(inspection)](const std::string& cell) { return shown ? cell : ""; };
+  const auto sectors = [](std::int64_t number) { return number > 0 ? grouped(number) : ""; };
   for (const SmemVariant& variant : inspection.variants) {
     const InspectedKernel& inspected = variant.inspected;
     std::string note = inspected.screening.status == Status::local_memory ? "local memory" : obstacle(inspected);
     if (inspected.config == inspection.subject.config) note = "this config";
     if (const std::optional<Footprint>& footprint = inspected.footprint) {
       table.add({smem_of(variant), count(ways_text(variant.ways)), count(grouped(variant.traffic.wavefronts)),
-                 count(grouped(variant.traffic.conflicts())), grouped(footprint->shared_bytes),
-                 fmt::to_string(footprint->registers), fmt::to_string(footprint->occupancy().blocks_per_sm), note});
+                 count(grouped(variant.traffic.conflicts())), sectors(variant.fetches.sectors),
+                 sectors(variant.fetches.ideal), grouped(footprint->shared_bytes), fmt::to_string(footprint->registers),
+                 fmt::to_string(footprint->occupancy().blocks_per_sm), note});
     } else {
-      table.add({smem_of(variant), "", "", "", "", "", "", note});
+      table.add({smem_of(variant), "", "", "", "", "", "", "", "", note});
     }
   }
-  return fmt::format(
-      "Pad or swizzle? The same config under each\n{}{}{}", table.text(),
-      copies_async(inspection.accesses)
-          ? "Padding also starts every second line in mid-sector, so cp.async fetches more from the L2.\n"
-          : "",
-      variants_advice(inspection));
+  return fmt::format("Pad or swizzle? The same config under each\n{}{}{}", table.text(),
+                     copies_async(inspection.accesses) ? "Sectors are the 32 bytes that cp.async fetches from the L2; "
+                                                         "padding starts every second line in the middle of one.\n"
+                                                       : "",
+                     variants_advice(inspection));
 }
 
 Json traffic_json(const SharedTraffic& traffic) {
@@ -206,6 +212,8 @@ Json variant_json(const SmemVariant& variant) {
                                {"blocks_per_sm", built ? footprint.occupancy().blocks_per_sm : 0},
                                {"ways", variant.ways}}));
   json.update(if_known(built, traffic_json(variant.traffic)));
+  json.update(if_known(variant.fetches.ideal > 0,
+                       {{"sectors", variant.fetches.sectors}, {"ideal_sectors", variant.fetches.ideal}}));
   return json;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include "tuner/inspect/file/cubin.hpp"
 
 namespace gemmtune {
 namespace {
@@ -55,6 +56,43 @@ bool CallGraph::leads_to(std::string_view from, std::string_view to) const {
     }
   }
   return reached.contains(to);
+}
+
+bool CallGraph::calls_indirectly(std::string_view from) const {
+  return std::ranges::any_of(calls_, [&](const CodePoint& call) {
+    return call.instruction->callee().starts_with('%') && leads_to(from, call.function->symbol);
+  });
+}
+
+std::vector<KernelResources> with_reachable_functions(const Compiled& compiled, const std::vector<PtxFunction>& ptx) {
+  std::vector<KernelResources> kernels = read_resources(compiled.log);
+  std::vector<FunctionResources> separate;
+  if (has_separate_functions(compiled.image)) separate = read_frames(compiled.log);
+  std::erase_if(separate, [&](const FunctionResources& one) {
+    return std::ranges::count(kernels, one.symbol, &KernelResources::symbol) > 0;
+  });
+  for (KernelResources& kernel : kernels) {
+    if (!separate.empty()) {
+      kernel.functions.resize(1);
+      kernel.functions.insert(kernel.functions.end(), separate.begin(), separate.end());
+    }
+    if (std::ranges::count(ptx, kernel.symbol, &PtxFunction::symbol) == 0) continue;
+    const CallGraph graph(kernel, ptx);
+    // ptxas works out the deepest stack from the pointers' types, but not if a function may call itself.
+    const bool knows_depth =
+        separate.empty() && std::ranges::none_of(graph.functions(), [&](const PtxFunction* one) {
+          return !graph.recursive_calls(*one).empty() ||
+                 (!graph.leads_to(kernel.symbol, one->symbol) && graph.calls_indirectly(one->symbol));
+        });
+    std::erase_if(kernel.functions, [&](const FunctionResources& function) {
+      if (std::ranges::count(ptx, function.symbol, &PtxFunction::symbol) == 0 ||
+          graph.leads_to(kernel.symbol, function.symbol))
+        return false;
+      return !graph.calls_indirectly(kernel.symbol) ||
+             (knows_depth && function.stack_bytes > kernel.deepest_stack_bytes);
+    });
+  }
+  return kernels;
 }
 
 }  // namespace gemmtune

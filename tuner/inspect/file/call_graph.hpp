@@ -1,6 +1,7 @@
 // The functions that one kernel runs, and the calls between them that were not inlined.
 #pragma once
 
+#include "runtime/compile/job.hpp"
 #include "runtime/compile/resources.hpp"
 #include "tuner/inspect/file/ptx.hpp"
 
@@ -30,12 +31,20 @@ class CallGraph {
   /// Those of its calls that lead back to it.
   [[nodiscard]] std::vector<CodePoint> recursive_calls(const PtxFunction& function) const;
 
- private:
+  /// By direct calls.
   [[nodiscard]] bool leads_to(std::string_view from, std::string_view to) const;
 
+  /// Whether `from` leads to a call through a pointer.
+  [[nodiscard]] bool calls_indirectly(std::string_view from) const;
+
+ private:
   std::string kernel_symbol_;
   std::vector<const PtxFunction*> functions_;
   std::vector<CodePoint> calls_;
 };
+
+/// The kernels of a report, each with only the functions that it can reach. ptxas lists under a kernel that calls
+/// through a pointer all whose address is taken; and under -rdc, it lists each function once, wherever it comes.
+std::vector<KernelResources> with_reachable_functions(const Compiled& compiled, const std::vector<PtxFunction>& ptx);
 
 }  // namespace gemmtune

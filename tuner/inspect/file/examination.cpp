@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 #include "support/text.hpp"
+#include "tuner/inspect/file/call_graph.hpp"
 #include "tuner/inspect/file/names.hpp"
 
 namespace gemmtune {
@@ -21,17 +22,26 @@ bool reports_every_kernel(const Compiled& compiled) {
   return read_resources(compiled.log).size() == count_kernels(compiled.image);
 }
 
+/// Only the PTX tells who calls a function, and that matters only if one has a frame.
+std::vector<KernelResources> kernels_of(const Compiled& compiled, const FileCompiler& compiler, const UserFile& file,
+                                        const std::string& target) {
+  const std::vector<KernelResources> kernels = read_resources(compiled.log);
+  const bool matters = std::ranges::any_of(read_frames(compiled.log), [&](const FunctionResources& one) {
+    return one.uses_local_memory() && std::ranges::count(kernels, one.symbol, &KernelResources::symbol) == 0;
+  });
+  const Compiled listing = matters ? compiler.list(file, target) : Compiled();
+  return with_reachable_functions(compiled, read_ptx(listing.ptx));
+}
+
 Examination examine_those(const std::function<bool(const std::string&)>& is_wanted, const FileCompiler& compiler,
                           const UserFile& file, const std::string& target, const SourceBook& sources) {
   const Compiled compiled = compiler.compile(file, target);
   if (compiled.image.empty()) return {compiler.name(), with_users_name(compiled.log, file.name)};
   if (!reports_every_kernel(compiled)) return {compiler.name(), "ptxas didn't report on every kernel"};
-  if (has_separate_functions(compiled.image))
-    return {compiler.name(), "under -G or -rdc, its report doesn't say which kernel a function's frame belongs to"};
 
   Examination examination{compiler.name()};
   std::vector<KernelResources> kernels;
-  for (const KernelResources& kernel : read_resources(compiled.log)) {
+  for (const KernelResources& kernel : kernels_of(compiled, compiler, file, target)) {
     if (is_wanted(kernel.symbol)) {
       kernels.push_back(kernel);
     } else {
@@ -81,8 +91,10 @@ std::optional<ExaminedKernel> examine_if_clean(const FileCompiler& compiler, con
                                                const std::string& target, const std::optional<std::string>& wanted,
                                                const std::string& signature) {
   const bool instantiates = wanted && wanted->ends_with('>');
-  const Compiled compiled = compiler.compile(instantiates ? with_instance(file, *wanted) : file, target);
-  for (const KernelResources& kernel : read_resources(compiled.image.empty() ? "" : compiled.log)) {
+  const UserFile whole = instantiates ? with_instance(file, *wanted) : file;
+  const Compiled compiled = compiler.compile(whole, target);
+  if (compiled.image.empty()) return std::nullopt;
+  for (const KernelResources& kernel : kernels_of(compiled, compiler, whole, target)) {
     if (signature_of(kernel.symbol) == signature && !kernel.uses_local_memory())
       return ExaminedKernel{compiler.name(), kernel, launch_bound(compiled.image, kernel.symbol)};
   }

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 #include "support/text.hpp"
+#include "tuner/inspect/file/call_graph.hpp"
 #include "tuner/inspect/file/names.hpp"
 
 namespace gemmtune {
@@ -54,6 +55,21 @@ std::string lines_text(const LineUses& uses, const SourceBook& sources) {
   return uses.empty() ? "    The compiler's output shows no line for it.\n" : text;
 }
 
+/// A function that was compiled by itself has a section of its own. Otherwise the kernel's section has copies of them,
+/// also of some that it can't reach.
+std::vector<LocalAccess> accesses_of(const KernelResources& kernel, std::string_view cubin,
+                                     const std::vector<PtxFunction>& ptx) {
+  std::vector<LocalAccess> accesses;
+  for (const FunctionResources& function : kernel.functions)
+    std::ranges::copy(local_accesses(cubin, function.symbol), std::back_inserter(accesses));
+  std::erase_if(accesses, [&](const LocalAccess& access) {
+    const auto next = std::ranges::upper_bound(ptx, access.ptx_line, {}, &PtxFunction::first_line);
+    return next != ptx.begin() &&
+           std::ranges::count(kernel.functions, std::prev(next)->symbol, &FunctionResources::symbol) == 0;
+  });
+  return accesses;
+}
+
 }  // namespace
 
 std::string excerpt(std::string_view text, std::size_t most_bytes) {
@@ -74,14 +90,15 @@ std::vector<Diagnosis> diagnose_all(const std::vector<KernelResources>& kernels,
                                     const SourceBook& sources) {
   const std::string& cubin = listing.image;
   const std::vector<PtxFunction> ptx = read_ptx(listing.ptx);
-  const std::vector<KernelResources> listed = read_resources(cubin.empty() ? "" : listing.log);
+  const std::vector<KernelResources> listed =
+      cubin.empty() ? std::vector<KernelResources>() : with_reachable_functions(listing, ptx);
   std::vector<Diagnosis> diagnoses;
   for (const KernelResources& kernel : kernels) {
     // The symbol of a kernel in an unnamed namespace changes with the text of its file.
     const auto twin = std::ranges::find(listed, signature_of(kernel.symbol),
                                         [](const KernelResources& other) { return signature_of(other.symbol); });
     const bool has_lines = twin != listed.end() && twin->uses_local_memory() == kernel.uses_local_memory();
-    diagnoses.push_back(has_lines ? diagnose(*twin, local_accesses(cubin, twin->symbol), ptx, sources)
+    diagnoses.push_back(has_lines ? diagnose(*twin, accesses_of(*twin, cubin, ptx), ptx, sources)
                                   : diagnose(kernel, {}, {}, sources));
   }
   return diagnoses;

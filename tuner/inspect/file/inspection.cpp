@@ -23,10 +23,13 @@ std::string advice_on(const Examination& refused, const std::string& target) {
   const auto mentions = [&](std::string_view words) { return log.find(words) != std::string::npos; };
   if (mentions("not supported on .target") && std::isdigit(target.back()) != 0 && parse_arch(target).version >= 90)
     return fmt::format("; it may need --arch {}a", target);
-  if (refused.compiler.starts_with("NVRTC"))
-    return ". Host headers and launches need nvcc, and none was found: install the CUDA toolkit or conda-forge's "
-           "cuda-nvcc, and put it on the PATH or name it with --nvcc";
-  return mentions("fatal error") && mentions("No such file or directory") ? "; name its folder with -I" : "";
+  if (mentions("No such file or directory") || mentions("open source file")) return "; name its folder with -I";
+  if (const std::size_t note = log.rfind(" not found, and counted as empty"); note != std::string::npos)
+    return log.substr(log.rfind(" (", note));
+  return refused.compiler.starts_with("NVRTC")
+             ? ". If that is host code, it needs nvcc, and none was found: install the CUDA toolkit or conda-forge's "
+               "cuda-nvcc, and put it on the PATH or name it with --nvcc"
+             : "";
 }
 
 [[noreturn]] void refuse(const Examination& refused, const FileInspection& inspection) {
@@ -109,7 +112,7 @@ void inspect_file(FileInspection& inspection, const UserFile& file, const std::o
   const auto taken = std::ranges::find(examinations, false, [](const auto& one) { return one.refusal.has_value(); });
   if (taken == examinations.end()) refuse(examinations.front(), inspection);
 
-  // NVRTC refuses any file with host code, which is no cause for alarm.
+  // Some host code is too much for NVRTC, which is no cause for alarm.
   for (const Examination& examination : examinations) {
     if (!examination.refusal) continue;
     const auto log = &examination == &examinations.front() ? log_warning : log_info;

@@ -21,6 +21,7 @@ std::string preprocessor_flags(const UserFile& file) {
   flags << "-iquote " << std::quoted(file.folder.string()) << '\n';
   for (const fs::path& folder : file.include_folders) flags << std::quoted("-I" + folder.string()) << '\n';
   for (const std::string& macro : file.macros) flags << std::quoted("-D" + macro) << '\n';
+  flags << "-idirafter stand-ins\n";
   return flags.str();
 }
 
@@ -61,6 +62,8 @@ class Nvcc : public FileCompiler {
       throw InputError("nvcc would hand the name of TMPDIR to a shell; set it to a folder without $, `, \" or \\");
     temp_dir.write(place_of_copy(file), with_neutral_name(file.text));
     temp_dir.write("gemmtune.flags", preprocessor_flags(file));
+
+    for (const auto& [name, text] : file.stand_ins) temp_dir.write("stand-ins" / fs::path(name), text);
 
     // The last three only let more files through.
     Command command{program_,

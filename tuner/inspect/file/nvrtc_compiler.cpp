@@ -1,4 +1,4 @@
-// NVRTC on a user's file as it stands, in a worker, since nothing else could stop it at the deadline.
+// NVRTC on a user's file, in a worker, since nothing else could stop it at the deadline.
 #include "tuner/inspect/file/compilers.hpp"
 #include "tuner/process/compile_pool.hpp"
 
@@ -25,7 +25,7 @@ class NvrtcInWorker : public FileCompiler {
  private:
   /// `#include "x.h"` looks beside the name that the source is given. `-default-device` lets an empty `main` through.
   [[nodiscard]] CompileJob job_for(const UserFile& file, const std::string& target) const {
-    UserOptions user{file.folder / "gemmtune.cu", {"-std=c++20", "-default-device"}};
+    UserOptions user{file.folder / "gemmtune.cu", {"-std=c++20", "-default-device"}, file.stand_ins};
     std::vector<std::filesystem::path> folders = file.include_folders;
     if (const auto toolkit = nvrtc_.include_folder()) folders.insert(folders.end(), {*toolkit, *toolkit / "cccl"});
     for (const std::filesystem::path& folder : folders) user.flags.push_back("-I" + folder.string());

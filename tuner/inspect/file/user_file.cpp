@@ -74,14 +74,16 @@ UserFile read_user_file(const std::string& path, const std::vector<std::string>&
     file.text = read_source(path);
     file.folder = fs::canonical(fs::absolute(path).parent_path());
   }
-  if (file.text.starts_with(kByteOrderMark)) file.text.erase(0, kByteOrderMark.size());
+  if (file.text.starts_with(kByteOrderMark)) file.mark = kByteOrderMark;
+  file.text.erase(0, file.mark.size());
   return file;
 }
 
 std::vector<std::string> read_compiler_flags(const std::vector<std::string>& lists) {
   static const std::regex alone("use_fast_math|extra-device-vectorization|restrict");
-  static const std::regex with_value("maxrregcount|ftz|prec-div|prec-sqrt|fmad");
-  static const std::regex whole("maxrregcount=[0-9]{1,3}|(ftz|prec-div|prec-sqrt|fmad)=(true|false)");
+  static const std::regex with_value("maxrregcount|rdc|relocatable-device-code|ftz|prec-div|prec-sqrt|fmad");
+  static const std::regex whole(
+      "maxrregcount=[0-9]{1,3}|(relocatable-device-code|ftz|prec-div|prec-sqrt|fmad)=(true|false)");
   constexpr std::size_t kLongest = 64;
   std::istringstream words(join(lists, " "));
   std::vector<std::string> flags;
@@ -89,11 +91,12 @@ std::vector<std::string> read_compiler_flags(const std::vector<std::string>& lis
     std::string flag = word.substr(std::min(word.find_first_not_of('-'), word.size()), kLongest);
     if (std::string value; std::regex_match(flag, with_value) && words >> value)
       flag += '=' + value.substr(0, kLongest);
+    if (flag.starts_with("rdc=")) flag.replace(0, 3, "relocatable-device-code");
     if (!word.starts_with('-') || !(std::regex_match(flag, alone) || std::regex_match(flag, whole)))
       throw InputError(
           fmt::format("--flags can't pass on {}; it takes -maxrregcount=N, --use_fast_math, --restrict, "
                       "--extra-device-vectorization, "
-                      "and --ftz, --prec-div, --prec-sqrt or --fmad with =true or =false",
+                      "and -rdc, --ftz, --prec-div, --prec-sqrt or --fmad with =true or =false",
                       quote(word)));
     flags.push_back("--" + flag);
   }
