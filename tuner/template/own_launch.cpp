@@ -107,24 +107,42 @@ std::string last_word(Tokens tokens) {
   return !tokens.empty() && tokens.back().is_word() ? std::string(tokens.back().text) : "";
 }
 
-void add_launches(Tokens body, OwnLaunch around, std::vector<OwnLaunch>& launches) {
+/// Fills in what a statement says of a launch, and returns whether it has one.
+bool read_launch(Tokens tokens, OwnLaunch& launch) {
+  const auto opening = std::ranges::search(tokens, std::array{"<", "<", "<"}, {}, &Token::text);
+  const auto closing =
+      std::ranges::search(Tokens(opening.end(), tokens.end()), std::array{">", ">", ">", "("}, {}, &Token::text);
+  const Tokens kernel = kernel_before({tokens.begin(), opening.begin()});
+  const std::vector<Tokens> geometry = split_at_commas({opening.end(), closing.begin()});
+  if (closing.empty() || kernel.empty() || geometry.size() < 2) return false;
+  launch.kernel = spelled(kernel);
+  launch.name = last_word({kernel.begin(), std::ranges::find(kernel, "<", &Token::text)});
+  std::ranges::transform(geometry, std::back_inserter(launch.geometry), spelled);
+  const Tokens call(std::prev(closing.end()), tokens.end());
+  std::ranges::transform(split_at_commas(call.subspan(1, closing_bracket(call, 0) - 1)),
+                         std::back_inserter(launch.arguments), last_word);
+  return true;
+}
+
+/// The same for an instance of one of the `kernels` that is handed to something else to launch.
+bool read_instance(Tokens tokens, const Names& kernels, OwnLaunch& launch) {
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (!kernels.contains(tokens[i].text) || tokens[i + 1] != "<" || closing_bracket(tokens, i + 1) == tokens.size())
+      continue;
+    launch.name = tokens[i].text;
+    launch.kernel = spelled(kernel_before(tokens.first(closing_bracket(tokens, i + 1) + 1)));
+    return true;
+  }
+  return false;
+}
+
+void add_launches(Tokens body, const Names& kernels, OwnLaunch around, std::vector<OwnLaunch>& launches) {
   for (const auto& [tokens, block] : statements_of(body)) {
-    const auto opening = std::ranges::search(tokens, std::array{"<", "<", "<"}, {}, &Token::text);
-    const auto closing =
-        std::ranges::search(Tokens(opening.end(), tokens.end()), std::array{">", ">", ">", "("}, {}, &Token::text);
-    const Tokens kernel = kernel_before({tokens.begin(), opening.begin()});
-    if (!block.empty()) {
-      if (!closing.empty()) add_launches(block, around, launches);
-    } else if (!closing.empty() && !kernel.empty()) {
-      OwnLaunch& launch = launches.emplace_back(around);
-      launch.kernel = spelled(kernel);
-      launch.name = last_word({kernel.begin(), std::ranges::find(kernel, "<", &Token::text)});
-      std::ranges::transform(split_at_commas({opening.end(), closing.begin()}), std::back_inserter(launch.geometry),
-                             spelled);
-      const Tokens call(std::prev(closing.end()), tokens.end());
-      std::ranges::transform(split_at_commas(call.subspan(1, closing_bracket(call, 0) - 1)),
-                             std::back_inserter(launch.arguments), last_word);
-      if (launch.geometry.size() < 2) launches.pop_back();
+    if (std::ranges::any_of(tokens, [&](const Token& token) { return kernels.contains(token.text); })) {
+      OwnLaunch launch = around;
+      add_launches(block, kernels, around, launches);
+      if (block.empty() && (read_launch(tokens, launch) || read_instance(tokens, kernels, launch)))
+        launches.push_back(std::move(launch));
     }
     around.before.emplace_back(tokens.begin(), tokens.end());
   }
@@ -164,13 +182,18 @@ std::string OwnLaunch::kernel_function(std::string_view function) const {
 }
 
 std::vector<OwnLaunch> launches_in(std::span<const std::string_view> sources) {
+  Names kernels;
+  for (const std::string_view source : sources) {
+    for (const Declaration& one : outline(tokenize(source))) kernels.insert(one.is_kernel ? one.name : "");
+  }
   std::vector<OwnLaunch> launches;
   for (const std::string_view source : sources) {
     const std::vector<Token> code = code_of(tokenize(source));
     for (const Declaration& one : outline(code)) {
-      if (one.is_launcher) add_launches(body_of(tokens_of(one, code)), {.scope = one.scope}, launches);
+      if (!one.is_kernel) add_launches(body_of(tokens_of(one, code)), kernels, {.scope = one.scope}, launches);
     }
   }
+  std::ranges::stable_partition(launches, [](const OwnLaunch& one) { return !one.geometry.empty(); });
   return launches;
 }
 

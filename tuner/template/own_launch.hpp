@@ -27,6 +27,7 @@ struct OwnLaunch {
   [[nodiscard]] std::string kernel_function(std::string_view function) const;
 };
 
+/// After the launches come the other places where host code names an instance of a kernel, which have no geometry.
 std::vector<OwnLaunch> launches_in(std::span<const std::string_view> sources);
 
 /// `constexpr` copies of the functions in `sources` that `code` calls and that aren't so already, such as the usual

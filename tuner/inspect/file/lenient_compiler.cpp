@@ -14,6 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool may_have_kernels(const UserFile& file) {
+  return file.text.find("__global__") != std::string::npos || !included_names(file.text).empty();
+}
+
 class Lenient final : public FileCompiler {
  public:
   Lenient(std::unique_ptr<FileCompiler> compiler, std::optional<fs::path> toolkit)
@@ -24,7 +28,7 @@ class Lenient final : public FileCompiler {
   /// What has worked once stays so, for the same file with a cure.
   [[nodiscard]] Compiled compile(const UserFile& file, const std::string& target) const override {
     Compiled compiled = compiler_->compile(adapted(file), target);
-    while (compiled.image.empty() && !has_worked_ && yields_to(compiled.log))
+    while (compiled.image.empty() && !has_worked_ && may_have_kernels(file) && yields_to(compiled.log))
       compiled = compiler_->compile(adapted(file), target);
     if (compiled.image.empty()) compiled.log += absence_note(absent_);
     if (!compiled.image.empty() && !has_worked_ && !absent_.empty())
@@ -83,7 +87,8 @@ class Lenient final : public FileCompiler {
       file.stand_ins = std::move(code.headers);
     } else {
       for (const std::string& name : code.absent) {
-        if (name.find("..") == std::string::npos && !name.starts_with('/')) file.stand_ins.push_back({name, ""});
+        if (name.find("..") == std::string::npos && !name.starts_with('/'))
+          file.stand_ins.push_back({name, "#include <cstdint>\n#include <cstdio>\n"});
       }
     }
     file.text = (is_nvrtc() ? code.source : code.excerpt) + '\n' + instances + '\n';
