@@ -7,9 +7,10 @@ foreach(settings ../.clang-tidy .clang-tidy kernels/.clang-tidy)
   configure_file(${settings} ${settings} COPYONLY)
 endforeach()
 
-# Kernels that the program compiles for any test, kept until the program changes.
+# Kernels that are compiled for any test. They are filed under their source and compiler, and kept until the code that
+# calls the compiler changes.
 set(shared_cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
-add_custom_command(OUTPUT cache.stamp DEPENDS gemmtune_cli
+add_custom_command(OUTPUT cache.stamp DEPENDS gemmtune_compile
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${shared_cache}
   COMMAND ${CMAKE_COMMAND} -E touch cache.stamp)
 add_custom_target(empty_test_cache ALL DEPENDS cache.stamp)
@@ -28,7 +29,7 @@ function(gemmtune_test_program name)
 endfunction()
 
 # gemmtune_test(NAME SOURCES file... LIBRARIES target... [GPU]) builds one test program. Its tests are labelled `gpu` or
-# `host`; those that need a GPU report as skipped without one.
+# `host.NAME`; those that need a GPU report as skipped without one.
 function(gemmtune_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg GPU "" "SOURCES;LIBRARIES")
   gemmtune_test_program(${name} ${arg_SOURCES})
@@ -36,14 +37,14 @@ function(gemmtune_test name)
   if(arg_GPU)
     set(properties LABELS gpu RESOURCE_LOCK gpu)
   else()
-    set(properties LABELS host)
+    set(properties LABELS host.${name})
     add_dependencies(host_tests ${name})
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ${properties} TIMEOUT 600)
 endfunction()
 
 add_custom_target(host_tests)
-add_dependencies(host_tests empty_test_cache scripted_worker)
+add_dependencies(host_tests empty_test_cache gemmtune_cli scripted_worker)
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list_file IN LISTS folders)

@@ -23,5 +23,10 @@ gemmtune_test(kernel_tests
   LIBRARIES gemmtune_emulator)
 set_target_properties(kernel_tests PROPERTIES ENABLE_EXPORTS ON)
 
-# A change to a template or a stand-in links the program again, and makes the compiled kernels stale.
-add_custom_command(TARGET kernel_tests POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${host_kernels})
+# A change to a template, a stand-in or the way they are compiled makes the compiled kernels stale.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stand_ins}/* ${PROJECT_SOURCE_DIR}/kernel_templates/*.cuh
+  ${PROJECT_SOURCE_DIR}/kernel_templates/*.hpp)
+add_custom_command(OUTPUT host_kernels.stamp DEPENDS ${sources} host_kernel.cpp ${CMAKE_CXX_COMPILER}
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${host_kernels}
+  COMMAND ${CMAKE_COMMAND} -E touch host_kernels.stamp)
+target_sources(kernel_tests PRIVATE host_kernels.stamp)

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "kernel_templates/space.hpp"
+#include "runtime/compile/cache.hpp"
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/compile/screen.hpp"
 #include "tests/matchers.hpp"
@@ -12,6 +13,14 @@ namespace {
 const Nvrtc& nvrtc() {
   static const Nvrtc only;
   return only;
+}
+
+Compiled compile_template(const CompileJob& job) {
+  static CubinCache cache(SHARED_CACHE, nvrtc().identity(), std::uintmax_t{1} << 29);
+  if (const auto known = cache.find(job)) return *known;
+  Compiled compiled = nvrtc().compile(job);
+  cache.store(job, compiled);
+  return compiled;
 }
 
 Screening screen_source(const std::string& source) { return screen(nvrtc().compile({source, "sm_86"})); }
@@ -42,7 +51,7 @@ TEST_P(EachFamily, CompilesCleanForEveryArchitectureThatItClaims) {
       Problem problem = dense_problem(4096, 4096, 4096, {kLayouts[compiled++ / 2 % 4]});
       problem.accumulate = accumulate;
       const Candidate candidate = small_config(*GetParam(), make_task(problem, arch.typical_gpu()));
-      const Compiled result = nvrtc().compile(cubin_job(candidate, problem.kind(), arch));
+      const Compiled result = compile_template(cubin_job(candidate, problem.kind(), arch));
       EXPECT_EQ(screen(result).status, Status::ok) << arch.version << result.log;
       EXPECT_THAT(result.log, ::testing::Not(HasSubstr("warning")));
     }
@@ -56,7 +65,7 @@ TEST_P(EachFamily, HasNoParameterThatLeavesTheCodeAsItIs) {
   std::map<Candidate, Compiled> builds;
   const auto build = [&](const Candidate& candidate) -> const Compiled& {
     if (!builds.contains(candidate))
-      builds[candidate] = nvrtc().compile(cubin_job(candidate, task.problem.kind(), task.arch()));
+      builds[candidate] = compile_template(cubin_job(candidate, task.problem.kind(), task.arch()));
     return builds[candidate];
   };
   // NVRTC's builds of one source vary where it has local memory, so the cubins of those prove nothing.
@@ -88,7 +97,7 @@ TEST_P(EachFamily, HasLocalMemoryIfItsTileLoopsStayRolled) {
   const Task task = make_task(dense_problem(4096, 4096, 4096), arch_of(90).typical_gpu());
   Candidate rolled = small_config(*GetParam(), task);
   rolled.values[UNROLL] = 1;
-  const Screening screening = screen(nvrtc().compile(cubin_job(rolled, task.problem.kind(), task.arch())));
+  const Screening screening = screen(compile_template(cubin_job(rolled, task.problem.kind(), task.arch())));
   EXPECT_EQ(screening.status, Status::local_memory);
   EXPECT_GT(screening.stack_bytes, 0);
 }
@@ -102,7 +111,7 @@ TEST(GeneralKernel, CompilesCleanInEveryLayoutAndType) {
       for (const Accumulate accumulate : {Accumulate::f32, Accumulate::f16}) {
         const Problem problem{.layout = layout, .accumulate = accumulate};
         const Screening screening =
-            screen(nvrtc().compile(cubin_job(general_candidate(arch_of(86), {}), problem.kind(), arch_of(arch))));
+            screen(compile_template(cubin_job(general_candidate(arch_of(86), {}), problem.kind(), arch_of(arch))));
         EXPECT_EQ(screening.status, Status::ok) << arch << ' ' << to_string(problem) << ' ' << screening.reason;
       }
     }
