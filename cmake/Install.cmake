@@ -12,6 +12,7 @@ set(templates_folder ${CMAKE_INSTALL_INCLUDEDIR}/gemmtune)
 
 install(TARGETS gemmtune_shared EXPORT gemmtune-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS gemmtune_static EXPORT gemmtune-static-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS gemmtune_cublas)
 install(DIRECTORY runtime/include/ TYPE INCLUDE)
 
 # The templates, with the host code that turns a config's recipe into their arguments and launches.

@@ -42,9 +42,9 @@ std::string into(std::string_view table, const auto&... parts) {
 /// Selects `columns` from the key's row, joined with `joined`. The statement's first parameters are the key.
 Statement select_for_key(Connection& connection, const Key& key, std::string_view columns, std::string_view joined = "",
                          std::string_view rest = "") {
-  Statement select(connection,
-                   concat("SELECT ", columns, " FROM keys ", joined, " WHERE (", rows::key_columns(),
-                          ") = ", parameters_for(rows::key_columns()), " AND ", rows::is_describable(), ' ', rest));
+  Statement select(connection, concat("SELECT ", columns, " FROM ", schema::table(connection, "keys"), " AS keys ",
+                                      joined, " WHERE (", rows::key_columns(), ") = ",
+                                      parameters_for(rows::key_columns()), " AND ", rows::is_describable(), ' ', rest));
   rows::bind(select, key);
   return select;
 }
@@ -221,7 +221,8 @@ std::optional<Winner> Database::winner(const Key& key) const {
 
 std::vector<Winner> Database::winners() const {
   return reading(*connection_, [&] {
-    Statement select(*connection_, concat("SELECT key_id, ", winner_columns(), " FROM keys ", kWithWinners, " WHERE ",
+    Statement select(*connection_, concat("SELECT key_id, ", winner_columns(), " FROM ",
+                                          schema::table(*connection_, "keys"), " AS keys ", kWithWinners, " WHERE ",
                                           rows::is_describable(), unless_wrong(*connection_, kWinnersBuild)));
     return by_key(read_rows(*connection_, select, read_winner_with_id));
   });

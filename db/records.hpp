@@ -1,6 +1,7 @@
 // What the database holds.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -45,6 +46,9 @@ constexpr std::string_view kOnSharedGpu = ", on a shared GPU";
 /// In the method of a time that was taken at the power limit, on the clock that the kernel itself had led to.
 constexpr std::string_view kSustainedTurns = "sustained turns";
 
+/// In the method of a winner that has also raced the best of cuBLASLt, and beaten it by more than the noise.
+constexpr std::string_view kAheadOfLt = ", ahead of the best of cuBLASLt";
+
 /// A winner's spread gives away what no probe sees, as under MPS, where processes don't take turns.
 constexpr int kWidestIdleSpreadPercent = 15;
 
@@ -56,6 +60,9 @@ struct Timing {
 
   [[nodiscard]] bool gpu_was_shared() const { return method.ends_with(kOnSharedGpu); }
   [[nodiscard]] bool is_sustained() const { return method.find(kSustainedTurns) != std::string::npos; }
+
+  /// The ratio that a rival's time in the same race must exceed, for the lead to be more than noise.
+  [[nodiscard]] double least_lead() const { return 1 + std::max(0.01, 1.5 * spread); }
   bool operator==(const Timing&) const = default;
 };
 

@@ -133,16 +133,48 @@ constexpr const char* kGeneralKernelsOfFormat1 = R"sql((
   SELECT arch, layout, accumulate, family, settings, source_hash, registers, kernel_hash, '' AS compiler,
     EXISTS (SELECT 1 FROM keys WHERE (arch, accumulate, template) = (old.arch, old.accumulate, '') AND gpu <> '')
       AS checked,
-    coalesce(oldest_driver, 0) AS oldest_driver, input_type, output_type, batch, epilogue
+    coalesce(oldest_driver, 0) AS oldest_driver, input_type, output_type, batch, epilogue, 0 AS invariant
   FROM general_kernels AS old LEFT JOIN kernels USING (kernel_hash)))sql";
 
 constexpr const char* kWrongResultsOfFormat1 = R"sql((
-  SELECT keys.*, trial_id, reason, source_hash, compiler
+  SELECT keys.*, 0 AS invariant, trial_id, reason, source_hash, compiler
   FROM trials JOIN keys USING (key_id, gpu) WHERE status = 'wrong_result'))sql";
 
+constexpr const char* kKeysOfFormat1 = "(SELECT *, 0 AS invariant FROM keys)";
 constexpr const char* kFormerWinnersOfFormat1 = "(SELECT *, 0 AS replaced FROM winners WHERE 0)";
 
 constexpr const char* kFormat2 = R"sql(
+DROP VIEW best;
+PRAGMA defer_foreign_keys = ON;
+CREATE TEMP TABLE old_keys AS SELECT *, 0 FROM keys;
+DROP TABLE keys;
+CREATE TABLE keys (
+  key_id      INTEGER PRIMARY KEY,
+  arch        INTEGER NOT NULL,  -- 86 for sm_86
+  gpu         TEXT    NOT NULL,  -- empty for estimates
+  sm_count    INTEGER NOT NULL,
+  m           INTEGER NOT NULL,
+  n           INTEGER NOT NULL,
+  k           INTEGER NOT NULL,
+  layout      TEXT    NOT NULL,  -- nn, nt, tn or tt; row-major
+  lda         INTEGER NOT NULL,
+  ldb         INTEGER NOT NULL,
+  ldc         INTEGER NOT NULL,
+  alignment   INTEGER NOT NULL,  -- of the pointers, in bytes
+  accumulate  TEXT    NOT NULL,  -- f32 or f16
+  template    TEXT    NOT NULL,  -- empty for the built-in families
+  input_type  TEXT    NOT NULL DEFAULT 'f16',
+  output_type TEXT    NOT NULL DEFAULT 'f16',
+  batch       INTEGER NOT NULL DEFAULT 1,
+  epilogue    TEXT    NOT NULL DEFAULT 'none',
+  invariant   INTEGER NOT NULL DEFAULT 0,
+  UNIQUE (arch, gpu, sm_count, m, n, k, layout, lda, ldb, ldc, alignment, accumulate DESC, template,
+          input_type, output_type, batch, epilogue, invariant),
+  UNIQUE (key_id, gpu)
+);
+INSERT INTO keys SELECT * FROM old_keys;
+DROP TABLE old_keys;
+
 DROP TABLE general_kernels;
 CREATE TABLE general_kernels (  -- for problems that were never tuned
   arch          INTEGER NOT NULL,
@@ -160,7 +192,8 @@ CREATE TABLE general_kernels (  -- for problems that were never tuned
   output_type   TEXT    NOT NULL DEFAULT 'f16',
   batch         INTEGER NOT NULL DEFAULT 1,
   epilogue      TEXT    NOT NULL DEFAULT 'none',
-  PRIMARY KEY (arch, layout, accumulate DESC, input_type, output_type, batch, epilogue, oldest_driver)
+  invariant     INTEGER NOT NULL DEFAULT 0,
+  PRIMARY KEY (arch, layout, accumulate DESC, input_type, output_type, batch, epilogue, invariant, oldest_driver)
 );
 INSERT INTO general_kernels SELECT * FROM old_general_kernels WHERE kernel_hash IN (SELECT kernel_hash FROM kernels);
 DROP TABLE old_general_kernels;
@@ -174,7 +207,6 @@ CREATE VIEW wrong_results AS  -- no kernel from such a source and compiler is se
   SELECT keys.*, trial_id, family, settings, reason, source_hash, compiler, made_at
   FROM trials JOIN keys USING (key_id, gpu) WHERE status = 'wrong_result';
 
-DROP VIEW best;
 CREATE VIEW best AS  -- a gated problem has two products
   SELECT keys.*, family, settings, time_us,
     2e-6 * m * n * k * batch * (1 + (epilogue LIKE '%gated%')) / time_us AS tflops, cublas_ratio, made_at
@@ -224,6 +256,7 @@ void require_all_tables(sqlite::Connection& connection) {
 
 std::string table(sqlite::Connection& connection, std::string_view name) {
   if (is_format_1(connection)) {
+    if (name == "keys") return kKeysOfFormat1;
     if (name == "general_kernels") return kGeneralKernelsOfFormat1;
     if (name == "wrong_results") return kWrongResultsOfFormat1;
     if (name == "former_winners") return kFormerWinnersOfFormat1;

@@ -45,7 +45,8 @@ void for_each_key(const fs::path& path, const auto& visit) {
   const auto file = open_database_file(path, Access::read);
   const sqlite::Transaction snapshot(*file, Access::read);
   if (!schema::has_tables(*file)) return;
-  Statement keys(*file, spell_out("SELECT key_id, $KEY FROM keys WHERE key_id IN (SELECT key_id FROM trials)"));
+  Statement keys(*file, spell_out(concat("SELECT key_id, $KEY FROM ", schema::table(*file, "keys"),
+                                         " WHERE key_id IN (SELECT key_id FROM trials)")));
   Statement trials(*file, spell_out("SELECT $TRIAL FROM trials WHERE key_id = ?"));
   while (keys.next_row()) {
     const std::int64_t key_id = keys.integer();

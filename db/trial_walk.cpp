@@ -58,8 +58,8 @@ void Database::for_each_trial(const std::function<void(const Key&, const Trial&)
   const std::vector<StoredKey> keys = reading(connection, [&] {
     Statement last(connection, "SELECT coalesce(max(trial_id), 0) FROM trials");
     newest = read_rows(connection, last, &Statement::integer).at(0);
-    Statement select(connection,
-                     concat("SELECT key_id, ", rows::key_columns(), " FROM keys WHERE ", rows::is_describable()));
+    Statement select(connection, concat("SELECT key_id, ", rows::key_columns(), " FROM ",
+                                        schema::table(connection, "keys"), " WHERE ", rows::is_describable()));
     return by_key(
         read_rows(connection, select, [](Statement& row) { return StoredKey{row.integer(), rows::read_key(row)}; }));
   });

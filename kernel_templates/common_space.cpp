@@ -93,6 +93,11 @@ Rule splitting_rule(std::size_t last, const Task& task, std::function<int(const 
   return {last, "K is too short to split so far, or the GPU is full without it", helps, Rule::Kind::advice};
 }
 
+Rule invariance_rule(std::size_t id, const Task& task, int unsplit) {
+  return {id, "an invariant kernel adds up K in order, so can't split it",
+          [=, invariant = task.problem.invariant](const Values& v) { return !invariant || v[id] == unsplit; }};
+}
+
 Rule streaming_rule(std::size_t id, const Task& task) {
   constexpr int kFewestSteps = 16;
   const auto helps = [id, problem = task.problem, sms = task.gpu.sm_count](const Values& v) {

@@ -21,6 +21,9 @@ Rule shared_memory_rule(std::size_t last, const Task& task, std::function<int(co
 /// Advice against cutting K into `parts` where that can't help.
 Rule splitting_rule(std::size_t last, const Task& task, std::function<int(const Values&)> parts);
 
+/// For a parameter that splits K unless it is `unsplit`.
+Rule invariance_rule(std::size_t id, const Task& task, int unsplit = 1);
+
 Rule streaming_rule(std::size_t id, const Task& task);
 Rule band_rule(std::size_t id, const Task& task);
 Rule unaligned_rule(std::size_t id, const Task& task);

@@ -30,6 +30,8 @@ constexpr bool is_known(Enum value) {
   return static_cast<std::size_t>(value) < names_of(value).size();
 }
 
+constexpr bool is_known(bool /*flag*/) { return true; }
+
 constexpr int bytes_of(Dtype dtype) { return dtype == Dtype::f32 ? 4 : 2; }
 
 inline constexpr Layout kLayouts[] = {Layout::nn, Layout::nt, Layout::tn, Layout::tt};
@@ -59,12 +61,14 @@ struct Kind {
   Dtype dtype = Dtype::f16;      ///< of A and B
   Dtype out_dtype = Dtype::f16;  ///< of C
   Epilogue epilogue = Epilogue::none;
+  bool invariant = false;  ///< a row of C has the same bits whatever M is, and wherever it lies
 
   /// Why no kernel is of this kind, or null.
   [[nodiscard]] constexpr const char* flaw() const {
     if (dtype == Dtype::f32) return "A and B must be f16 or bf16";
     if (out_dtype != dtype && out_dtype != Dtype::f32) return "C must have the type of A and B, or be f32";
     if (accumulate == Accumulate::f16 && out_dtype != Dtype::f16) return "f16 sums need A, B and C to be f16";
+    if (accumulate == Accumulate::f16 && invariant) return "invariance needs f32 sums";
     return flaw_of(epilogue);
   }
 
@@ -83,6 +87,7 @@ struct Kind {
     visit("dtype", each.dtype...);
     visit("out_dtype", each.out_dtype...);
     visit("epilogue", each.epilogue...);
+    visit("invariant", each.invariant...);
   }
 };
 
@@ -108,6 +113,7 @@ struct Problem {
   Dtype dtype = Dtype::f16;
   Dtype out_dtype = Dtype::f16;
   Epilogue epilogue = Epilogue::none;
+  bool invariant = false;
 
   template <class Visit, class... Each>
   static constexpr void fields(const Visit& visit, Each&... each) {
@@ -231,7 +237,7 @@ constexpr Problem transposed(const Problem& problem) {
 inline std::string to_string(const Kind& kind) {
   std::string text = std::string(name_of(kind.layout)) + ' ' + name_of(kind.dtype);
   if (kind.out_dtype != kind.dtype) text += std::string(" to ") + name_of(kind.out_dtype);
-  text += std::string(" with ") + name_of(kind.accumulate) + " sums";
+  text += std::string(kind.invariant ? " with invariant " : " with ") + name_of(kind.accumulate) + " sums";
   return kind.epilogue == Epilogue::none ? text : text + " and " + name_of(kind.epilogue);
 }
 

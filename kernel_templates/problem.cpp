@@ -131,6 +131,16 @@ bool parse_alignment(std::int64_t bytes) {
   return bytes == kChunkBytes;
 }
 
+std::int64_t field::written(std::string_view name, bool flag) {
+  if (name == "alignment") return flag ? kChunkBytes : kHalfBytes;
+  return flag ? 1 : 0;
+}
+
+void field::read(std::string_view name, bool& flag, std::int64_t number) {
+  if (name != "alignment") require_between(name, number, 0, 1);
+  flag = name == "alignment" ? parse_alignment(number) : number == 1;
+}
+
 std::string to_string(const Problem& problem) {
   std::string text = concat(problem.m, 'x', problem.n, 'x', problem.k, ':', to_string(problem.layout));
   if (problem.lda != problem.a().width) text += concat(" lda=", problem.lda);
@@ -141,7 +151,7 @@ std::string to_string(const Problem& problem) {
   if (problem.out_dtype != problem.dtype) text += concat(" out=", name_of(problem.out_dtype));
   if (problem.sums_in_f16()) text += " accumulate=f16";
   if (problem.epilogue != Epilogue::none) text += concat(' ', name_of(problem.epilogue));
-  return text;
+  return problem.invariant ? text + " invariant" : text;
 }
 
 }  // namespace gemmtune

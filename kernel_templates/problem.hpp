@@ -54,35 +54,36 @@ constexpr std::string_view kRecordingColumns = "m,n,k,layout,lda,ldb,ldc,alignme
 /// How a field is written outside the program, as a whole number or a word, and how that is read.
 namespace field {
 
-inline std::int64_t written(std::int64_t size) { return size; }
-inline std::int64_t written(bool aligned) { return aligned ? kChunkBytes : kHalfBytes; }
+inline std::int64_t written(std::string_view /*name*/, std::int64_t size) { return size; }
+std::int64_t written(std::string_view name, bool flag);
 template <class Enum>
   requires std::is_enum_v<Enum>
-std::string written(Enum value) {
+std::string written(std::string_view /*name*/, Enum value) {
   return name_of(value);
 }
 
-inline void read(std::int64_t& size, std::int64_t number) { size = number; }
-inline void read(bool& aligned, std::int64_t bytes) { aligned = parse_alignment(bytes); }
-inline void read(Layout& layout, std::string_view word) { layout = parse_layout(word); }
-inline void read(Accumulate& accumulate, std::string_view word) { accumulate = parse_accumulate(word); }
-inline void read(Dtype& dtype, std::string_view word) { dtype = parse_dtype(word); }
-inline void read(Epilogue& epilogue, std::string_view word) { epilogue = parse_epilogue(word); }
+inline void read(std::string_view /*name*/, std::int64_t& size, std::int64_t number) { size = number; }
+void read(std::string_view name, bool& flag, std::int64_t number);
+inline void read(std::string_view /*name*/, Layout& layout, std::string_view word) { layout = parse_layout(word); }
+inline void read(std::string_view /*name*/, Accumulate& sums, std::string_view word) { sums = parse_accumulate(word); }
+inline void read(std::string_view /*name*/, Dtype& dtype, std::string_view word) { dtype = parse_dtype(word); }
+inline void read(std::string_view /*name*/, Epilogue& steps, std::string_view word) { steps = parse_epilogue(word); }
 
 }  // namespace field
 
 /// Calls `write` with the name of each field of a problem or kind, and its value as an int64_t or a string.
 template <class Described>
 void write_fields(const Described& described, const auto& write) {
-  Described::fields([&](const char* name, const auto& value) { write(name, field::written(value)); }, described);
+  Described::fields([&](const char* name, const auto& value) { write(name, field::written(name, value)); }, described);
 }
 
 /// The reverse: `read` gets each field's name and its default as that is written, and returns a value of the same type.
 template <class Described>
 Described read_fields(const auto& read) {
   Described described;
-  Described::fields([&](const char* name, auto& value) { field::read(value, read(name, field::written(value))); },
-                    described);
+  Described::fields(
+      [&](const char* name, auto& value) { field::read(name, value, read(name, field::written(name, value))); },
+      described);
   return described;
 }
 

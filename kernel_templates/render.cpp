@@ -30,6 +30,8 @@ std::string render(const Candidate& candidate, const Kind& kind) {
   }
   for (const KindConstant& constant : kind_constants(kind))
     source += concat("constexpr bool ", constant.name, " = ", constant.value ? "true" : "false", ";\n");
+  // A kernel that is found not to be invariant is barred by its source, and may still serve other problems.
+  if (kind.invariant) source += "// invariant\n";
   return concat(source, "\n#include \"kernel_templates/", candidate.family->name(), "/kernel.cuh\"\n");
 }
 

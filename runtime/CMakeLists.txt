@@ -4,7 +4,7 @@ target_link_libraries(gemmtune_compile PUBLIC gemmtune_db PRIVATE gemmtune_cuda_
 target_compile_definitions(gemmtune_compile PRIVATE GEMMTUNE_BUILT_WITH_NVRTC="${GEMMTUNE_NVRTC_LIBRARY}")
 
 gemmtune_library(gemmtune_lookup
-  lookup/catalog.cpp lookup/defaults.cpp lookup/nearest.cpp lookup/slot.cpp lookup/sources.cpp)
+  lookup/advantage.cpp lookup/catalog.cpp lookup/defaults.cpp lookup/nearest.cpp lookup/slot.cpp lookup/sources.cpp)
 target_link_libraries(gemmtune_lookup PUBLIC gemmtune_compile)
 
 gemmtune_library(gemmtune_api library/api.cpp library/engine.cpp library/fork_guard.cpp library/recorder.cpp)
@@ -47,3 +47,5 @@ set_target_properties(gemmtune_kernel_templates PROPERTIES EXPORT_NAME kernel_te
 add_library(gemmtune::gemmtune ALIAS gemmtune_shared)
 add_library(gemmtune::gemmtune_static ALIAS gemmtune_static)
 add_library(gemmtune::kernel_templates ALIAS gemmtune_kernel_templates)
+
+add_subdirectory(preload)

@@ -54,6 +54,8 @@ target_link_libraries(gemmtune_inspect
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
 gemmtune_library(gemmtune_commands ${commands})
+target_compile_definitions(gemmtune_commands PRIVATE
+  GEMMTUNE_LIBRARY_FOLDER="$<IF:$<BOOL:${CMAKE_INSTALL_LIBDIR}>,${CMAKE_INSTALL_LIBDIR},lib>")
 target_link_libraries(gemmtune_commands
   PUBLIC gemmtune_results
   PRIVATE gemmtune_bench gemmtune_export gemmtune_inspect gemmtune_report)
@@ -61,6 +63,7 @@ target_link_libraries(gemmtune_commands
 add_executable(gemmtune_cli cli/main.cpp)
 set_target_properties(gemmtune_cli PROPERTIES OUTPUT_NAME gemmtune EXPORT_NAME cli)
 target_link_libraries(gemmtune_cli PRIVATE gemmtune_commands CLI11::CLI11)
+add_dependencies(gemmtune_cli gemmtune_cublas)
 add_executable(gemmtune::cli ALIAS gemmtune_cli)
 
 # Optimising these further would lengthen the first build by more than it could ever save.

@@ -93,6 +93,10 @@ GT_DEVICE float reciprocal(float value) {
   return value;
 }
 
+/// a * b + c with one rounding. Given the choice, the compiler may fuse another product into the sum, and so give two
+/// kernels different bits.
+GT_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+
 /// max(value, 0), except that NaN stays NaN.
 GT_DEVICE float positive_part(float value) {
 #if __CUDA_ARCH__ >= 800

@@ -69,7 +69,7 @@ GT_DEVICE void store_c(const Arguments& args, int row, int column, const Floats<
   }
   if (args.beta != 0) {
 #pragma unroll
-    for (int i = 0; i < N; ++i) values[i] += args.beta * widened(addends.residual[i]);
+    for (int i = 0; i < N; ++i) values[i] = multiply_add(args.beta, widened(addends.residual[i]), values[i]);
   }
   void* c = element_of_c(args, row, column);
   if constexpr (OUTPUT_F32) {

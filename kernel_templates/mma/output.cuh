@@ -66,8 +66,8 @@ GT_DEVICE void stage_halves(const Arguments& args, const Sums& sums, const Warp&
 #pragma unroll UNROLL
     for (int i = 0; i < TM / 8; ++i) {
       const Floats<2> residual = to_floats(load_shared<u32>(address(i)));
-      values[2 * i] += args.beta * residual[0];
-      values[2 * i + 1] += args.beta * residual[1];
+      values[2 * i] = multiply_add(args.beta, residual[0], values[2 * i]);
+      values[2 * i + 1] = multiply_add(args.beta, residual[1], values[2 * i + 1]);
     }
   }
 #pragma unroll UNROLL

@@ -25,7 +25,9 @@ class Simt final : public Family {
   [[nodiscard]] std::string_view name() const override { return "simt"; }
   [[nodiscard]] std::string_view tile_owner() const override { return "a thread"; }
 
-  [[nodiscard]] std::optional<std::string> refusal(const Arch& /*arch*/, const Kind& /*kind*/) const override {
+  [[nodiscard]] std::optional<std::string> refusal(const Arch& arch, const Kind& kind) const override {
+    if (kind.invariant && !mma_family().refusal(arch, kind))
+      return "its bits aren't the tensor cores', so it isn't invariant with them";
     return std::nullopt;
   }
 
@@ -60,6 +62,7 @@ class Simt final : public Family {
                     }},
                    shared_memory_rule(SMEM, task, [=](const Values& v) { return shared_bytes(v, problem.layout); }),
                    splitting_rule(SPLIT_K, task, [](const Values& v) { return v[SPLIT_K]; }),
+                   invariance_rule(SPLIT_K, task),
                    band_rule(BAND, task),
                    unaligned_rule(UNALIGNED, task),
                });

@@ -140,8 +140,10 @@ class BoxWriter {
     for (int across = 0; across < kStrip; across += 16) {
       const Words<4> matrices = load_matrices < SWAP != 0 > (matrices_of(strip, across));
 #pragma unroll
-      for (int i = 0; i < 8; ++i)
-        sums[slab_of(strip)][(first_of(strip) + across) / 2 + i] += args.beta * to_floats(matrices[i / 2])[i % 2];
+      for (int i = 0; i < 8; ++i) {
+        float& value = sums[slab_of(strip)][(first_of(strip) + across) / 2 + i];
+        value = multiply_add(args.beta, to_floats(matrices[i / 2])[i % 2], value);
+      }
     }
   }
 

@@ -83,8 +83,12 @@ Kind kind_of(const gemmtune_problem& problem) {
     blas_rules::refuse("accumulate", problem.accumulate, "0 (f32) or 1 (f16)");
   }
   const Dtype dtype = dtype_of("dtype", problem.dtype, Dtype::f16);
-  return {blas_layout(problem.trans_a, problem.trans_b), static_cast<Accumulate>(problem.accumulate), dtype,
-          dtype_of("out_dtype", problem.out_dtype, dtype), epilogue_of(problem.epilogue)};
+  return {blas_layout(problem.trans_a, problem.trans_b),
+          static_cast<Accumulate>(problem.accumulate),
+          dtype,
+          dtype_of("out_dtype", problem.out_dtype, dtype),
+          epilogue_of(problem.epilogue),
+          problem.invariant != 0};
 }
 
 /// Still in the caller's order.
@@ -162,6 +166,31 @@ const gemmtune_choice& answer(Catalog& catalog, const gemmtune_problem& problem)
   choice.scratch_bytes = larger(choice.scratch_bytes, Plan(adding.slot->recipe(), call).scratch_bytes());
   kept = {catalog.serial(), problem, pick.slot, choice};
   return kept.choice;
+}
+
+struct Compared {
+  std::uint64_t catalog;
+  gemmtune_problem given;
+  gemmtune_rival rival;
+  Problem problem;
+  Advantage advantage;
+};
+
+/// Kept likewise, since a call that is passed on should cost next to nothing. A server's steps have many problems.
+const Compared& compared(Catalog& catalog, const gemmtune_problem& given, gemmtune_rival rival) {
+  constexpr std::size_t kKept = 1021;
+  thread_local std::vector<Compared> all(kKept);
+  const std::size_t hash = std::hash<std::string_view>{}({reinterpret_cast<const char*>(&given), sizeof given});
+  Compared& kept = all[(hash + static_cast<std::size_t>(rival)) % kKept];
+  if (kept.catalog == catalog.serial() && kept.rival == rival && std::memcmp(&kept.given, &given, sizeof given) == 0)
+    return kept;
+
+  if (rival != GEMMTUNE_CUBLAS && rival != GEMMTUNE_BEST_OF_CUBLASLT) blas_rules::refuse("rival", rival, "0 or 1");
+  const ForkGuard guard;
+  const Problem problem = to_row_major(given.order, example_call(problem_of(given)), true).problem;
+  if (std::min({problem.m, problem.n, problem.k}) == 0)
+    throw std::invalid_argument("a problem with a size of 0 is never timed");
+  return kept = {catalog.serial(), given, rival, problem, catalog.advantage(problem, static_cast<Rival>(rival))};
 }
 
 }  // namespace
@@ -243,6 +272,20 @@ gemmtune_status gemmtune_lookup(gemmtune_handle handle, int arch, const gemmtune
     *choice = answer(catalog_for(engine, arch), question);
     choice->size = size;
   });
+}
+
+gemmtune_status gemmtune_compare(gemmtune_handle handle, const gemmtune_problem* problem, gemmtune_rival rival,
+                                 gemmtune_comparison* comparison) {
+  const gemmtune_status status = guarded([&] {
+    Engine& engine = required(handle, "handle");
+    const std::size_t size = sized(comparison, "comparison").size;
+    const Compared& found = compared(engine.current_catalog(), sized(problem), rival);
+    *comparison = {size, found.advantage.why_not, found.advantage.saved_us};
+    if (found.advantage.why_not == nullptr || !engine.records()) return;
+    const ForkGuard guard;
+    engine.on_multiplied(found.problem);
+  });
+  return status == GEMMTUNE_SUCCESS && comparison->why_not != nullptr ? GEMMTUNE_NOT_FASTER : status;
 }
 
 const char* gemmtune_parameter(const gemmtune_choice* choice, const char* name) {

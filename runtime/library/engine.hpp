@@ -18,6 +18,8 @@ class Engine : public Dispatcher {
 
   /// As `gemmtune_record`.
   void record(const char* path);
+  [[nodiscard]] bool records() const { return records_; }
+  void on_multiplied(const Problem& problem) override;
 
   /// The current GPU's, or the first's if the thread has no context.
   Catalog& current_catalog();
@@ -28,7 +30,6 @@ class Engine : public Dispatcher {
 
  private:
   const Launcher& launcher_for(const Call& call) override;
-  void on_multiplied(const Problem& problem) override;
 
   using Catalogs = std::array<std::atomic<Catalog*>, 256>;
 

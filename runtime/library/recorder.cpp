@@ -66,7 +66,7 @@ struct OpenRecorders {
 
 Recorder::Recorder(const std::string& path) : path_(std::filesystem::absolute(path)) {
   const auto refuse = [&](std::string_view cause) {
-    throw InputError(concat("can't write GEMMTUNE_RECORD's file ", path, ": ", cause));
+    throw InputError(concat("can't write the recording ", path, ": ", cause));
   };
   {
     const LockedFile file(path_);

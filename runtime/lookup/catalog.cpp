@@ -136,6 +136,15 @@ const Launcher& Catalog::any_launcher_for(const Problem& problem) {
   return launcher_for(problem);
 }
 
+Advantage Catalog::advantage(const Problem& problem, Rival rival) {
+  const Advantage found = advantage_on(problem, rival, kernels_of(problem.kind()).points, gpu_);
+  if (problem.invariant) return {nullptr, found.saved_us};
+  const Pick* own = own_winner(problem);
+  const bool can_run = found.why_not != nullptr || (own != nullptr && own->match == Match::exact) ||
+                       (!tuned_.contains(problem) && evidence_for(problem).bracket);
+  return can_run ? found : Advantage{"its kernel can't run here"};
+}
+
 Evidence Catalog::evidence_for(const Problem& problem) {
   const std::vector<TunedPoint>& points = kernels_of(problem.kind()).points;
   std::optional<Bracket> bracket = bracket_of(problem, points);

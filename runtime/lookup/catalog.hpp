@@ -6,7 +6,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "runtime/lookup/nearest.hpp"
+#include "runtime/lookup/advantage.hpp"
 #include "runtime/lookup/slot.hpp"
 #include "support/error.hpp"
 
@@ -66,6 +66,9 @@ class Catalog {
   /// For a call that multiplies nothing, which all kernels of a kind do alike: one that is loaded already, else one
   /// that is stored.
   const Launcher& any_launcher_for(const Problem& problem);
+
+  /// Where it has one, `choose` gives a stored kernel. But an invariant problem always has one.
+  Advantage advantage(const Problem& problem, Rival rival);
 
   /// For a problem that has no winner. It is valid as long as the catalog.
   Evidence evidence_for(const Problem& problem);

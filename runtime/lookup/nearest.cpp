@@ -18,6 +18,7 @@ constexpr double kOtherOutputSize = 1;
 constexpr double kOtherInputs = 0.01;  // fp16 and bf16 take the same instructions
 constexpr double kOtherEpilogue = 0.02;
 constexpr double kOtherGating = 0.5;
+constexpr double kOtherInvariance = 0.5;
 
 constexpr double kReach = 4;
 constexpr std::size_t kMostNeighbours = 4;
@@ -77,7 +78,7 @@ double distance(const Problem& a, const Problem& b) {
   return separation(position_of(a), position_of(b)) + (a.layout == b.layout ? 0 : kOtherLayout) +
          (a.accumulate == b.accumulate ? 0 : kOtherSums) + (a.writes_f32() == b.writes_f32() ? 0 : kOtherOutputSize) +
          (a.dtype == b.dtype ? 0 : kOtherInputs) + (a.epilogue == b.epilogue ? 0 : kOtherEpilogue) +
-         (a.products() == b.products() ? 0 : kOtherGating);
+         (a.invariant == b.invariant ? 0 : kOtherInvariance) + (a.products() == b.products() ? 0 : kOtherGating);
 }
 
 TunedPoint::TunedPoint(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu)

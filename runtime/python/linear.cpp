@@ -49,6 +49,8 @@ void check_types_and_devices(const Layer& layer) {
   };
   check(layer.weight, false);
   if (layer.bias) check(*layer.bias, false);
+  if (layer.up) check(*layer.up, false);
+  if (layer.bias_up) check(*layer.bias_up, false);
   if (layer.residual) check(*layer.residual, true);
 }
 
@@ -65,13 +67,18 @@ std::vector<std::int64_t> shape_of_result(const Layer& layer) {
   if (weight.size() != 2 || weight[1] != x.back())
     refuse("weight has shape ", to_string(weight), ", but for x of shape ", to_string(x), " must have [N, ", x.back(),
            ']');
-  if (layer.gated && weight[0] % 2 != 0)
+  const auto shape_of = [](const std::optional<Tensor>& tensor) { return tensor ? tensor->sizes() : Sizes(); };
+  if (layer.up && (!std::ranges::equal(layer.up->sizes(), weight) ||
+                   !std::ranges::equal(shape_of(layer.bias), shape_of(layer.bias_up))))
+    refuse("up and its bias must have the shapes of gate and its bias");
+  const bool is_stacked = layer.gated && !layer.up;
+  if (is_stacked && weight[0] % 2 != 0)
     refuse("weight has ", weight[0], " rows, but a gated layer needs an even number");
   if (layer.bias && !std::ranges::equal(layer.bias->sizes(), weight.first(1)))
     refuse("bias has shape ", to_string(layer.bias->sizes()), ", but must have [", weight[0],
            "], an element for each row of weight");
   std::vector<std::int64_t> shape(x.begin(), x.end());
-  shape.back() = layer.gated ? weight[0] / 2 : weight[0];
+  shape.back() = is_stacked ? weight[0] / 2 : weight[0];
   if (layer.residual && !broadcasts(layer.residual->sizes(), shape))
     refuse("residual has shape ", to_string(layer.residual->sizes()), ", which doesn't broadcast to the result's ",
            to_string(shape));
@@ -85,6 +92,22 @@ void add_residual(const Tensor& residual, const Tensor& result, gemmtune_argumen
   if (!matrix || matrix->transposed) return result.copy_from(residual);
   arguments.residual = residual.data();
   arguments.residual_ld = matrix->ld;
+}
+
+/// `weight` is how the first lies, and `n` the result's width.
+void add_second_matrix_and_biases(Layer& layer, const Matrix& weight, std::int64_t n, gemmtune_arguments& arguments) {
+  if (layer.up) {
+    const Matrix up = layer.up->make_matrix();
+    if (up.ld != weight.ld || up.transposed != weight.transposed) refuse("up must have the strides of gate");
+    arguments.up = layer.up->data();
+  } else if (layer.gated && layer.x.columns() > 0) {
+    arguments.up = layer.weight.data() + n * (weight.transposed ? 1 : weight.ld) * kInputBytes;
+  }
+  if (!layer.bias) return;
+  layer.bias->make_matrix(false);
+  arguments.bias = layer.bias->data();
+  if (layer.bias_up) layer.bias_up->make_matrix(false);
+  if (layer.gated) arguments.bias_up = layer.bias_up ? layer.bias_up->data() : layer.bias->data() + n * kInputBytes;
 }
 
 /// PyTorch's allocator hands freed memory only to later work on the same stream, so this may go once the call is
@@ -131,16 +154,11 @@ Tensor linear(gemmtune_handle handle, Layer layer) {
                       .with(static_cast<gemmtune_epilogue>(epilogue));
   problem.lda = x.ld;
   problem.ldb = weight.ld;
+  problem.invariant = wants_invariance ? 1 : 0;
 
   Operands arguments(get<void*>(api().current_stream, device), layer.x.data(), layer.weight.data(),
                      result.mutable_data());
-  if (layer.gated && problem.k > 0)
-    arguments.up = layer.weight.data() + n * (weight.transposed ? 1 : weight.ld) * kInputBytes;
-  if (layer.bias) {
-    layer.bias->make_matrix(false);
-    arguments.bias = layer.bias->data();
-    if (layer.gated) arguments.bias_up = layer.bias->data() + n * kInputBytes;
-  }
+  add_second_matrix_and_biases(layer, weight, n, arguments);
   if (layer.residual) add_residual(*layer.residual, result, arguments);
   Scratch scratch{device};
   arguments.allocate_scratch = Scratch::allocate;

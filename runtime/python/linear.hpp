@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include <atomic>
 #include "runtime/python/tensor.hpp"
 
 namespace gemmtune::torch {
@@ -18,7 +19,12 @@ struct Layer {
   std::optional<std::string> activation;
   bool gated;
   std::optional<Tensor> residual;
+  std::optional<Tensor> up;  ///< of a gated layer whose weights, and biases, lie apart rather than stacked
+  std::optional<Tensor> bias_up;
 };
+
+/// For every route, in all threads.
+inline std::atomic<bool> wants_invariance = false;
 
 /// Queues the layer on its device's current stream. Throws std::invalid_argument, naming what is wrong with it.
 Tensor linear(gemmtune_handle handle, Layer layer);

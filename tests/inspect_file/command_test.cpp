@@ -145,6 +145,7 @@ TEST_F(InspectFile, NeedsNoNvccForHostCodeNorForATemplateThatOnlyItLaunches) {
 #include <torch/extension.h>
 template <int kSize> __global__ void k(float* p, int i) { bump<kSize>(p, i); }
 void apply(torch::Tensor x) { constexpr int kHalf = 64; k<2 * kHalf><<<1, 32>>>(x.data_ptr<float>(), 1); }
+void dispatch(torch::Tensor x) { k<size_of<scalar_t>><<<1, 32>>>(nullptr, 1); }
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("apply", &apply); })"));
   const Ran ran = run("k.cu --arch sm_86");
   EXPECT_EQ(ran.exit_code, 1) << ran.err;

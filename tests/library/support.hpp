@@ -53,10 +53,11 @@ inline gemmtune_problem described(const Problem& p) {
           .trans_a = trans_of(p.trans_a()),
           .trans_b = trans_of(p.trans_b()),
           .accumulate = static_cast<gemmtune_accumulate>(p.accumulate),
-          .alignment = field::written(p.aligned),
+          .alignment = field::written("alignment", p.aligned),
           .dtype = GEMMTUNE_F16 + static_cast<int>(p.dtype),
           .out_dtype = GEMMTUNE_F16 + static_cast<int>(p.out_dtype),
-          .epilogue = static_cast<gemmtune_epilogue>(p.epilogue)};
+          .epilogue = static_cast<gemmtune_epilogue>(p.epilogue),
+          .invariant = p.invariant ? 1 : 0};
 }
 
 inline gemmtune_problem described(std::string_view shape) { return described(parse_shape(shape)); }

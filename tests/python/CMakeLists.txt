@@ -4,9 +4,9 @@ if(GEMMTUNE_SANITIZE)
 endif()
 
 add_library(torch_stand_in SHARED stand_in.cpp)
-target_include_directories(torch_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+target_include_directories(torch_stand_in PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 target_compile_features(torch_stand_in PRIVATE cxx_std_20)
-target_link_libraries(torch_stand_in PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(torch_stand_in PRIVATE mock_cublas_13 ${CMAKE_DL_LIBS})
 set_target_properties(torch_stand_in PROPERTIES OUTPUT_NAME torch_cuda)
 
 add_test(NAME python_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR})

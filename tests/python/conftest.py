@@ -16,8 +16,9 @@ if torch.cuda.is_available():
     STAND_IN = None
 else:
     *_, STAND_IN = (ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in os.environ["STAND_INS"].split(":"))
-    from gemmtune import _operators
+    from gemmtune import _backend, _operators
 
+    _backend._DEVICE_TYPE = "cpu"
     _operators._library.impl("linear", _operators._autocast, "AutocastCPU")
 
 

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <numbers>
 
+#include "runtime/preload/cublas.hpp"
+
 namespace {
 
 using std::int64_t;
@@ -65,9 +67,29 @@ extern "C" {
 bool stand_in_calls_library = false;
 const void* stand_in_last_a = nullptr;
 
+/// gemmtune counts as faster up to this M; 0 asks the library.
+std::int64_t stand_in_wins_up_to = 0;
+std::int64_t stand_in_calls = 0;
+
 std::int32_t aoti_torch_device_type_cuda() { return 0; }
 std::int32_t aoti_torch_create_cuda_guard(std::int32_t /*device*/, void** /*guard*/) { return 0; }
 std::int32_t aoti_torch_get_current_cuda_stream(std::int32_t /*device*/, void** /*stream*/) { return 0; }
+
+/// As PyTorch would make it, on matrices that nothing reads.
+int stand_in_call_cublas() {
+  using namespace gemmtune::cublas;  // NOLINT(google-build-using-namespace)
+  std::int64_t handle[3] = {};
+  alignas(16) static const float scalars[2] = {1, 0};
+  return cublasGemmEx(handle, 1, 0, 8, 8, 8, scalars, scalars, kF16, 8, scalars, kF16, 8, scalars + 1, nullptr, kF16, 8,
+                      kComputeF32, -1);
+}
+
+gemmtune_status gemmtune_compare(gemmtune_handle handle, const gemmtune_problem* problem, gemmtune_rival rival,
+                                 gemmtune_comparison* comparison) {
+  if (stand_in_wins_up_to > 0) return problem->m <= stand_in_wins_up_to ? GEMMTUNE_SUCCESS : GEMMTUNE_NOT_FASTER;
+  void* real = dlsym(dlopen("libgemmtune.so.0", RTLD_LAZY | RTLD_NOLOAD), "gemmtune_compare");
+  return reinterpret_cast<decltype(&gemmtune_compare)>(real)(handle, problem, rival, comparison);
+}
 
 gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* problem,
                               const gemmtune_arguments* arguments) {
@@ -77,6 +99,8 @@ gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* pr
       return status;
   }
   stand_in_last_a = arguments->a;
+  ++stand_in_calls;
+  if (problem->order == GEMMTUNE_COL_MAJOR) return GEMMTUNE_SUCCESS;
   for (int64_t i = 0; i < problem->m * problem->n; ++i) compute(*problem, *arguments, i / problem->n, i % problem->n);
   return GEMMTUNE_SUCCESS;
 }

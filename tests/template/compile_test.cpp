@@ -201,6 +201,34 @@ TEST_F(LaunchCheck, ALaunchThatIgnoresAKnobGivesWayToTheUsualGeometry) {
   EXPECT_EQ(launch_of(check_text(before, "C[BM] = 0;", {"BM=16"}, {})).block.y, 16);
 }
 
+TEST_F(LaunchCheck, ALaunchThatIsNoGuideToOtherSizesIsNotFollowed) {
+  const auto grid_for = [&](const std::string& launches) {
+    const Step step = launch_of(check_text("constexpr int BM = 8, BN = 8, TM = 1, TN = 1;\n__global__ void k" +
+                                               std::string(kSignature) + ";\nvoid run(short* p, long m, int n) {\n" +
+                                               launches + "\n}",
+                                           "C[BM] = 0;", {}, {}));
+    return std::tuple(step.block.x, step.grid.x, step.grid.y);
+  };
+  const std::string own = "k<<<dim3(std::ceil(m / 32.0), n / 4), 4>>>(p, p, p, static_cast<int>(m), n, 1);";
+  EXPECT_EQ(grid_for("k<<<1, 1>>>(p, p, p, 1, 1, 1); " + own), std::tuple(4, 8, 128));
+  EXPECT_EQ(grid_for("#if 0\nk<<<dim3(m, n), 1>>>(p, p, p, m, n, 1);\n#endif\n" + own), std::tuple(4, 8, 128));
+  for (const char* unfit :
+       {"k<<<dim3(4, 4), 64>>>(p, p, p, 32, 32, 32);", "dim3 g, b; lay_out(g, b); k<<<g, b>>>(p, p, p, m, n, 1);",
+        "#ifdef WIDE\ndim3 g(m, n);\n#else\ndim3 g(n, m);\n#endif\nk<<<g, 4>>>(p, p, p, m, n, 1);"})
+    EXPECT_EQ(grid_for(unfit), std::tuple(8, 64, 32)) << unfit;
+}
+
+TEST(Parameters, NamesThatAreKnownKeepTheirRolesAndOthersAreNotTakenForSizes) {
+  const auto roles = [](const std::vector<std::string>& names) {
+    std::vector<std::int64_t> types(names.size(), static_cast<int>(ParameterType::integer));
+    std::fill_n(types.begin(), 3, static_cast<int>(ParameterType::to_f16));
+    return Signature(types, names, {}).roles();
+  };
+  EXPECT_EQ(roles({"out", "x", "w", "rows", "columns", "depth"}), "D, A, B, M, N, K");
+  EXPECT_EQ(roles({"C", "A", "W", "M", "K", "N"}), "C, A, B, M, K, N");
+  EXPECT_THAT([&] { roles({"A", "B", "C", "M", "N", "K", "block_k"}); }, Refuses("block_k isn't known"));
+}
+
 TEST_F(LaunchCheck, AGuessThatTheKernelContradictsIsRefusedWithTheFlagToGive) {
   const std::string tiles = "constexpr int BM = 8, BN = 8, TM = 1, TN = 1;";
   EXPECT_THAT([&] { check_text(tiles, "C[threadIdx.x] = 0;", {}, {}); }, Refuses("give it with --block"));

@@ -86,6 +86,7 @@ class ScriptedGpu final : public GpuService {
 
     const std::string action = script_.action_for(kernel.image);
     if (action == "fail on " + problem) return {Status::wrong_result, "9 elements are wrong"};
+    if (action == "sum in another order") return {.bits = 1};
     if (action == "hang") hang();
     if (action == "crash") std::raise(SIGKILL);
     if (action == "break the GPU") std::ofstream(folder_ / "broken") << "yes";

@@ -156,7 +156,7 @@ Record comparison_record(const Comparison& comparison) {
   Record record = winner_record(comparison.winner);
   record.add("match", to_string(comparison.match)).add("cublas_us", comparison.cublas_us);
   record.add("cublaslt_us", comparison.best_lt_us).add("vs_cublaslt", comparison.ratio_to(comparison.best_lt_us));
-  if (const std::optional<Rival>& rival = comparison.rival) {
+  if (const std::optional<OtherChoice>& rival = comparison.rival) {
     record.add("other_us", rival->microseconds).add("vs_other", comparison.ratio_to(rival->microseconds));
     record.add("other_match", to_string(rival->match))
         .add("other_family", rival->config.family)

@@ -12,7 +12,7 @@
 namespace gemmtune {
 
 /// The kernel that another database gives for the same problem.
-struct Rival {
+struct OtherChoice {
   Config config;
   Match match;
   double microseconds;
@@ -24,7 +24,7 @@ struct Comparison {
   Match match;
   std::optional<double> cublas_us;
   std::optional<double> best_lt_us;  ///< cuBLAS's own choice is one of those that a user could pick
-  std::optional<Rival> rival;
+  std::optional<OtherChoice> rival;
   double calls = 1;  ///< in the workload; a point's share of a range's calls needn't be whole
 
   /// Another's time over ours.

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include "support/environment.hpp"
 #include "tuner/results/console.hpp"
+#include "tuner/results/output.hpp"
 #include "tuner/results/output_file.hpp"
 #include "tuner/template/template_search.hpp"
 #include "tuner/workload/model.hpp"
@@ -18,12 +19,13 @@ KindChoice read_types(const WorkloadFlags& line) {
     return name ? std::optional(parse_dtype(*name)) : std::nullopt;
   };
   return {read(line.dtype), read(line.out_dtype),
-          line.epilogue ? std::optional(parse_epilogue(*line.epilogue)) : std::nullopt};
+          line.epilogue ? std::optional(parse_epilogue(*line.epilogue)) : std::nullopt, line.invariant};
 }
 
 std::optional<TemplateFile> read_template_file(const SelectionFlags& line) {
   if (!line.source_template) return std::nullopt;
   if (!line.families.empty()) throw InputError("--family names built-in kernels, so it doesn't go with --template");
+  if (line.invariant) throw InputError("--invariant is for the built-in kernels, so it doesn't go with --template");
   return TemplateFile(*line.source_template, line.include_folders);
 }
 
@@ -56,8 +58,8 @@ std::optional<Database> database_if_present(const CommonFlags& line) {
 Kind read_kind(const WorkloadFlags& line) {
   const KindChoice types = read_types(line);
   const Dtype dtype = types.dtype.value_or(types.out_dtype == Dtype::bf16 ? Dtype::bf16 : Dtype::f16);
-  const Kind kind{parse_layout(line.layout), parse_accumulate(line.accumulate.value_or("f32")), dtype,
-                  types.out_dtype.value_or(dtype), types.epilogue.value_or(Epilogue::none)};
+  const Kind kind{parse_layout(line.layout),       parse_accumulate(line.accumulate.value_or("f32")), dtype,
+                  types.out_dtype.value_or(dtype), types.epilogue.value_or(Epilogue::none),           types.invariant};
   validate(kind);
   return kind;
 }
@@ -132,7 +134,11 @@ std::optional<int> read_shared_limit(const BuildFlags& line) {
 UserTemplate read_template(const BuildFlags& line, Builder& builder, int arch) {
   std::optional<TemplateFile> file = read_template_file(line);
   if (!file) throw InputError("name a file with --template");
-  return {std::move(*file), line.own, parse_knobs(line.sets), builder, arch};
+  UserTemplate source(std::move(*file), line.own, parse_knobs(line.sets), builder, arch);
+  if (const auto& signature = source.signature())
+    log_info(printable(fmt::format("{}({}); {}{}", source.kernel(), signature->roles(), source.origins_text(),
+                                   absence_note(source.absent_headers()))));
+  return source;
 }
 
 Workload read_template_workload(WorkloadFlags line, const std::optional<Signature>& signature) {

@@ -31,6 +31,7 @@ struct WorkloadFlags : CommonFlags {
   std::optional<std::string> dtype;
   std::optional<std::string> out_dtype;
   std::optional<std::string> epilogue;
+  bool invariant = false;
   bool fused = false;
   bool column_major = false;
   bool any_type = false;

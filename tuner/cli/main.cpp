@@ -54,7 +54,7 @@ int run(int argc, char** argv) {
   app.get_formatter()->column_width(32);
   app.require_subcommand(0, 1);
   int exit_code = 0;
-  for (const auto command : {search_command, show_command, lookup_command, bench_command, verify_command,
+  for (const auto command : {search_command, exec_command, show_command, lookup_command, bench_command, verify_command,
                              export_command, shapes_command, merge_command, inspect_command, report_command})
     declare(app, command(), exit_code);
   const std::string commands =

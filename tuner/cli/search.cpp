@@ -96,12 +96,15 @@ void compile_only(const Workload& workload, std::span<const Post> posts, Builder
   log_info(fmt::format("{} kernels are in the cache, of which {} are new", total, builder.cache_misses()));
 }
 
+}  // namespace
+
 int run_search(const SearchFlags& line) {
   if (line.source_template) return run_template_search(line);
   const Clock::time_point started = Clock::now();
   const auto shard = line.shard ? std::optional(parse_shard(*line.shard)) : std::nullopt;
   Workload workload = read_workload(line);
   if (workload.empty()) workload = builtin_workload(read_kind(line));
+  if (line.ranges) workload = with_ranges(workload);
   const std::set<Kind> kinds = general_kinds(workload);
   if (shard) workload = share_of(workload, *shard);
   const auto arch = read_arch(line.arch);
@@ -151,8 +154,6 @@ int run_search(const SearchFlags& line) {
   return std::ranges::all_of(outcomes, [](const Outcome& outcome) { return outcome.winner.has_value(); }) ? 0 : 1;
 }
 
-}  // namespace
-
 Subcommand search_command() {
   Subcommand command{"search", "Find and store the fastest kernel for each shape",
                      "  gemmtune search --shape 4096x4096x4096 --shape 16x4096x4096:nt\n"
@@ -183,6 +184,9 @@ Subcommand search_command() {
                                "Those of its own build, as in '-maxrregcount=64 --use_fast_math'");
   flags.form = Flag::Form::one_value_each;
   flags.needs = "--template";
+  command.flag("--ranges", line.ranges, "Tune a range in place of more than eight values of M for one layer");
+  command.flag("--against-lt", line.against_lt,
+               "Race the best of cuBLASLt too, so that `exec` can take its callers' calls");
   command.option("--strategy", &line.strategy, "guided|exhaustive",
                  "The model's favourites and their neighbours, or all [guided]");
   command.option("--budget", &line.budget, "TIME",

@@ -18,6 +18,7 @@ SearchOptions read_search_limits(const SearchFlags& line) {
   options.strategy = parse_strategy(line.strategy);
   if (line.budget) options.budget = parse_budget(*line.budget);
   options.retune = line.retune;
+  options.against_lt = line.against_lt;
   return options;
 }
 

@@ -13,6 +13,8 @@ struct SearchFlags : BuildFlags {
   bool compile_only = false;
   bool require_gpu = false;
   bool retune = false;
+  bool against_lt = false;
+  bool ranges = false;
 };
 
 /// All but the families and their narrowing.
@@ -33,6 +35,7 @@ void log_shortcuts(const std::vector<Outcome>& outcomes);
 /// `account` goes above the winners, or with JSON to the log.
 void print_winners(const std::vector<Outcome>& outcomes, const std::string& account, bool json);
 
+int run_search(const SearchFlags& line);
 int run_template_search(const SearchFlags& line);
 
 }  // namespace gemmtune

@@ -39,6 +39,7 @@ void Subcommand::takes_shapes(WorkloadFlags& line) {
   option("--epilogue", &line.epilogue, "STEPS",
          "As in bias+gelu: bias; one of relu, gelu, gelu_tanh and silu; gated; residual [what a file says, else none]");
   option("--accumulate", &line.accumulate, "f32|f16", "The type of the sums [f32]");
+  flag("--invariant", line.invariant, "Only kernels that give a row the same bits in any batch");
 }
 
 void Subcommand::takes_device(std::optional<int>& device) {

@@ -59,6 +59,7 @@ class Subcommand {
 
 // Each has a file of its own.
 Subcommand search_command();
+Subcommand exec_command();
 Subcommand show_command();
 Subcommand lookup_command();
 Subcommand bench_command();

@@ -50,6 +50,7 @@ class CudaService final : public GpuService {
     if (!allowed && kernel.image.starts_with("\177ELF") && launcher.local_bytes() > 0) {
       return {Status::local_memory, fmt::format("the driver reports {} bytes of local memory", launcher.local_bytes())};
     }
+    Verdict passed;
     for (const Check& one : checks) {
       Verdict verdict = fixture_for(one).check(launcher, one);
       if (verdict.status == Status::fault) {  // no room for its scratch, which may be the fault of what is kept
@@ -58,8 +59,9 @@ class CudaService final : public GpuService {
         verdict = fixture_for(one).check(launcher, one);
       }
       if (!verdict.ok()) return verdict;
+      passed.bits += verdict.bits;
     }
-    return {};
+    return passed;
   }
 
   RaceSamples race(const Race& race) override {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 
 namespace gemmtune {
@@ -58,6 +59,27 @@ std::string describe(const Findings& findings, const Problem& problem, const Gua
   if (findings.stray == 0) return describe_errors(findings, problem);
   const std::string strays = describe_strays(findings, problem, guards);
   return findings.wrong == 0 ? strays : fmt::format("{}; {}", strays, describe_errors(findings, problem));
+}
+
+/// The first row alone, then a few, then the rest. All but the first so lie elsewhere in their tiles.
+std::vector<Call> slices_of(const Call& call) {
+  const Problem& whole = call.problem;
+  std::vector<Call> slices;
+  for (std::int64_t first = 0; const std::int64_t rows : {std::int64_t{1}, std::int64_t{36}, whole.m}) {
+    if (first >= whole.m) break;
+    const auto moved = [first]<class T>(T* matrix, std::int64_t step, Dtype dtype) {
+      return std::bit_cast<T*>(std::bit_cast<std::intptr_t>(matrix) +
+                               (matrix != nullptr ? first * step * bytes_of(dtype) : 0));
+    };
+    Call& slice = slices.emplace_back(call);
+    slice.problem.m = std::min(rows, whole.m - first);
+    slice.problem.aligned = whole.aligned && first == 0;
+    slice.a = moved(call.a, whole.trans_a() ? 1 : whole.lda, whole.dtype);
+    slice.c = moved(call.c, whole.ldc, whole.out_dtype);
+    slice.inputs.residual = moved(call.inputs.residual, call.inputs.residual_ld, whole.out_dtype);
+    first += rows;
+  }
+  return slices;
 }
 
 }  // namespace
@@ -169,14 +191,15 @@ Verdict Fixture::check(const Launcher& launcher, const Check& check) {
     if (plan.scratch_bytes() > 0) measuring_driver().fill_bytes(scratch, 0xff, plan.scratch_bytes(), device_.stream());
     device_.probe("fill_c", m * ldc + c_.guards.after, c_.data, format_of(problem_.out_dtype), m, n, ldc, c_.guards,
                   (check.beta == 0 && !launcher.recipe().may_always_read_c()) || !call.is_in_place());
-    launcher.launch(plan, scratch, device_.stream());
+    for (const Call& part : check.in_slices ? slices_of(call) : std::vector{call})
+      launcher.launch(Plan(launcher.recipe(), part), scratch, device_.stream());
     const Findings findings = compare(check, -1);
     if (findings.wrong > 0 || findings.stray > 0)
       return wrong(describe(compare(check, static_cast<std::int64_t>(findings.first_wrong)), problem_, c_.guards));
     if (run == 0) first_checksum = findings.checksum;
     if (findings.checksum != first_checksum) return wrong(kUnrepeatable);
   }
-  return {};
+  return {.bits = first_checksum};
 }
 
 }  // namespace gemmtune

@@ -20,8 +20,8 @@ void from_json(const Json& json, Problem& problem) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, gpus, driver, why_none)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory, in_slices)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt, rounds_per_stage,
                                    tie, settle_ms, preheat_ms)

@@ -29,6 +29,7 @@ struct Check {
   int runs = 1;                     ///< which must all give the same bits
   bool guarded = false;             ///< for a user's kernel, which may write anywhere: see GuardPages
   bool allow_local_memory = false;  ///< to show what it costs
+  bool in_slices = false;           ///< as several calls, each with some of the rows
 };
 
 /// How the reason of such a wrong result ends.
@@ -37,6 +38,7 @@ constexpr const char* kUnrepeatable = "two runs gave different bits";
 struct Verdict {
   Status status = Status::ok;
   std::string reason;
+  std::uint64_t bits = 0;  ///< if all is well, a checksum of the results
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
 };

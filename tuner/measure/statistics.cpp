@@ -112,6 +112,8 @@ Contention contention(std::span<const Samples> field, const RaceRules& rules) {
 
 std::vector<std::size_t> still_racing(std::span<const Samples> field, const RaceRules& rules) {
   const auto [left, doubt] = contention(field, rules);
+  if (rules.is_sustained() && left.size() == 1 && field[left.front()].size() == 1)
+    return left;  // one turn is too few to store
   return left.size() < 2 || doubt <= rules.tie ? std::vector<std::size_t>{} : left;
 }
 

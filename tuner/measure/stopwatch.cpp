@@ -1,5 +1,7 @@
 #include "tuner/measure/stopwatch.hpp"
 
+#include <algorithm>
+
 namespace gemmtune {
 
 Stopwatch::Stopwatch(const CudaDevice& device, std::size_t with_clock) : device_(device), with_clock_(with_clock) {
@@ -43,9 +45,11 @@ double unloaded_clock_mhz(const CudaDevice& device) {
   constexpr u64 kIdleNs = 2'000'000;
   const DeviceMemory<u64> unused = allocate<u64>(1);
   const auto idle = [&] { device.probe("watch_clock", 1, unused.get(), kIdleNs); };
-  Stopwatch stopwatch(device, 2);
-  for (int stretch = 0; stretch < 2; ++stretch) stopwatch.time(idle);  // the host queues the second during the first
-  return stopwatch.read().back().clock_mhz;
+  // A pause between a count and its event makes a reading too high, so the lowest is the best.
+  constexpr std::size_t kReadings = 3;
+  Stopwatch stopwatch(device, kReadings);
+  for (std::size_t i = 0; i < kReadings; ++i) stopwatch.time(idle);
+  return std::ranges::min(stopwatch.read(), {}, &Stopwatch::Reading::clock_mhz).clock_mhz;
 }
 
 }  // namespace gemmtune

@@ -57,6 +57,18 @@ Verdict Supervisor::check(const Kernel& kernel, const std::vector<Check>& checks
   return attempt([&] { return gpu_.check(kernel, checks); }, std::ranges::all_of(checks, &Check::guarded));
 }
 
+Verdict Supervisor::check_invariance(const Kernel& kernel, const Problem& problem, const Kernel& general) {
+  std::vector<Check> checks = entry_checks(problem);
+  Verdict own = check(kernel, checks);
+  if (!own.ok()) return own;
+  for (Check& one : checks) one.in_slices = true;
+  const Verdict wanted = check(general, checks);
+  if (!wanted.ok()) throw Error("invariance can't be checked, since the general kernel fails: " + wanted.reason);
+  if (own.bits == wanted.bits) return own;
+  return {Status::wrong_result,
+          fmt::format("on {}: its rows have other bits than in other batches", to_string(problem))};
+}
+
 bool Supervisor::gpu_is_shared(Seconds stands_for) {
   if (Clock::now() - seen_idle_ < stands_for) return false;
   const bool shared = gpu_.is_shared();

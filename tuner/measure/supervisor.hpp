@@ -30,6 +30,10 @@ class Supervisor {
   Supervisor(RemoteGpu& gpu, Gpu card, int device, std::string probes, Kernel known_good);
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks);
+
+  /// The kernel must give the bits that `general` does with the rows in other batches. So all that pass agree.
+  Verdict check_invariance(const Kernel& kernel, const Problem& problem, const Kernel& general);
+
   RaceResult race(const Race& race) { return race_survivors(race, std::vector<Measurement>(race.kernels.size())); }
 
   /// Those of the kernels that fail their entry checks get that verdict, and the others race: in fewer, sustained

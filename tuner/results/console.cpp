@@ -30,12 +30,13 @@ class Console {
 
   void show_bar(std::string bar) {
     const std::scoped_lock lock(mutex_);
-    if (bar == bar_ || isatty(STDERR_FILENO) == 0 || !logger_.should_log(spdlog::level::info)) return;
+    if (bar == bar_ || isatty(STDERR_FILENO) == 0 || is_quiet()) return;
     bar_ = std::move(bar);
     draw(bar_);
   }
 
   void set_level(spdlog::level::level_enum level) { logger_.set_level(level); }
+  [[nodiscard]] bool is_quiet() const { return !logger_.should_log(spdlog::level::info); }
 
  private:
   static void draw(const std::string& line) { std::fputs(("\r" + line + "\033[K").c_str(), stderr); }
@@ -58,6 +59,7 @@ std::size_t terminal_columns() {
 }  // namespace
 
 void set_quiet(bool quiet) { console().set_level(quiet ? spdlog::level::warn : spdlog::level::info); }
+bool is_quiet() { return console().is_quiet(); }
 void log_info(std::string_view message) { console().log(spdlog::level::info, message); }
 void log_warning(std::string_view message) { console().log(spdlog::level::warn, message); }
 void log_error(std::string_view message) { console().log(spdlog::level::err, message); }

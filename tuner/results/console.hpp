@@ -8,6 +8,7 @@
 namespace gemmtune {
 
 void set_quiet(bool quiet);
+bool is_quiet();
 
 void log_info(std::string_view message);
 void log_warning(std::string_view message);

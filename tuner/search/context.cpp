@@ -16,6 +16,9 @@ void apply(const Verdict& verdict, const std::optional<Timing>& timing, Trial& t
 
 bool SearchContext::passes(CompiledCandidate& built, const std::vector<Check>& checks) const {
   Verdict verdict = measures() ? supervisor->check(built.kernel, checks) : Verdict{};
+  if (const Problem& problem = checks.front().problem; measures() && verdict.ok() && problem.invariant)
+    verdict =
+        supervisor->check_invariance(built.kernel, problem, builder.build_general(gpu, problem.kind()).get().kernel);
   built.trial.driver = driver;
   // Passing today doesn't clear it: it may be wrong only now and then, or on another problem.
   if (const auto known = database.known_wrong_result(key_of(checks.front().problem), built.trial);
@@ -34,6 +37,11 @@ std::optional<Timing> SearchContext::race(const Problem& problem, std::vector<Co
   const bool is_final = rules.with_cublas;
   const bool began_shared = is_final && supervisor->gpu_is_shared();
   RaceResult result = supervisor->race(request);
+  for (Measurement& measurement : result.measurements) {
+    std::optional<Timing>& own = measurement.timing;
+    if (own && result.cublas_lt && result.cublas_lt->microseconds > own->least_lead() * own->microseconds)
+      own->method += kAheadOfLt;
+  }
   if (began_shared || supervisor->gpu_is_shared(Seconds(is_final ? 0 : 1))) {
     for (Measurement& measurement : result.measurements) {
       if (measurement.timing) measurement.timing->method += kOnSharedGpu;

@@ -51,7 +51,8 @@ struct SearchContext {
   /// A candidate that fails gets the verdict. Without a GPU, only one that is known to be wrong does.
   bool passes(CompiledCandidate& built, const std::vector<Check>& checks) const;
 
-  /// Gives each candidate its time or its failure. Returns cuBLAS's time.
+  /// Gives each candidate its time or its failure. Returns cuBLAS's time. Where the best of cuBLASLt races too,
+  /// the times of those that beat it say so.
   std::optional<Timing> race(const Problem& problem, std::vector<CompiledCandidate>& candidates,
                              const RaceRules& rules) const;
 

@@ -20,6 +20,7 @@ struct SearchOptions {
   Strategy strategy = Strategy::guided;
   std::optional<Seconds> budget;
   bool retune = false;
+  bool against_lt = false;                              ///< finals have the best of cuBLASLt too
   std::function<Clock::time_point()> now = Clock::now;  ///< the clock that the budget goes by
 };
 

@@ -119,7 +119,9 @@ Decision ProblemSearch::finish() {
     return context_.source_template.empty() ? store_estimate(context_, problem_, leaders_.front()) : Decision{};
   test_for_limit(leaders_.front());  // the first candidate may have been too slow to get there
   const double effort = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
-  Decision decision = run_final(context_, problem_, leaders_, final_format(at_power_limit_, effort), funnel_);
+  FinalFormat format = final_format(at_power_limit_, effort);
+  format.rules.with_cublas_lt = context_.options.against_lt;
+  Decision decision = run_final(context_, problem_, leaders_, format, funnel_);
   decision.disturbed = decision.disturbed || disturbed_;
   return decision;
 }

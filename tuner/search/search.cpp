@@ -75,7 +75,7 @@ class Search {
         events_(events),
         budget_(options.budget.value_or(Seconds::max()), usable_cores()),
         scope_(scope_of(options, device.gpu, own)),
-        fingerprint_(fingerprint(scope_, device, builder.nvrtc())),
+        fingerprint_(fingerprint(scope_ + (options.against_lt ? "Lt" : ""), device, builder.nvrtc())),
         queue_(workload, options, device.gpu, [this](const Problem& problem) { return finished_winner(problem); }),
         kinds_(own != nullptr ? std::set<Kind>() : general_kinds(workload)) {}
 

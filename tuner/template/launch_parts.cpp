@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/template/definitions.hpp"
@@ -14,6 +15,12 @@ namespace {
 
 // The grid rounds up, which changes nothing where the tiles fit, and suits a kernel that checks its bounds.
 constexpr std::array kGuesses{"", "(BN) / (TN), (BM) / (TM)", "(N + (BN) - 1) / (BN), (M + (BM) - 1) / (BM)", "0"};
+/// What launches use of the standard library, as constant expressions.
+constexpr const char* kConstantMath =
+    "namespace std { using namespace ::std; template <class _T> constexpr _T ceil(_T x) { const _T whole = (long "
+    "long)x; return whole + (whole < x); } "
+    "constexpr float ceilf(float x) { return ceil(x); } } using std::ceil, std::ceilf; ";
+
 constexpr std::array kTypes{"", "dim3", "dim3", "long long"};
 
 /// Without brackets around it all, in which C++ would take `(16, 8)` for 8.
@@ -68,9 +75,33 @@ LaunchParts::LaunchParts(const TemplateFile& file, const TemplateFlags& flags, c
     const auto has_it = [&](std::string_view text) { return is_template_parameter(tokenize(text), knob.name); };
     if (std::ranges::any_of(texts, has_it)) template_parameters_.insert(knob.name);
   }
-  const std::vector<OwnLaunch> launches = launches_in(texts);
-  if (const auto own = std::ranges::find(launches, name_, &OwnLaunch::name); own != launches.end())
-    add_own_ways(*own, texts, knobs);
+  std::vector<OwnLaunch> launches = launches_in(texts);
+  std::erase_if(launches, [this](const OwnLaunch& one) { return one.name != name_; });
+  // A launch for a warm-up or a special case has a grid of its own.
+  const auto usual = std::ranges::find_if(launches, [this](const OwnLaunch& one) {
+    const std::map<std::string, std::string> sizes = sizes_of(one);
+    const std::string body = one.geometry.empty() ? "" : one.body_for(one.geometry[0], sizes);
+    const std::vector<Token> tokens = tokenize(body);
+    return std::ranges::any_of(
+        sizes, [&](const auto& size) { return std::ranges::count(tokens, size.first, &Token::text) > 1; });
+  });
+  if (!launches.empty()) add_own_ways(usual != launches.end() ? *usual : launches.front(), texts, knobs);
+}
+
+/// The launch's own names for the sizes are those that it passes as such.
+std::map<std::string, std::string> LaunchParts::sizes_of(const OwnLaunch& launch) const {
+  constexpr std::array kUsualRoles{"A", "B", "C", "M", "N", "K"};
+  std::vector<std::string> roles = roles_;
+  if (roles.empty()) std::ranges::transform(parameters_, std::back_inserter(roles), role_by_name);
+  if (roles.size() == kUsualRoles.size() && roles_.empty() && std::ranges::count(roles, "M") == 0)
+    roles.assign(kUsualRoles.begin(), kUsualRoles.end());
+  std::map<std::string, std::string> sizes;
+  for (std::size_t i = 0; i < std::min(launch.arguments.size(), roles.size()); ++i) {
+    if (!launch.arguments[i].empty() && (roles[i] == "M" || roles[i] == "N" || roles[i] == "K"))
+      sizes.emplace(launch.arguments[i], "gemmtune_" + roles[i]);
+  }
+  sizes.insert({{"M", "gemmtune_M"}, {"N", "gemmtune_N"}, {"K", "gemmtune_K"}});
+  return sizes;
 }
 
 /// A template gets the names of its own parameters as arguments, unless they are given.
@@ -107,14 +138,8 @@ void LaunchParts::choose_kernel(const TemplateFile& file, const std::optional<st
 
 void LaunchParts::add_own_ways(const OwnLaunch& launch, std::span<const std::string_view> sources,
                                const std::vector<Knob>& knobs) {
-  std::map<std::string, std::string> sizes{{"M", "gemmtune_M"}, {"N", "gemmtune_N"}, {"K", "gemmtune_K"}};
-  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-    const std::string role = i < roles_.size() ? roles_[i] : i < parameters_.size() ? role_by_name(parameters_[i]) : "";
-    if (!launch.arguments[i].empty() && (role == "M" || role == "N" || role == "K")) {
-      sizes[launch.arguments[i]] = "gemmtune_" + role;
-      sizes_.insert(launch.arguments[i]);
-    }
-  }
+  const std::map<std::string, std::string> sizes = sizes_of(launch);
+  for (const auto& [name, value] : sizes) sizes_.insert(name);
   const auto add = [&](Part part, const std::string& function) {
     std::deque<Way>& ways = ways_.at(part);
     if (ways.front().origin == Origin::flag) return;
@@ -146,6 +171,21 @@ bool LaunchParts::give_up_on(Part part) {
   return true;
 }
 
+bool LaunchParts::prefer_guesses() {
+  if (std::exchange(prefers_guesses_, true) || origin(kGrid) != Origin::file) return false;
+  for (const Part part : {kBlock, kGrid}) {
+    if (origin(part) == Origin::file) std::ranges::reverse(ways_.at(part));
+  }
+  return true;
+}
+
+std::string LaunchParts::origins_text() const {
+  constexpr std::array kWords{"from its flag", "from the file's launch", "guessed"};
+  return join(std::array{kBlock, kGrid}, ", ", [&](Part part) {
+    return fmt::format("{} {}", kFlags.at(part).substr(2), kWords.at(static_cast<std::size_t>(origin(part))));
+  });
+}
+
 Names LaunchParts::roots() const {
   Names all;
   for (const std::deque<Way>& ways : ways_) all.insert(ways.front().words.begin(), ways.front().words.end());
@@ -163,8 +203,8 @@ std::string LaunchParts::from_the_file() const {
     // The launch may be in a template itself.
     for (const std::string& knob : template_parameters_)
       text += way.words.contains(knob) ? fmt::format("constexpr auto {} = 0; ", knob) : "";
-    text += fmt::format("{} }} constexpr auto gemmtune_tried_{} = {};\n", way.code, kFlags.at(part).substr(2),
-                        expression(part, dense_problem(4096, 4096, 4096)));
+    text += fmt::format("{}{} }} constexpr auto gemmtune_tried_{} = {};\n", kConstantMath, way.code,
+                        kFlags.at(part).substr(2), expression(part, dense_problem(4096, 4096, 4096)));
     for (const std::string& size : sizes_) text += fmt::format("#pragma pop_macro(\"{}\")\n", size);
   }
   return text;

@@ -40,6 +40,12 @@ class LaunchParts {
   /// Goes on to the part's next way, if it has one.
   bool give_up_on(Part part);
 
+  /// Where the file's grid is no use, the guesses at block and grid come first. Returns false if that changes nothing.
+  bool prefer_guesses();
+
+  /// `block from the file's launch, grid guessed`
+  [[nodiscard]] std::string origins_text() const;
+
   /// The file's names that the present ways need.
   [[nodiscard]] Names roots() const;
 
@@ -59,13 +65,15 @@ class LaunchParts {
   };
 
   void choose_kernel(const TemplateFile& file, const std::optional<std::string>& named);
+  [[nodiscard]] std::map<std::string, std::string> sizes_of(const OwnLaunch& launch) const;
   void add_own_ways(const OwnLaunch& launch, std::span<const std::string_view> sources, const std::vector<Knob>& knobs);
 
   std::string name_;
   std::vector<std::string> parameters_;
   std::vector<std::string> roles_;
-  Names template_parameters_;   ///< that are knobs
-  Names sizes_{"M", "N", "K"};  ///< the names under which the launch knows them
+  Names template_parameters_;  ///< that are knobs
+  bool prefers_guesses_ = false;
+  Names sizes_;  ///< the names under which the launch knows them
   std::array<std::deque<Way>, 4> ways_;
 };
 

@@ -35,6 +35,27 @@ std::vector<Statement> statements_of(Tokens body) {
   return statements;
 }
 
+using Stretches = decltype(OwnLaunch::under_ifs);
+
+bool lies_in(const Stretches& stretches, std::size_t offset) {
+  return std::ranges::any_of(stretches,
+                             [offset](const auto& one) { return one.first <= offset && offset < one.second; });
+}
+
+/// From each #if that starts within the function, and each `#if 0`, to its #endif.
+Stretches conditional_stretches(Tokens tokens, const Declaration& function) {
+  Stretches stretches;
+  std::vector<Tokens> open;
+  for (const Tokens line : directives_of(tokens)) {
+    if (line.size() > 2 && line[1].text.starts_with("if")) open.push_back(line);
+    if (line.size() < 2 || line[1] != "endif" || open.empty()) continue;
+    if (open.back()[0].offset > function.begin || open.back()[2] == "0")
+      stretches.emplace_back(open.back()[0].offset, line[0].offset);
+    open.pop_back();
+  }
+  return stretches;
+}
+
 struct Effect {
   Names declared;
   Names changed;
@@ -68,13 +89,16 @@ Effect effect_of(const Statement& statement) {
 }
 
 /// Those of the statements that `expression` depends on, then its return. The `given` names are known already.
-std::string slice(std::span<const Statement> statements, std::string_view expression, const Names& given) {
+std::string slice(std::span<const Statement> statements, std::string_view expression, const Names& given,
+                  const Stretches& under_ifs = {}) {
   Names needed = words_of(tokenize(expression));
   std::string text = fmt::format("return {};", expression);
   for (const Statement& statement : statements | std::views::reverse) {
     const auto [declared, changed] = effect_of(statement);
     const auto is_needed = [&](const std::string& name) { return needed.contains(name) && !given.contains(name); };
     if (std::ranges::none_of(declared, is_needed) && std::ranges::none_of(changed, is_needed)) continue;
+    if (lies_in(under_ifs, statement.tokens[0].offset))
+      return "static_assert(it_depends_on_an_if_of_the_preprocessor);";
     needed.merge(words_of(statement.tokens));
     for (const std::string& name : declared) needed.erase(name);
     text = fmt::format("{} {}", spelled(statement.tokens.subspan(statement.tokens[0] == "static" ? 1 : 0)), text);
@@ -103,7 +127,10 @@ Tokens kernel_before(Tokens head) {
   return head.subspan(start);
 }
 
+/// `m` in `m`, `sizes.m` or `static_cast<int>(m)`.
 std::string last_word(Tokens tokens) {
+  if (tokens.size() > 2 && tokens.back() == ")" && tokens[tokens.size() - 3] == "(")
+    tokens = tokens.first(tokens.size() - 1);
   return !tokens.empty() && tokens.back().is_word() ? std::string(tokens.back().text) : "";
 }
 
@@ -136,12 +163,17 @@ bool read_instance(Tokens tokens, const Names& kernels, OwnLaunch& launch) {
   return false;
 }
 
+bool mentions_any(Tokens tokens, const Names& names) {
+  return std::ranges::any_of(tokens, [&](const Token& token) { return names.contains(token.text); });
+}
+
 void add_launches(Tokens body, const Names& kernels, OwnLaunch around, std::vector<OwnLaunch>& launches) {
   for (const auto& [tokens, block] : statements_of(body)) {
-    if (std::ranges::any_of(tokens, [&](const Token& token) { return kernels.contains(token.text); })) {
+    if (mentions_any(tokens, kernels)) {
       OwnLaunch launch = around;
       add_launches(block, kernels, around, launches);
-      if (block.empty() && (read_launch(tokens, launch) || read_instance(tokens, kernels, launch)))
+      if (block.empty() && !lies_in(around.under_ifs, tokens[0].offset) &&
+          (read_launch(tokens, launch) || read_instance(tokens, kernels, launch)))
         launches.push_back(std::move(launch));
     }
     around.before.emplace_back(tokens.begin(), tokens.end());
@@ -174,7 +206,7 @@ std::string OwnLaunch::body_for(std::string_view expression, const std::map<std:
     text += fmt::format("constexpr long long {} = {}; ", size, value);
     names.insert(size);
   }
-  return fmt::format("{{ {}{{ {} }} }}", text, slice(statements, expression, names));
+  return fmt::format("{{ {}{{ {} }} }}", text, slice(statements, expression, names, under_ifs));
 }
 
 std::string OwnLaunch::kernel_function(std::string_view function) const {
@@ -188,9 +220,12 @@ std::vector<OwnLaunch> launches_in(std::span<const std::string_view> sources) {
   }
   std::vector<OwnLaunch> launches;
   for (const std::string_view source : sources) {
-    const std::vector<Token> code = code_of(tokenize(source));
+    const std::vector<Token> tokens = tokenize(source);
+    const std::vector<Token> code = code_of(tokens);
     for (const Declaration& one : outline(code)) {
-      if (!one.is_kernel) add_launches(body_of(tokens_of(one, code)), kernels, {.scope = one.scope}, launches);
+      const Tokens body = body_of(tokens_of(one, code));
+      if (!one.is_kernel && mentions_any(body, kernels))
+        add_launches(body, kernels, {.scope = one.scope, .under_ifs = conditional_stretches(tokens, one)}, launches);
     }
   }
   std::ranges::stable_partition(launches, [](const OwnLaunch& one) { return !one.geometry.empty(); });

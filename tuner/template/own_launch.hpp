@@ -18,6 +18,8 @@ struct OwnLaunch {
   std::vector<std::string> geometry;       ///< the grid, the block, and the shared memory if it is given
   std::vector<std::string> arguments;      ///< the last word of each
   std::vector<std::vector<Token>> before;  ///< the statements that lead to it
+  std::vector<std::pair<std::size_t, std::size_t>>
+      under_ifs;  ///< the stretches of its function that an #if may leave out
 
   /// The body of a function that returns `expression` as it is at the launch, with each name in `given` set so.
   [[nodiscard]] std::string body_for(std::string_view expression,

@@ -150,24 +150,30 @@ Signature::Signature(std::span<const std::int64_t> numbers, std::span<const std:
   for (const char* matrix : {"A", "B", "C"}) std::ignore = with_role(matrix);
 }
 
-/// Three pointers whose names don't tell them apart are the inputs in order, and the one that isn't const or else the
-/// last.
+/// Of three pointers, those whose names don't tell take the roles that are left: the output goes to the only one that
+/// isn't const or else to the last, and the inputs to the others in order.
 void Signature::place_matrices() {
-  std::vector<Parameter*> matrices;
-  std::set<Argument> named;
+  if (std::ranges::count_if(parameters_, is_pointer, &Parameter::type) != 3) return;
+  std::vector<Parameter*> unplaced;
+  std::vector<Argument> left{Argument::a, Argument::b, Argument::c};
   for (Parameter& parameter : parameters_) {
-    if (is_pointer(parameter.type)) matrices.push_back(&parameter);
-    if (const auto argument = argument_of(parameter.role); argument && is_pointer(parameter.type))
-      named.insert(*argument);
+    if (is_pointer(parameter.type) && std::erase(left, argument_of(parameter.role)) == 0)
+      unplaced.push_back(&parameter);
   }
-  if (matrices.size() != 3 || named.size() == 3) return;
-  if (std::ranges::count(matrices, false, &Parameter::is_const) == 1)
-    std::ranges::stable_partition(matrices, &Parameter::is_const);
-  for (std::size_t i = 0; i < 3; ++i) matrices[i]->role = kRoles[i].name;
+  if (std::ranges::count(unplaced, false, &Parameter::is_const) == 1 && left.back() == Argument::c)
+    std::ranges::stable_partition(unplaced, &Parameter::is_const);
+  for (std::size_t i = 0; i < unplaced.size(); ++i) unplaced[i]->role = roles_text({&left[i], 1});
 }
 
 /// Likewise three integers are M, N and K, unless a name says otherwise.
 void Signature::place_sizes() {
+  // Beside a K, `block_k` is something else.
+  const std::vector<Parameter> named = parameters_;
+  for (Parameter& parameter : parameters_) {
+    if (parameter.role.size() == 1 && parameter.type == integer && parameter.name.size() > 1 &&
+        std::ranges::count(named, parameter.role, &Parameter::role) > 1)
+      parameter.role.clear();
+  }
   std::vector<Parameter*> sizes;
   for (Parameter& parameter : parameters_) {
     if (parameter.type == integer && !parameter.role.starts_with("ld")) sizes.push_back(&parameter);
@@ -196,6 +202,8 @@ const Signature::Parameter& Signature::with_role(std::string_view role) const {
         fmt::format("none of the kernel's parameters is the matrix {}; say what each one is with --arguments", role));
   return *found;
 }
+
+std::string Signature::roles() const { return join(parameters_, ", ", &Parameter::role); }
 
 std::optional<Dtype> Signature::dtype() const {
   const ParameterType type = with_role("A").type;

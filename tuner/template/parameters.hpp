@@ -36,6 +36,9 @@ class Signature {
   Signature(std::span<const std::int64_t> numbers, std::span<const std::string> names,
             std::span<const std::string> roles);
 
+  /// `M, N, K, A, B, C`
+  [[nodiscard]] std::string roles() const;
+
   /// Those that its pointers name.
   [[nodiscard]] std::optional<Dtype> dtype() const;
   [[nodiscard]] std::optional<Dtype> out_dtype() const;

@@ -27,15 +27,16 @@ std::vector<std::int64_t> numbers_in(std::string_view symbol) {
   return numbers;
 }
 
-/// The part of the launch that the compiler's first error is in, failed assertions aside.
-std::optional<Part> part_at_fault(std::string_view log) {
+/// The part of the launch that the compiler's first error is in, failed assertions aside, and what that error says.
+std::optional<std::pair<Part, std::string>> part_at_fault(std::string_view log) {
   for (const std::string_view line : split(log, '\n')) {
-    if (line.starts_with(' ') || line.find(" error") == std::string_view::npos ||
+    const std::size_t error = line.find(" error");
+    if (line.starts_with(' ') || error == std::string_view::npos ||
         line.find("static assertion") != std::string_view::npos)
       continue;
     const auto* flag = std::ranges::find(LaunchParts::kFlags, line.substr(0, line.find('(')));
-    return flag == LaunchParts::kFlags.end() ? std::nullopt
-                                             : std::optional(static_cast<Part>(flag - LaunchParts::kFlags.begin()));
+    if (flag == LaunchParts::kFlags.end()) break;
+    return std::pair(static_cast<Part>(flag - LaunchParts::kFlags.begin()), std::string(line.substr(error + 1)));
   }
   return std::nullopt;
 }
@@ -136,23 +137,40 @@ void UserTemplate::prepare(const Nvrtc& nvrtc) {
 
 /// Returns false if it has given up on a way to some part, and is to try again.
 bool UserTemplate::try_launch(const std::vector<Setting>& settings, Builder& builder, int arch) {
-  const Problem usual = dense_problem(4096, 4096, 4096);
-  CompileJob probe = job(settings, arch, {&usual, 1});
+  constexpr std::array kProbed{dense_problem(4096, 4096, 4096), dense_problem(65536, 4096, 4096),
+                               dense_problem(4096, 65536, 4096)};
+  CompileJob probe = job(settings, arch, kProbed);
   probe.target.replace(0, probe.target.find('_'), "compute");
   const Compiled compiled = builder.compile(probe).get().compiled;
   if (compiled.image.empty()) {
-    const std::optional<Part> part = part_at_fault(compiled.log);
-    return !part || !launch_.give_up_on(*part);
+    const auto fault = part_at_fault(compiled.log);
+    return !fault || !works_around(fault->first, fault->second);
   }
+  // A launch for one size is of use only if nothing else is: its blocks may be persistent.
+  const LaunchShape shape = launch_shape(compiled, 0);
+  if ((shape.grid == launch_shape(compiled, 1).grid || shape.grid == launch_shape(compiled, 2).grid) &&
+      launch_.prefer_guesses())
+    return false;
   signature_ = signature_in(compiled);
   for (const Part part : {Part::kBlock, Part::kGrid, Part::kSmem}) {
-    const auto trouble = contradiction(part, launch_shape(compiled, 0), compiled.image);
+    const auto trouble = contradiction(part, shape, compiled.image);
     if (!trouble || launch_.origin(part) != LaunchParts::Origin::guess) continue;
     if (!launch_.give_up_on(part)) throw InputError(*trouble);
     signature_.reset();
     return false;
   }
   return true;
+}
+
+/// Where the file's own launch was no use either, that is the obstacle to name.
+bool UserTemplate::works_around(Part part, const std::string& error) {
+  const bool was_own = launch_.origin(part) == LaunchParts::Origin::file;
+  if (was_own) obstacles_[part] = error;
+  if (was_own && part == Part::kGrid && launch_.prefer_guesses()) return true;
+  if (launch_.give_up_on(part)) return true;
+  if (!obstacles_.contains(part) || error.find("division by zero") != std::string::npos) return false;
+  throw InputError(fmt::format("the file's own launch gives no constant for {0} ({1}); give {0}",
+                               LaunchParts::kFlags.at(part), obstacles_.at(part)));
 }
 
 Signature UserTemplate::signature_in(const Compiled& compiled) const {

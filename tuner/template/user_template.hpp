@@ -28,6 +28,7 @@ class UserTemplate {
   [[nodiscard]] const std::vector<Knob>& knobs() const { return knobs_; }
 
   [[nodiscard]] std::string_view kernel() const { return launch_.kernel_name(); }
+  [[nodiscard]] std::string origins_text() const { return launch_.origins_text(); }
   [[nodiscard]] const Names& absent_headers() const { return code_.absent; }
 
   /// Empty if none of the configs that were tried compiles.
@@ -46,6 +47,7 @@ class UserTemplate {
  private:
   void prepare(const Nvrtc& nvrtc);
   bool try_launch(const std::vector<Setting>& settings, Builder& builder, int arch);
+  bool works_around(LaunchParts::Part part, const std::string& error);
   void require_effect(const Knob& knob) const;
 
   TemplateFile file_;
@@ -55,6 +57,7 @@ class UserTemplate {
   DeviceCode code_;                  ///< with the file's own launch at its end
   std::vector<Setting> own_values_;  ///< that the kernel gives to names in the expressions
   UserOptions options_;
+  std::map<LaunchParts::Part, std::string> obstacles_;  ///< in the file's own launch
   std::optional<Signature> signature_;
 };
 

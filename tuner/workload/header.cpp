@@ -128,6 +128,7 @@ LoggedCall Header::read(const Row& row) const {
   problem.accumulate = matrices.fp16_sums ? Accumulate::f16 : options_.defaults.accumulate;
   if (const std::string_view sums = text(row, "accumulate"); !sums.empty()) problem.accumulate = parse_accumulate(sums);
   if (!options_.types.epilogue) problem.epilogue = epilogue(row);
+  problem.invariant = says_yes(text(row, "invariant"));
   problem = with_unused_strides_raised(problem);
   check_strides(problem, exchanged);
   if (!stated_order && !is_recording_ && suit_other_order(strides, problem)) {

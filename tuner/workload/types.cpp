@@ -39,6 +39,7 @@ Kind KindChoice::applied_to(Kind kind) const {
   kind.dtype = dtype.value_or(kind.dtype);
   kind.out_dtype = out_dtype.value_or(kind.out_dtype == Dtype::f32 ? Dtype::f32 : kind.dtype);
   if (kind.out_dtype != before.out_dtype && kind.out_dtype != Dtype::f16) kind.accumulate = Accumulate::f32;
+  kind.invariant = kind.invariant || invariant;
   return kind;
 }
 

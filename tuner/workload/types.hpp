@@ -33,11 +33,12 @@ class NamedTypes {
   std::string other_;
 };
 
-/// `--dtype`, `--out-dtype` and `--epilogue`.
+/// `--dtype`, `--out-dtype`, `--epilogue` and `--invariant`.
 struct KindChoice {
   std::optional<Dtype> dtype;
   std::optional<Dtype> out_dtype;
   std::optional<Epilogue> epilogue;
+  bool invariant = false;
 
   // Both take a kind with the whole epilogue of its problem, residual and all.
 
@@ -46,7 +47,7 @@ struct KindChoice {
 
   [[nodiscard]] bool admits(const Kind& kind) const {
     return dtype.value_or(kind.dtype) == kind.dtype && out_dtype.value_or(kind.out_dtype) == kind.out_dtype &&
-           epilogue.value_or(kind.epilogue) == kind.epilogue;
+           epilogue.value_or(kind.epilogue) == kind.epilogue && (!invariant || kind.invariant);
   }
 };
 

@@ -64,6 +64,24 @@ Workload merge_repeats(const Workload& workload) {
   return std::move(tally).take();
 }
 
+Workload with_ranges(const Workload& workload) {
+  constexpr std::size_t kMostSingles = 8;
+  std::map<Problem, std::vector<const WorkloadEntry*>> layers;
+  for (const WorkloadEntry& entry : workload) layers[entry.at(0)].push_back(&entry);
+  Workload ranged = workload;
+  for (WorkloadEntry& entry : ranged) {
+    const std::vector<const WorkloadEntry*>& kin = layers.at(entry.at(0));
+    if (kin.size() <= kMostSingles) continue;
+    std::int64_t first = entry.problem.m;
+    for (const WorkloadEntry* one : kin) {
+      first = std::min(first, one->is_range() ? one->first_m : one->problem.m);
+      if (one->problem.m > entry.problem.m) entry.problem = one->problem;
+    }
+    entry.start_at(first);
+  }
+  return merge_repeats(ranged);
+}
+
 Workload builtin_workload(const Kind& kind) {
   return {
       {parse_shape("4096x4096x4096:nn", kind), "square", ""},

@@ -72,6 +72,9 @@ class Tally {
 /// up.
 Workload merge_repeats(const Workload& workload);
 
+/// Where more than eight problems differ only in M, as a server's do, one range takes their place and their counts.
+Workload with_ranges(const Workload& workload);
+
 /// What `search` tunes when it is given no shape: a large square, and a language model's prefill and decode.
 Workload builtin_workload(const Kind& kind);
 

@@ -25,7 +25,8 @@ enum {
   GEMMTUNE_NO_KERNEL = 4,     /* none is stored that can run here, and none can be compiled */
   GEMMTUNE_OUT_OF_MEMORY = 5, /* on the host or the GPU */
   GEMMTUNE_CUDA_ERROR = 6,
-  GEMMTUNE_INTERNAL_ERROR = 7
+  GEMMTUNE_INTERNAL_ERROR = 7,
+  GEMMTUNE_NOT_FASTER = 8 /* from gemmtune_compare alone, and no error */
 };
 
 /* CBLAS's values. */
@@ -111,6 +112,8 @@ typedef struct gemmtune_problem {
   gemmtune_dtype dtype;     /* of A and B, fp16 or bf16; 0: fp16 */
   gemmtune_dtype out_dtype; /* of C, that type or fp32; 0: that type */
   gemmtune_epilogue epilogue;
+  int64_t
+      invariant; /* nonzero: a row-major C's row has the same bits whatever M is and wherever it lies, tuned or not */
 } gemmtune_problem;
 
 typedef struct gemmtune_arguments {
@@ -168,6 +171,22 @@ typedef struct gemmtune_choice {
 /* What gemmtune_gemm would run, with `arch` 0 on the current GPU. Any other (86 for sm_86) needs no GPU or driver. */
 GEMMTUNE_API gemmtune_status gemmtune_lookup(gemmtune_handle handle, int arch, const gemmtune_problem* problem,
                                              gemmtune_choice* choice);
+
+typedef int gemmtune_rival;
+enum { GEMMTUNE_CUBLAS = 0, GEMMTUNE_BEST_OF_CUBLASLT = 1 };
+
+typedef struct gemmtune_comparison {
+  size_t size;
+  const char* why_not; /* a few words that stay valid; NULL on success */
+  double saved_us;     /* in one call, by the stored ratio */
+} gemmtune_comparison;
+
+/* Succeeds if gemmtune_gemm was measured, on the current GPU, to beat the rival by more than the noise: on this
+ * problem, or on both sides of it in a tuned range. Such a call never compiles. Otherwise it gives GEMMTUNE_NOT_FASTER,
+ * and a recording notes the problem. Put GEMMTUNE_RESIDUAL in the epilogue if beta isn't 0.
+ * An invariant problem always succeeds, since no rival keeps that promise; its call may compile. */
+GEMMTUNE_API gemmtune_status gemmtune_compare(gemmtune_handle handle, const gemmtune_problem* problem,
+                                              gemmtune_rival rival, gemmtune_comparison* comparison);
 
 /* The value of a parameter, such as "128" for "BM" or "swizzle" for "SMEM"; NULL if the family has none so named. */
 GEMMTUNE_API const char* gemmtune_parameter(const gemmtune_choice* choice, const char* name);

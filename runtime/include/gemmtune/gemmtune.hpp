@@ -24,7 +24,7 @@ struct Shape : gemmtune_problem {
   Shape(std::int64_t rows, std::int64_t columns, std::int64_t depth, gemmtune_trans op_a = GEMMTUNE_NO_TRANS,
         gemmtune_trans op_b = GEMMTUNE_NO_TRANS)
       : gemmtune_problem{sizeof(gemmtune_problem), rows, columns, depth, 0, 0, 0, GEMMTUNE_ROW_MAJOR, op_a, op_b,
-                         GEMMTUNE_ACCUMULATE_F32,  0,    0,       0,     0} {}
+                         GEMMTUNE_ACCUMULATE_F32,  0,    0,       0,     0, 0} {}
 
   /// The same with A and B of type `input`, and C of type `output` if that is another.
   [[nodiscard]] Shape of(gemmtune_dtype input, gemmtune_dtype output = 0) const {
@@ -102,6 +102,14 @@ class Handle {
     choice.size = sizeof(gemmtune_choice);
     check(gemmtune_lookup(get(), arch, &problem, &choice));
     return choice;
+  }
+
+  /// Whether `gemm` was measured to beat the rival, as `gemmtune_compare` tells.
+  [[nodiscard]] bool beats(const gemmtune_problem& problem, gemmtune_rival rival = GEMMTUNE_CUBLAS) const {
+    gemmtune_comparison comparison{sizeof comparison, nullptr, 0};
+    const gemmtune_status status = gemmtune_compare(get(), &problem, rival, &comparison);
+    if (status != GEMMTUNE_NOT_FASTER) check(status);
+    return status == GEMMTUNE_SUCCESS;
   }
 
  private:

@@ -7,10 +7,11 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NoReturn
 
-__all__ = ["linear", "matmul", "tuning"]
+__all__ = ["disable", "enable", "linear", "matmul", "set_invariant", "tuning"]
 
 if TYPE_CHECKING or find_spec("torch"):
     from ._functions import linear, matmul
+    from ._takeover import disable, enable, set_invariant
     from ._tuning import tuning
 else:
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
@@ -40,3 +41,28 @@ def take_devices() -> list[int]:
     """Those that were used since it was last asked."""
     bits = _library.gemmtune_torch_take_devices()
     return [index for index in range(bits.bit_length()) if bits >> index & 1]
+
+
+def take_over_cublas(on: bool) -> None:
+    """PyTorch's calls of cuBLAS go through gemmtune, or no longer do."""
+    _call("enable" if on else "disable")
+
+
+def set_invariant(on: bool) -> None:
+    """For later calls by every route."""
+    _library.gemmtune_torch_set_invariant(ctypes.c_bool(on))
+
+
+_STEPS = {"bias": 1, "relu": 2, "gelu": 4, "gelu_tanh": 8, "silu": 16, "gated": 32, "residual": 64}
+_DTYPES = {torch.float16: 1, torch.bfloat16: 2}
+_library.gemmtune_torch_compare.restype = ctypes.c_char_p
+_library.gemmtune_torch_compare.argtypes = [*3 * [ctypes.c_int64], ctypes.c_int, ctypes.c_int64, ctypes.c_void_p]
+
+
+def is_faster(m: int, n: int, k: int, dtype: torch.dtype, steps: Iterable[str]) -> bool:
+    """Whether gemmtune was measured to beat cuBLAS on that layer, on the current device. A recording notes it if not."""
+    answer = ctypes.c_bool()
+    epilogue = sum(_STEPS[step] for step in steps)
+    if failure := _library.gemmtune_torch_compare(m, n, k, _DTYPES[dtype], epilogue, ctypes.byref(answer)):
+        raise RuntimeError(os.fsdecode(failure))
+    return answer.value

@@ -13,10 +13,13 @@ from . import _native
 
 _SCHEMA = "(Tensor x, Tensor weight, Tensor? bias=None, str? activation=None, bool gated=False, Tensor? residual=None) -> Tensor"
 
+# For the compile backend: two weights that lie apart, and no gradients.
+_GATED_SCHEMA = "(Tensor x, Tensor gate, Tensor up, Tensor? bias, Tensor? bias_up, str? activation) -> Tensor"
+
 _library = torch.library.Library("gemmtune", "DEF")
 
 # Each activation, and its input's gradient given its output's gradient and its input.
-_ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
+ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
     "relu": (functional.relu, partial(torch.ops.aten.threshold_backward, threshold=0)),
     "gelu": (functional.gelu, torch.ops.aten.gelu_backward),
     "gelu_tanh": (
@@ -38,7 +41,7 @@ def _fake(
     """The kernel checks the rest when it runs."""
     torch._check(x.dim() > 0 and weight.dim() == 2, lambda: "weight must have two dimensions, and x at least one")
     torch._check(x.shape[-1] == weight.shape[1], lambda: "the last dimensions of x and weight must be equal")
-    torch._check_value(activation in (None, *_ACTIVATIONS), lambda: f"activation must be one of {list(_ACTIVATIONS)}")
+    torch._check_value(activation in (None, *ACTIVATIONS), lambda: f"activation must be one of {list(ACTIVATIONS)}")
     width = weight.shape[0] // 2 if gated else weight.shape[0]
     return x.new_empty((*x.shape[:-1], width), dtype=(x if residual is None else residual).dtype)
 
@@ -72,7 +75,7 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 def _through_activation(grad: Tensor, z: Tensor, activation: str, gated: bool) -> Tensor:
     """The gradient of z, the product with its bias."""
-    function, backward = _ACTIVATIONS[activation]
+    function, backward = ACTIVATIONS[activation]
     if not gated:
         return backward(grad, z)
     gate, up = z.chunk(2, dim=-1)
@@ -108,8 +111,11 @@ def _gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 
 _library.define("linear" + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
+_library.define("gated_linear" + _GATED_SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
 _native.implement_linear()
 linear: Callable[..., Tensor] = torch.ops.gemmtune.linear.default
 torch.library.register_fake("gemmtune::linear", _fake, lib=_library)
+gated_linear: Callable[..., Tensor] = torch.ops.gemmtune.gated_linear.default
+torch.library.register_fake("gemmtune::gated_linear", lambda x, gate, *_: _fake(x, gate), lib=_library)
 torch.library.register_autograd("gemmtune::linear", _backward, setup_context=_save, lib=_library)
 _library.impl("linear", _autocast, "AutocastCUDA")

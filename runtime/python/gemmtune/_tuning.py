@@ -13,7 +13,7 @@ from pathlib import Path
 import _gemmtune_program
 import torch
 
-from . import _native
+from . import _backend, _native
 
 _recording = threading.Lock()
 _database: Path | None = None  # that calls are served from; None is the default one
@@ -26,7 +26,8 @@ _SOME_SHAPE_FAILED = 1  # the program's exit status
 def tuning(budget: float | None = None, db: str | os.PathLike[str] | None = None) -> Iterator[None]:
     """Notes the problems that run inside it, tunes them on leaving, and serves the winners from then on.
 
-    Calls count from any thread, eager or compiled, backward passes too. Those that the database has winners for aren't
+    Calls count from any thread: those of gemmtune's functions, of the compile backend, and under `enable` PyTorch's own.
+    More than eight values of M for one layer are tuned as a range. Those that the database has winners for aren't
     tuned again. If the block raises, nothing is tuned. A CUDA graph keeps the kernels that it captured, so capture after.
 
     Args:
@@ -51,9 +52,11 @@ def tuning(budget: float | None = None, db: str | os.PathLike[str] | None = None
             recording = Path(folder, "calls.csv")
             _native.take_devices()
             _native.record(recording)
+            _backend.note_tuning(True)
             try:
                 yield
             finally:
+                _backend.note_tuning(False)
                 _native.record(None)
             _tune(recording, budget, database)
     finally:
@@ -68,12 +71,12 @@ def _serve_from(database: Path | None) -> None:
 
 def _tune(recording: Path, budget: float | None, database: Path | None) -> None:
     """A block in a loop costs nothing once it has met all its problems."""
-    used = _native.take_devices()
+    used = _native.take_devices() or _devices_with_tensors()
     problems = {row.rpartition(",")[0] for row in recording.read_text().splitlines()}  # the last cell is a count
     wanted = {(problem, device, budget, database) for problem in problems for device in used}
-    if wanted <= _tuned:
+    if len(problems) < 2 or wanted <= _tuned:  # the first row is the header
         return
-    options = [f"--shapes={recording}", "--require-gpu"]
+    options = [f"--shapes={recording}", "--require-gpu", "--ranges"]
     options += [] if budget is None else [f"--budget={budget:f}s"]
     options += [] if database is None else [f"--db={database}"]
     statuses = {_search([*options, f"--device={device}"]) for device in _freed(used)}
@@ -85,6 +88,12 @@ def _tune(recording: Path, budget: float | None, database: Path | None) -> None:
         warnings.warn("gemmtune couldn't tune everything; its messages above say why", RuntimeWarning, stacklevel=4)
     else:
         _tuned.update(wanted)
+
+
+def _devices_with_tensors() -> list[int]:
+    """A call that was left to PyTorch doesn't say where it ran."""
+    devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    return [device for device in devices if torch.cuda.memory_reserved(device) > 0] or [0]
 
 
 def _freed(devices: list[int]) -> list[int]:

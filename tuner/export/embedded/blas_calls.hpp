@@ -26,6 +26,7 @@ struct Status : StatusCodes {
 struct Types {
   Dtype dtype = Dtype::f16;  ///< of A and B
   Dtype out_dtype = dtype;   ///< of C: that type, or f32
+  bool invariant = false;
 };
 
 /// Made by the first thread that asks for it. If that fails, the next one tries again.
@@ -120,7 +121,8 @@ class BlasCalls : Dispatcher {
               Accumulate accumulate = Accumulate::f32) noexcept {
     const BlasArguments arguments{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, inputs};
     return guarded([&] {
-      const Kind kind{blas_layout(trans_a, trans_b), accumulate, types.dtype, types.out_dtype, epilogue};
+      const Kind kind{
+          blas_layout(trans_a, trans_b), accumulate, types.dtype, types.out_dtype, epilogue, types.invariant};
       dispatch(stream, order, arguments.call(kind), false);
     });
   }
@@ -135,7 +137,7 @@ class BlasCalls : Dispatcher {
     return guarded([&] {
       prepare_range(stream, kRowMajor,
                     {last_m, n, k, blas_layout(trans_a, trans_b), accumulate, lda, ldb, ldc, aligned, types.dtype,
-                     types.out_dtype, epilogue},
+                     types.out_dtype, epilogue, types.invariant},
                     first_m);
     });
   }

@@ -78,7 +78,8 @@ void warn_of_unused_templates(const UserFile& file, const FileInspection& inspec
   for (const Declaration& one : outline(tokenize(file.text))) {
     if (one.is_kernel && one.is_template && one.has_body && seen.insert(one.name).second)
       log_warning(
-          fmt::format("nothing instantiates {}, so it wasn't inspected; name an instance with --kernel '{}{}<...>'",
+          fmt::format("nothing instantiates {} with constants that could be worked out, so it wasn't inspected; name "
+                      "an instance with --kernel '{}{}<...>'",
                       one.name, one.scope, one.name));
   }
 }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "support/text.hpp"
 #include "tuner/results/console.hpp"
 #include "tuner/results/output.hpp"
 #include "tuner/template/device_code.hpp"
@@ -13,6 +14,8 @@ namespace gemmtune {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kLaunchMark = "gemmtune_launch_";
 
 bool may_have_kernels(const UserFile& file) {
   return file.text.find("__global__") != std::string::npos || !included_names(file.text).empty();
@@ -50,7 +53,12 @@ class Lenient final : public FileCompiler {
     if (mentions("Unresolved extern function")) return !std::exchange(relocatable_, true);
     if (!device_code_only_)
       return device_code_only_ = is_nvrtc() ? mentions("error") : mentions("No such file or directory");
-    return mentions("gemmtune_launch") && std::exchange(instantiates_, false);
+    const std::size_t known = unresolved_.size();
+    for (const std::string_view line : split(log, '\n')) {
+      if (line.starts_with(kLaunchMark) && line.find("error") != std::string_view::npos)
+        unresolved_.emplace(line.substr(0, line.find('(')));
+    }
+    return unresolved_.size() > known;
   }
 
   [[nodiscard]] UserFile adapted(UserFile file) const {
@@ -68,10 +76,10 @@ class Lenient final : public FileCompiler {
     // A template is compiled only for a launch, and those go with the host code.
     std::string instances;
     for (int count = 0; const OwnLaunch& launch : launches_in(texts)) {
-      if (!instantiates_ || launch.kernel.find('<') == std::string::npos) continue;
-      instances += fmt::format("\n#line 1 \"gemmtune_launch\"\n{} auto* gemmtune_instance_{} = gemmtune_launch_{}();",
-                               launch.kernel_function(fmt::format("gemmtune_launch_{}", count)), count, count);
-      ++count;
+      const std::string name = fmt::format("{}{}", kLaunchMark, count++);
+      if (unresolved_.contains(name) || launch.kernel.find('<') == std::string::npos) continue;
+      instances +=
+          fmt::format("\n#line 1 \"{0}\"\n{1} auto* {0}_instance = {0}();", name, launch.kernel_function(name));
     }
     Names roots = words_of(tokenize(instances));
     roots.emplace("gemmtune_instance");
@@ -100,7 +108,7 @@ class Lenient final : public FileCompiler {
   mutable bool has_worked_ = false;
   mutable bool relocatable_ = false;
   mutable bool device_code_only_ = false;
-  mutable bool instantiates_ = true;
+  mutable Names unresolved_;  ///< launches whose template arguments aren't constants
   mutable Names absent_;
 };
 

@@ -59,6 +59,7 @@ inline void prefetch_to_l2(const void* address) {
 }
 
 inline float reciprocal(float value) { return 1 / value; }
+inline float multiply_add(float a, float b, float c) { return static_cast<float>(double{a} * b + c); }
 inline float positive_part(float value) { return value < 0 ? 0 : value; }
 inline float smaller_magnitude(float value, float limit) { return smaller(limit, __builtin_fabsf(value)); }
 

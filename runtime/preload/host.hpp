@@ -1,0 +1,21 @@
+// What calls.cpp needs of the library that it is built into: the preloaded one, or the Python package's.
+#pragma once
+
+#include <gemmtune/gemmtune.h>
+
+namespace gemmtune::drop_in {
+
+/// Whom a caller of cublasLtMatmul would get otherwise.
+gemmtune_rival rival_of_lt_callers();
+
+/// Whether every call that can be is taken, so that a row has the same bits in any batch.
+bool is_invariant();
+
+/// As the library's, on the host's handle. Null, or why not.
+const char* compare(const gemmtune_problem& problem, gemmtune_rival rival, double& saved_us) noexcept;
+const char* run(const gemmtune_problem& problem, const gemmtune_arguments& arguments) noexcept;
+
+/// Of each call. `why_not` is null if it was taken, and else stays valid.
+void note(const char* why_not, double saved_us) noexcept;
+
+}  // namespace gemmtune::drop_in

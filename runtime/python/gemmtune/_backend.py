@@ -1,0 +1,117 @@
+"""torch.compile(model, backend="gemmtune"): Inductor, once gemmtune has taken the layers on which it is faster."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import GraphModule, Node
+from torch.nn import functional
+
+from . import _native, _operators
+from ._layers import Layer, example, layers_in
+
+_DEVICE_TYPE = "cuda"
+_ROWS_TO_TRY = [2**power for power in range(16)]
+
+_PRODUCTS = ("linear", "matmul", "mm", "addmm", "bmm", "baddbmm", "einsum")
+
+_is_tuning = False
+_is_invariant = False
+_has_compiled = False
+
+
+def backend(graph: GraphModule, inputs: Sequence[Any], **options: Any) -> Any:
+    """It takes Inductor's `mode` and `options`. The graph that Inductor gets, and so its cache key, shows the winners."""
+    global _has_compiled
+    _has_compiled = True
+    for layer in reversed(layers_in(graph.graph, _DEVICE_TYPE)):  # so that no layer names a node that has gone
+        if operator := _operator_for(layer):
+            _replace(layer, operator)
+    if _is_invariant:
+        _warn_of_products_left(graph)
+    graph.recompile()
+    inductor = torch._TorchCompileInductorWrapper(options.get("mode"), options.get("options"), None)
+    return inductor(graph, inputs)
+
+
+def note_tuning(under_way: bool) -> None:
+    global _is_tuning
+    _is_tuning = under_way
+    _forget_graphs()
+
+
+def note_invariance(on: bool) -> None:
+    global _is_invariant
+    if on != _is_invariant:
+        _forget_graphs()
+    _is_invariant = on
+
+
+def _forget_graphs() -> None:
+    """Those that were compiled before hold the choices of another time, and note no problems."""
+    global _has_compiled
+    if _has_compiled:
+        torch._dynamo.reset_code_caches()
+    _has_compiled = False
+
+
+def _warn_of_products_left(graph: GraphModule) -> None:
+    calls = (node for node in graph.graph.nodes if node.op in ("call_function", "call_method"))
+    if left := sorted({getattr(node.target, "__name__", node.target) for node in calls} & set(_PRODUCTS)):
+        message = f"gemmtune's backend leaves {', '.join(left)} to Inductor; only under enable() can that be invariant"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def _is_faster(rows: int, weight: Tensor, steps: Sequence[str]) -> bool:
+    with torch.cuda.device(weight.device.index if weight.is_cuda else -1):
+        return _native.is_faster(rows, weight.shape[0], weight.shape[1], weight.dtype, steps)
+
+
+def _operator_for(layer: Layer) -> Callable[..., Tensor] | None:
+    """None leaves the layer to Inductor, and to its fusions."""
+    x, weight = example(layer.x), example(layer.weight)
+    assert x is not None and weight is not None
+    rows = math.prod(x.shape[:-1])
+    if isinstance(rows, int):
+        return _fused if _is_faster(rows, weight, layer.steps) else None
+    if _is_tuning or any(_is_faster(tried, weight, layer.steps) for tried in _ROWS_TO_TRY) or _is_faster(rows.node.hint or 1, weight, layer.steps):
+        return _whichever_is_faster_op
+    return None
+
+
+def _replace(layer: Layer, operator: Callable[..., Tensor]) -> None:
+    graph = layer.result.graph
+    up: tuple[Node | None, ...] = (layer.up.weight, layer.up.bias) if layer.up else (None, None)
+    with graph.inserting_after(layer.result):
+        fused = graph.call_function(operator, (layer.x, layer.weight, layer.bias, layer.activation, *up, layer.residual))
+    fused.meta.update(layer.result.meta)
+    layer.result.replace_all_uses_with(fused)
+    for node in reversed(layer.nodes):
+        graph.erase_node(node)
+
+
+def _fused(x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, up: Tensor | None, bias_up: Tensor | None, residual: Tensor | None) -> Tensor:
+    if up is not None:
+        return _operators.gated_linear(x, weight, up, bias, bias_up, activation)
+    return _operators.linear(x, weight, bias, activation, False, residual)
+
+
+def _whichever_is_faster(x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, up: Tensor | None, bias_up: Tensor | None, residual: Tensor | None) -> Tensor:
+    """For a number of rows that is known only at run time."""
+    named = {"bias": bias, activation or "": activation, "gated": up, "residual": residual}
+    if _is_faster(math.prod(x.shape[:-1]), weight, [step for step, given in named.items() if given is not None]):
+        return _fused(x, weight, bias, activation, up, bias_up, residual)
+    y = functional.linear(x, weight, bias)
+    if activation is not None:
+        y = _operators.ACTIVATIONS[activation][0](y)
+    if up is not None:
+        y *= functional.linear(x, up, bias_up)
+    return (y if residual is None else y.add_(residual)).contiguous()
+
+
+_chooser = torch.library.custom_op("gemmtune::whichever_is_faster", _whichever_is_faster, mutates_args=())
+_chooser.register_fake(lambda x, weight, *_: x.new_empty((*x.shape[:-1], weight.shape[0])))
+_whichever_is_faster_op: Callable[..., Tensor] = torch.ops.gemmtune.whichever_is_faster.default

@@ -1,0 +1,147 @@
+"""Finds, in a graph of Dynamo's, the linear layers that gemmtune could run with their epilogues."""
+
+import operator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import Graph, Node
+from torch.nn import functional
+
+_ACTIVATIONS: dict[Any, str] = {
+    functional.relu: "relu",
+    torch.relu: "relu",
+    "relu": "relu",
+    functional.gelu: "gelu",
+    functional.silu: "silu",
+}
+_SUMS = (operator.add, torch.add, "add")
+_PRODUCTS = (operator.mul, torch.mul, "mul")
+
+
+@dataclass
+class Layer:
+    """Its nodes follow each other in the graph, so nothing can change an input between them."""
+
+    x: Node
+    weight: Node
+    bias: Node | None
+    nodes: list[Node] = field(default_factory=list)
+    activation: str | None = None
+    up: "Layer | None" = None
+    residual: Node | None = None
+
+    @property
+    def result(self) -> Node:
+        return self.nodes[-1]
+
+    @property
+    def steps(self) -> list[str]:
+        named = (self.bias and "bias", self.activation, self.up and "gated", self.residual and "residual")
+        return [step for step in named if step]
+
+
+def example(node: Any) -> Tensor | None:
+    """The tensor, without data, that Dynamo saw at a node."""
+    value = node.meta.get("example_value") if isinstance(node, Node) else None
+    return value if isinstance(value, Tensor) else None
+
+
+def layers_in(graph: Graph, device_type: str) -> list[Layer]:
+    """Only those that need no gradients: a fusion's backward pass was never measured to win."""
+    nodes = [node for node in graph.nodes if node.op not in ("placeholder", "get_attr")]
+    layers: list[Layer] = []
+    while nodes:
+        layer = _linear(nodes[0], device_type)
+        if layer:
+            _extend(layer, nodes, device_type)
+            layers.append(layer)
+        del nodes[: len(layer.nodes) if layer else 1]
+    return layers
+
+
+def _linear(node: Node, device_type: str) -> Layer | None:
+    if node.target is not functional.linear or len(node.args) < 2 or set(node.kwargs) - {"bias"}:
+        return None
+    inputs: list[Any] = [*node.args, node.kwargs.get("bias")][:3]
+    x, weight, bias = (example(one) for one in inputs)
+    result = example(node)
+    if x is None or weight is None or result is None or result.requires_grad or result.device.type != device_type:
+        return None
+    tensors = [one for one in (x, weight, bias) if one is not None]
+    if result.dtype not in (torch.float16, torch.bfloat16) or any(one.dtype != result.dtype for one in tensors):
+        return None
+    # A subclass, such as a sharded or quantised tensor, has a linear of its own.
+    if any(type(one) is not type(result) or hasattr(one, "__tensor_flatten__") for one in tensors):
+        return None
+    if weight.dim() != 2 or not all(isinstance(size, int) for size in weight.shape) or not weight.is_contiguous():
+        return None
+    return Layer(inputs[0], inputs[1], inputs[2], [node]) if bias is None or bias.shape == weight.shape[:1] else None
+
+
+def _extend(layer: Layer, nodes: list[Node], device_type: str) -> None:
+    """Adds the nodes that follow, as far as they are an epilogue and nothing else uses what lies between."""
+
+    def following(skipped: int = 0) -> Node | None:
+        place = len(layer.nodes) + skipped
+        return nodes[place] if place < len(nodes) else None
+
+    def sole_user(skipped: int = 0) -> Node | None:
+        node = following(skipped)
+        return node if node and list(layer.result.users) == [node] else None
+
+    if (node := sole_user()) and (activation := _activation(node)):
+        layer.activation = activation
+        layer.nodes.append(node)
+        second, product = following(), sole_user(1)
+        up = second and _linear(second, device_type)
+        if up and product and _is_twin(up, layer) and _other_operand(product, _PRODUCTS, layer.result) is up.result:
+            layer.up = up
+            layer.nodes += [up.result, product]
+            return
+    skipped = []
+    if (node := sole_user()) and _is_idle_dropout(node):
+        layer.nodes.append(node)
+        skipped.append(node)
+    if (node := sole_user()) and (residual := _other_operand(node, _SUMS, layer.result)):
+        layer.residual = residual
+        layer.nodes.append(node)
+    elif skipped:
+        layer.nodes.pop()
+
+
+def _activation(node: Node) -> str | None:
+    name = _ACTIVATIONS.get(node.target) if node.op.startswith("call") else None
+    approximate = node.kwargs.get("approximate", "none")
+    if name is None or set(node.kwargs) - {"approximate", "inplace"} or (name == "gelu" and len(node.args) > 1):
+        return None
+    return "gelu_tanh" if approximate == "tanh" else name
+
+
+def _is_twin(up: Layer, gate: Layer) -> bool:
+    alike = up.x is gate.x and _is_alike(up.weight, gate.weight) and (up.bias is None) == (gate.bias is None)
+    return alike and len(up.result.users) == 1
+
+
+def _is_idle_dropout(node: Node) -> bool:
+    training = node.args[2] if len(node.args) > 2 else node.kwargs.get("training", True)
+    return node.target is functional.dropout and training is False
+
+
+def _other_operand(node: Node, targets: tuple[Any, ...], own: Node) -> Node | None:
+    """Of a sum or a product of two tensors that are alike."""
+    others = [one for one in node.args if one is not own]
+    if node.target not in targets or node.kwargs or len(node.args) != 2 or len(others) != 1:
+        return None
+    other, result = others[0], example(node)
+    # The fused result is contiguous, and must be what the program would have had.
+    fits = result is not None and not result.requires_grad and result.is_contiguous() and _is_alike(other, own)
+    return other if fits and isinstance(other, Node) else None
+
+
+def _is_alike(one: Any, other: Any) -> bool:
+    first, second = example(one), example(other)
+    if first is None or second is None or type(first) is not type(second):
+        return False
+    return (first.dtype, first.device, str(first.shape)) == (second.dtype, second.device, str(second.shape))

@@ -1,0 +1,121 @@
+// Programs under the drop-in, with a mock cuBLAS that prints what reaches it.
+#include "tests/preload/measured.hpp"
+#include "tests/program.hpp"
+#include "tuner/workload/reading.hpp"
+
+namespace gemmtune::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+
+constexpr const char* kByGemmEx = "GemmEx of cuBLAS 13\nLtMatmul of cuBLAS 13\n";
+
+class Exec : public Measured {
+ protected:
+  Exec() {
+    path = folder / "results.db";
+    store_ratio(tuned, 1.25);
+  }
+
+  [[nodiscard]] Ran shell(const std::string& command) const {
+    return run_in(folder, "export LD_LIBRARY_PATH='" MOCK_DRIVER_FOLDER "' G='" GEMMTUNE_PROGRAM "' P='" CUBLAS_PROGRAM
+                          "' V12='" PLUG_IN_12 "' V13='" PLUG_IN_13 "'; " +
+                              command);
+  }
+
+  [[nodiscard]] Ran exec(const std::string& words) const { return shell("$G exec -- $P $V13 " + words); }
+};
+
+TEST_F(Exec, TakesTheCallsThatWonAndReportsOnAll) {
+  const Ran ran = exec("plain plain untuned");
+  EXPECT_EQ(ran.out, kByGemmEx);
+  EXPECT_THAT(ran.err, ContainsRegex("took 2 calls.* saved 0.050 ms, and passed on 1\n +1  not tuned on this GPU\n$"));
+  EXPECT_EQ(shell("$G exec -q -- $P $V13 plain").err, "");
+}
+
+TEST_F(Exec, PassesOnWhatMeansSomethingElseOrIsWrong) {
+  for (const auto& [way, reason] : {std::pair("beta", "not tuned"),
+                                    {"f32", "types"},
+                                    {"device-scalars", "on the device"},
+                                    {"pedantic", "an option"},
+                                    {"short-ld", "refused"}}) {
+    const Ran ran = exec(way);
+    EXPECT_EQ(ran.out, kByGemmEx) << way;
+    EXPECT_THAT(ran.err, HasSubstr(reason)) << way;
+  }
+}
+
+TEST_F(Exec, HgemmGoesByTheRatioForFp16Sums) {
+  EXPECT_EQ(exec("hgemm").out, "Hgemm of cuBLAS 13\n");
+  store_ratio(dense_problem(64, 128, 4096, {.accumulate = Accumulate::f16}), 1.25);
+  EXPECT_THAT(exec("hgemm").err, HasSubstr("took 1 calls"));
+}
+
+TEST_F(Exec, ACallerOfCublasLtIsTakenOnlyFromItsBest) {
+  EXPECT_THAT(exec("lt").err, HasSubstr("not measured to beat the best of cuBLASLt"));
+  for (const Epilogue steps : {Epilogue::none, Epilogue::bias, Epilogue::bias | Epilogue::relu}) {
+    for (const Epilogue residual : {Epilogue::none, Epilogue::residual})
+      store_ratio(tuned.with(steps | residual), 1.25, ahead_of_lt);
+  }
+  EXPECT_THAT(exec("lt lt-bias lt-bias-relu lt-bias-beta").err, HasSubstr("took 4 calls"));
+  EXPECT_THAT(exec("lt-bias-relu-beta lt-scaled lt-batch").err, ContainsRegex("took 0 calls.*3  an option"));
+}
+
+TEST_F(Exec, InvarianceTakesAllThatItCanAndTellsOfTheRestEvenIfQuiet) {
+  EXPECT_EQ(shell("$G exec -q --invariant -- $P $V13 untuned hgemm lt").err, "");
+  const Ran ran = shell("GEMMTUNE_RECORD=seen.csv $G exec -q --invariant -- $P $V13 untuned f32");
+  EXPECT_EQ(ran.out, kByGemmEx);
+  EXPECT_THAT(ran.err, ContainsRegex("took 1 calls.*passed on 1, which are not invariant\n +1  types"));
+  EXPECT_EQ(to_string(read_shapes(folder / "seen.csv", {}).workload.at(0)), "1000x128x4096:nn invariant");
+}
+
+TEST_F(Exec, EachPlugInReachesItsOwnCublas) {
+  EXPECT_EQ(exec("hgemm $V12 hgemm $V13 hgemm").out, "Hgemm of cuBLAS 13\nHgemm of cuBLAS 12\nHgemm of cuBLAS 13\n");
+}
+
+TEST_F(Exec, TheLibraryWorksUnderPlainLdPreloadAndInChildren) {
+  const Ran ran = shell("LD_PRELOAD='" DROP_IN "' sh -c '$P $V13 plain; /bin/true'");
+  EXPECT_EQ(ran.out, "");
+  EXPECT_THAT(ran.err, ContainsRegex("^gemmtune: took 1 calls[^\n]*\n$"));
+}
+
+TEST_F(Exec, ADamagedDatabaseIsToldOnceAndAllRunsOnCublas) {
+  write_file(folder / "damaged.db", std::string(8192, 'x'));
+  const Ran ran = shell("$G exec -q --db damaged.db -- $P $V13 plain plain");
+  EXPECT_EQ(ran.out, std::string(kByGemmEx) + kByGemmEx);
+  EXPECT_THAT(ran.err, ContainsRegex("^gemmtune: [^\n]*damaged.db[^\n]*; all calls go to cuBLAS\n$"));
+}
+
+TEST_F(Exec, PassesOnExitStatusAndSignals) {
+  for (const std::string flags : {"", " --tune"}) {
+    const auto status_of = [&](const std::string& script) {
+      return shell("$G exec" + flags + " -- sh -c '" + script + "'; echo $?").out;
+    };
+    EXPECT_EQ(status_of("exit 7"), "7\n");
+    EXPECT_EQ(status_of("kill -TERM $$"), "143\n");
+    EXPECT_EQ(shell("$G exec" + flags + " -- ./absent").exit_code, 127);
+  }
+  EXPECT_EQ(
+      shell(R"($G exec --tune -- sh -c 'trap "exit 5" TERM; kill $PPID; while :; do sleep 0.05; done')").exit_code, 5);
+}
+
+TEST_F(Exec, TuningSeesTheCallsThatWereTakenAndThoseThatMightBe) {
+  const Ran ran = shell(
+      "$G exec --tune -- sh -c '$P $V13 plain untuned f32 lt-bias; cat $GEMMTUNE_RECORD > seen.csv; : > "
+      "$GEMMTUNE_RECORD'");
+  std::vector<std::string> seen;
+  for (const WorkloadEntry& entry : read_shapes(folder / "seen.csv", {}).workload) seen.push_back(to_string(entry));
+  EXPECT_THAT(seen, testing::ElementsAre("64x128x4096:nn", "1000x128x4096:nn", "64x128x4096:nn bias"));
+  EXPECT_THAT(ran.err, HasSubstr("nothing to tune"));
+}
+
+TEST_F(Exec, ASearchThatFailsLeavesTheProgramsOutputAndStatus) {
+  const Ran ran = shell("MOCK_CUDA_GPUS=0 $G exec --tune -- sh -c 'MOCK_CUDA_GPUS=1 $P $V13 untuned'");
+  EXPECT_EQ(ran.exit_code, 0);
+  EXPECT_EQ(ran.out, kByGemmEx);
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("weren't tuned"), HasSubstr("GPU")));
+}
+
+}  // namespace
+}  // namespace gemmtune::test

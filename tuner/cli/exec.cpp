@@ -1,0 +1,130 @@
+// gemmtune exec
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include <fmt/core.h>
+#include "support/environment.hpp"
+#include "support/text.hpp"
+#include "tuner/cli/searching.hpp"
+#include "tuner/cli/subcommand.hpp"
+#include "tuner/inspect/file/user_file.hpp"
+#include "tuner/results/console.hpp"
+
+namespace gemmtune {
+namespace {
+
+struct ExecFlags : SearchFlags {
+  std::vector<std::string> command;
+  bool tune = false;
+};
+
+std::filesystem::path drop_in_path() {
+  const std::filesystem::path prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+  for (const char* folder : {"lib", GEMMTUNE_LIBRARY_FOLDER}) {
+    std::filesystem::path path = prefix / folder / "libgemmtune_cublas.so";
+    if (!std::filesystem::exists(path)) continue;
+    if (path.string().find_first_of(" :") == std::string::npos) return path;
+    throw InputError(fmt::format("LD_PRELOAD can't name {}, for its space or colon; install gemmtune elsewhere",
+                                 quote(path.string())));
+  }
+  throw Error(fmt::format("libgemmtune_cublas.so is missing from {}", (prefix / "lib").string()));
+}
+
+/// Becomes the program, or exits as a shell does if it can't.
+[[noreturn]] void become_program(const ExecFlags& line, const std::filesystem::path& drop_in) {
+  constexpr int kNotFound = 127;
+  constexpr int kNotRunnable = 126;
+  const std::optional<std::string> preloaded = environment_variable("LD_PRELOAD");
+  setenv("LD_PRELOAD", ((preloaded ? *preloaded + ':' : "") + drop_in.string()).c_str(), 1);
+  if (line.db) setenv("GEMMTUNE_DB", std::filesystem::absolute(database_path(line)).c_str(), 1);
+  if (line.nvrtc) setenv("GEMMTUNE_NVRTC", line.nvrtc->c_str(), 1);
+  if (line.invariant) setenv("GEMMTUNE_INVARIANT", "1", 1);
+  if (is_quiet()) setenv("GEMMTUNE_QUIET", "1", 1);
+  std::vector<std::string> words = line.command;
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  execvp(arguments[0], arguments.data());
+  const int error = errno;
+  log_error(fmt::format("can't run {}: {}", quote(words[0]), std::strerror(error)));
+  _exit(error == ENOENT ? kNotFound : kNotRunnable);
+}
+
+/// Runs the program to its end, and returns its wait status. Signals that are sent to this process go on to it; those
+/// from the terminal have reached it already.
+int run_recorded(const ExecFlags& line, const std::filesystem::path& drop_in, const std::string& recording) {
+  sigset_t awaited;
+  sigset_t before;
+  sigemptyset(&awaited);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) sigaddset(&awaited, number);
+  std::signal(SIGCHLD, SIG_DFL);
+  sigprocmask(SIG_BLOCK, &awaited, &before);
+  const pid_t child = fork();
+  if (child < 0) throw Error(fmt::format("can't start a process: {}", std::strerror(errno)));
+  if (child == 0) {
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    setenv("GEMMTUNE_RECORD", recording.c_str(), 1);
+    become_program(line, drop_in);
+  }
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t signal{};
+    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
+      kill(child, signal.si_signo);
+  }
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  return status;
+}
+
+/// Standard output and the exit status stay the program's.
+void tune_recording(SearchFlags line, const std::string& recording) try {
+  if (std::ranges::count(whole_file(recording), '\n') < 2)
+    return log_warning("the program made no call that gemmtune could take, so there is nothing to tune");
+  line.shape_files = {recording};
+  line.require_gpu = line.ranges = true;
+  line.against_lt = !line.invariant;
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  run_search(line);
+} catch (const Error& error) {
+  log_error(fmt::format("the program's calls weren't tuned: {}", error.what()));
+}
+
+int run_exec(const ExecFlags& line) {
+  const std::filesystem::path drop_in = drop_in_path();
+  if (!line.tune) become_program(line, drop_in);
+
+  // What would stop the search is better known before the program has run.
+  read_search_limits(line);
+  database_to_write(line);
+  // It has no name, so nothing is left behind however this ends.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
+  if (!file) throw Error(fmt::format("can't make a temporary file: {}", std::strerror(errno)));
+  const std::string recording = fmt::format("/proc/{}/fd/{}", getpid(), fileno(file.get()));
+  const int status = run_recorded(line, drop_in, recording);
+  tune_recording(line, recording);
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  std::fflush(nullptr);
+  std::signal(WTERMSIG(status), SIG_DFL);
+  std::raise(WTERMSIG(status));
+  return 1;
+}
+
+}  // namespace
+
+Subcommand exec_command() {
+  Subcommand command{"exec", "Run a CUDA program, taking the cuBLAS calls on which gemmtune is faster",
+                     "  gemmtune exec --tune -- python3 model.py\n"
+                     "  gemmtune exec -- python3 model.py\n"};
+  ExecFlags& line = command.runs(run_exec, false);
+  command.flag("--tune", line.tune, "Record its calls and tune them once it ends, for the next run");
+  command.flag("--invariant", line.invariant, "Take every call, so that a row has the same bits in any batch");
+  command.option("--budget", &line.budget, "TIME", "How long tuning may take, as in 90s or 10m").needs = "--tune";
+  command.option("--device", &line.device, "N|all", "The GPU to tune on [the first]").needs = "--tune";
+  command.option("program", &line.command, "-- PROGRAM ARGS...", "What to run").form = Flag::Form::required;
+  return command;
+}
+
+}  // namespace gemmtune
