@@ -282,6 +282,27 @@ Kernel Database::kernel_without_image(const std::string& hash) const {
   return select_kernel(*connection_, hash, false);
 }
 
+void Database::store_rates(const Target& target, const MeasuredRates& rates) {
+  writing(*connection_, [&] {
+    Statement insert(*connection_, "REPLACE" + into("rates", rows::spell_out("$RATES")));
+    insert.bind(target.arch, target.gpu, target.sm_count);
+    insert.bind(rates.clock_mhz, rates.tensor_rate, rates.memory_gb_per_s, rates.l2_rate).run();
+  });
+}
+
+std::map<Target, MeasuredRates> Database::rates() const {
+  return reading(*connection_, [&] {
+    Statement select(*connection_,
+                     rows::spell_out(concat("SELECT $RATES FROM ", schema::table(*connection_, "rates"),
+                                            " WHERE min(clock_mhz, tensor_rate, memory_gb_per_s, l2_rate) > 0")));
+    const auto all = read_rows(*connection_, select, [](Statement& row) {
+      const Target target{row.count(), row.text(), row.count()};
+      return std::pair(target, MeasuredRates{row.count(), row.count(), row.count(), row.count()});
+    });
+    return std::map<Target, MeasuredRates>(all.begin(), all.end());
+  });
+}
+
 void Database::mark_finished(const Key& key, const std::string& fingerprint) {
   writing(*connection_, [&] {
     Statement insert(*connection_, "INSERT OR IGNORE" + into("finished_searches", "key_id, fingerprint"));

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include <map>
 #include "db/records.hpp"
 
 namespace gemmtune {
@@ -76,6 +77,9 @@ class Database {
 
   /// Enough to know whether a kernel can run, and how. Its hash can't be checked without the image.
   [[nodiscard]] Kernel kernel_without_image(const std::string& hash) const;
+
+  void store_rates(const Target& target, const MeasuredRates& rates);
+  [[nodiscard]] std::map<Target, MeasuredRates> rates() const;
 
   /// A search's `fingerprint` covers everything that decides its outcome, so that repeating it can be skipped.
   void mark_finished(const Key& key, const std::string& fingerprint);

@@ -27,6 +27,15 @@ INSERT OR IGNORE INTO finished_searches (key_id, fingerprint)
   SELECT merged_id, fingerprint FROM staged_finished_searches JOIN key_ids USING (source, key_id);
 )sql";
 
+constexpr const char* kMergeRates = R"sql(
+REPLACE INTO rates ($RATES, made_at)
+  SELECT $RATES, made_at FROM (
+    SELECT *, row_number() OVER (PARTITION BY arch, gpu, sm_count ORDER BY made_at DESC, $RATES) AS place
+    FROM (SELECT $RATES, made_at FROM rates UNION ALL SELECT $RATES, made_at FROM staged_rates))
+  WHERE place = 1
+  EXCEPT SELECT $RATES, made_at FROM rates;
+)sql";
+
 constexpr const char* kMergeKernels = "INSERT OR IGNORE INTO kernels ($KERNEL) SELECT $KERNEL FROM staged_kernels";
 
 constexpr const char* kPoolWinners = R"sql(
@@ -163,7 +172,7 @@ MergeSummary merge_databases(std::span<const std::filesystem::path> inputs, cons
     run(output, "CREATE TEMP TABLE old_", table, " AS SELECT * FROM ", table);
 
   MergeSummary summary;
-  run(output, kMergeKeys, kPoolWinners, kPoolGeneralKernels);
+  run(output, kMergeKeys, kMergeRates, kPoolWinners, kPoolGeneralKernels);
   run(output, "CREATE TEMP VIEW judged_winners AS SELECT rowid AS offer, *, method LIKE '%", kOnSharedGpu,
       "' OR 100 * spread > ", kWidestIdleSpreadPercent, " AS disturbed FROM offered_winners;", kMarkReplacedWinners);
   summary.kernels = add_to(output, "kernels", kMergeKernels);

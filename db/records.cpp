@@ -16,6 +16,27 @@ constexpr std::array<std::string_view, 6> kStatusNames = {"ok",           "compi
 
 }  // namespace
 
+Target target_of(const Gpu& gpu) {
+  if (!gpu.name.empty()) return {gpu.arch, gpu.name, gpu.sm_count};
+  return {.arch = gpu.arch, .card = gpu.card == arch_of(gpu.arch).typical_gpu().card ? "" : gpu.card};
+}
+
+std::optional<Gpu> gpu_of(const Target& target) {
+  const Arch* arch = find_arch(target.arch);
+  if (arch == nullptr) return std::nullopt;
+  const Card* card = find_card(target.is_estimate() ? target.card : target.gpu);
+  if (card == nullptr) card = kin_of(target.gpu, target.arch);
+  Gpu gpu = card != nullptr && card->arch == target.arch ? card->gpu() : arch->typical_gpu();
+  if (target.is_estimate()) return gpu;
+  gpu.name = target.gpu;
+  gpu.sm_count = target.sm_count;
+  return gpu;
+}
+
+std::string assumed_card(const Target& target) {
+  return target.card.empty() ? gpu_of(target).value_or(Gpu{.card = "unknown card"}).card : target.card;
+}
+
 std::string to_string(Status status) { return std::string(kStatusNames.at(static_cast<std::size_t>(status))); }
 
 Status parse_status(std::string_view name) {

@@ -7,23 +7,30 @@
 #include <string>
 #include <string_view>
 
-#include "kernel_templates/arch.hpp"
+#include "kernel_templates/cards.hpp"
 #include "kernel_templates/config.hpp"
 #include "kernel_templates/problem.hpp"
 
 namespace gemmtune {
 
-/// Whom results belong to: a GPU, known by its name, architecture and SM count; or, for estimates, an architecture.
+/// Whom results belong to: a GPU, known by its name, architecture and SM count; or, for estimates, an assumed card.
 struct Target {
   int arch = 0;
-  std::string gpu;  ///< empty for an architecture
+  std::string gpu;  ///< empty for estimates
   int sm_count = 0;
+  std::string card;  ///< of estimates; empty for the architecture's typical one
 
   [[nodiscard]] bool is_estimate() const { return gpu.empty(); }
   auto operator<=>(const Target&) const = default;
 };
 
-inline Target target_of(const Gpu& gpu) { return {gpu.arch, gpu.name, gpu.name.empty() ? 0 : gpu.sm_count}; }
+Target target_of(const Gpu& gpu);
+
+/// As far as the table of cards can tell, without the GPU at hand. Empty for an architecture that can't be.
+std::optional<Gpu> gpu_of(const Target& target);
+
+/// The name of the card that an estimate assumes.
+std::string assumed_card(const Target& target);
 
 struct Key {
   Target target;

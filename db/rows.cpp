@@ -81,7 +81,7 @@ std::optional<Timing> read_timing(sqlite::Statement& row) {
 
 }  // namespace
 
-std::string key_columns() { return concat("arch, gpu, sm_count, ", columns_of<Problem>(), ", template"); }
+std::string key_columns() { return concat("arch, gpu, sm_count, card, ", columns_of<Problem>(), ", template"); }
 
 std::string general_kernel_columns() {
   return concat("arch, ", columns_of<Kind>(),
@@ -102,6 +102,7 @@ std::string spell_out(std::string sql) {
       {"$TRIAL", concat("made_at, ", kTrial)},
       {"$GENERAL", concat(general_kernel_columns(), ", oldest_driver, $RESERVED")},
       {"$KERNEL", concat("kernel_hash, ", kKernel)},
+      {"$RATES", "arch, gpu, sm_count, clock_mhz, tensor_rate, memory_gb_per_s, l2_rate"},
       {"$RESERVED", "batch"},
   };
   for (const auto& [name, columns] : lists) {
@@ -116,13 +117,13 @@ std::string parameters_for(std::string_view columns) {
 
 void bind(sqlite::Statement& statement, const Key& key) {
   const auto& [target, problem, source_template] = key;
-  statement.bind(target.arch, target.gpu, target.sm_count);
+  statement.bind(target.arch, target.gpu, target.sm_count, target.card);
   bind_fields(statement, problem);
   statement.bind(source_template);
 }
 
 Key read_key(sqlite::Statement& row) {
-  Key key{.target = {row.count(), row.text(), row.count()},
+  Key key{.target = {row.count(), row.text(), row.count(), row.text()},
           .problem = read_described<Problem>(row),
           .source_template = row.text()};
   require(key.target.arch > 0, "an architecture is 0");

@@ -137,16 +137,19 @@ constexpr const char* kGeneralKernelsOfFormat1 = R"sql((
   FROM general_kernels AS old LEFT JOIN kernels USING (kernel_hash)))sql";
 
 constexpr const char* kWrongResultsOfFormat1 = R"sql((
-  SELECT keys.*, 0 AS invariant, trial_id, reason, source_hash, compiler
+  SELECT keys.*, 0 AS invariant, '' AS card, trial_id, reason, source_hash, compiler
   FROM trials JOIN keys USING (key_id, gpu) WHERE status = 'wrong_result'))sql";
 
-constexpr const char* kKeysOfFormat1 = "(SELECT *, 0 AS invariant FROM keys)";
+constexpr const char* kKeysOfFormat1 = "(SELECT *, 0 AS invariant, '' AS card FROM keys)";
+constexpr const char* kRatesOfFormat1 = R"sql((
+  SELECT arch, gpu, sm_count, 0 AS clock_mhz, 0 AS tensor_rate, 0 AS memory_gb_per_s, 0 AS l2_rate, '' AS made_at
+  FROM keys WHERE 0))sql";
 constexpr const char* kFormerWinnersOfFormat1 = "(SELECT *, 0 AS replaced FROM winners WHERE 0)";
 
 constexpr const char* kFormat2 = R"sql(
 DROP VIEW best;
 PRAGMA defer_foreign_keys = ON;
-CREATE TEMP TABLE old_keys AS SELECT *, 0 FROM keys;
+CREATE TEMP TABLE old_keys AS SELECT *, 0, '' FROM keys;
 DROP TABLE keys;
 CREATE TABLE keys (
   key_id      INTEGER PRIMARY KEY,
@@ -168,12 +171,25 @@ CREATE TABLE keys (
   batch       INTEGER NOT NULL DEFAULT 1,
   epilogue    TEXT    NOT NULL DEFAULT 'none',
   invariant   INTEGER NOT NULL DEFAULT 0,
+  card        TEXT    NOT NULL DEFAULT '',  -- that an estimate assumes; empty for the architecture's typical one
   UNIQUE (arch, gpu, sm_count, m, n, k, layout, lda, ldb, ldc, alignment, accumulate DESC, template,
-          input_type, output_type, batch, epilogue, invariant),
+          input_type, output_type, batch, epilogue, invariant, card),
   UNIQUE (key_id, gpu)
 );
 INSERT INTO keys SELECT * FROM old_keys;
 DROP TABLE old_keys;
+
+CREATE TABLE rates (  -- as a search last measured them
+  arch            INTEGER NOT NULL,
+  gpu             TEXT    NOT NULL,
+  sm_count        INTEGER NOT NULL,
+  clock_mhz       INTEGER NOT NULL,
+  tensor_rate     INTEGER NOT NULL,  -- multiply-adds in a cycle of an SM, by mma.sync with fp32 sums
+  memory_gb_per_s INTEGER NOT NULL,
+  l2_rate         INTEGER NOT NULL,  -- bytes in a cycle for each SM
+  made_at         TEXT    NOT NULL DEFAULT CURRENT_TIMESTAMP,
+  PRIMARY KEY (arch, gpu, sm_count)
+) WITHOUT ROWID;
 
 DROP TABLE general_kernels;
 CREATE TABLE general_kernels (  -- for problems that were never tuned
@@ -256,6 +272,7 @@ void require_all_tables(sqlite::Connection& connection) {
 
 std::string table(sqlite::Connection& connection, std::string_view name) {
   if (is_format_1(connection)) {
+    if (name == "rates") return kRatesOfFormat1;
     if (name == "keys") return kKeysOfFormat1;
     if (name == "general_kernels") return kGeneralKernelsOfFormat1;
     if (name == "wrong_results") return kWrongResultsOfFormat1;

@@ -27,13 +27,14 @@ struct StagedTable {
   std::string_view columns;
 };
 
-constexpr std::array<StagedTable, 7> kStagedTables = {{
+constexpr std::array<StagedTable, 8> kStagedTables = {{
     {"keys", "key_id, $KEY"},
     {"trials", "key_id, trial_id, gpu, $TRIAL"},
     {"kernels", "$KERNEL"},
     {"winners", "key_id, gpu, $WINNER"},
     {"former_winners", "key_id, gpu, $WINNER, replaced"},
     {"general_kernels", "$GENERAL"},
+    {"rates", "$RATES, made_at"},
     {"finished_searches", "key_id, fingerprint"},
 }};
 

@@ -12,12 +12,12 @@
 namespace gemmtune {
 namespace {
 
-/// The config in today's templates, with the task of a typical card; empty if they can't build it.
+/// The config in today's templates, with the task of its target; empty if they can't build it.
 std::optional<std::pair<Candidate, Task>> possible_candidate(const Key& key, const Config& config) {
-  const auto arch = std::ranges::find(architectures(), key.target.arch, &Arch::version);
+  const std::optional<Gpu> gpu = gpu_of(key.target);
   const std::optional<Candidate> candidate = find_candidate(config);
-  if (!candidate || arch == architectures().end()) return std::nullopt;
-  const Task task = make_task(key.problem, arch->typical_gpu());
+  if (!candidate || !gpu) return std::nullopt;
+  const Task task = make_task(key.problem, *gpu);
   if (!Space(*candidate->family, task).without_advice().contains(*candidate)) return std::nullopt;
   return std::pair(*candidate, task);
 }

@@ -12,69 +12,69 @@ namespace {
 
 // Fixed costs. Cycles are an SM's, at the GPU's nominal clock.
 constexpr double kLaunchUs = 1.3;
-const Fitted kRepackUs{1.4};
-const Fitted kReduceUs{0.774};
-const Fitted kReduceUsPerDoubling{0.186};  // of the parts of K
-const Fitted kFirstLoadCycles{934};
-const Fitted kClusterCycles{125};
-const Fitted kCyclesPerClusterBlock{10.8};
-const Fitted kMulticastCycles{324};
-const Fitted kCyclesPerBlockStarted{3.44};
-const Fitted kFirstStageShare{0.0654, Fitted::kShare};  // of its loading, which nothing overlaps
-const Fitted kLastStepShare{0.974, Fitted::kShare};     // of its multiplying, likewise
+const Fitted kRepackUs{1.53};
+const Fitted kReduceUs{0.808};
+const Fitted kReduceUsPerDoubling{0.192};  // of the parts of K
+const Fitted kFirstLoadCycles{944};
+const Fitted kClusterCycles{308};
+const Fitted kCyclesPerClusterBlock{14};
+const Fitted kMulticastCycles{289};
+const Fitted kCyclesPerBlockStarted{3.19};
+const Fitted kFirstStageShare{0.114, Fitted::kShare};  // of its loading, which nothing overlaps
+const Fitted kLastStepShare{1, Fitted::kShare};        // of its multiplying, likewise
 
 // Rates and latencies of the memory system.
-const Fitted kLoadLatencyCycles{1620};
-const Fitted kCachedLatencyCycles{743};
-const Fitted kMulticastLatency{0.0723};          // more, as a stage is free only once all its sharers are done
+const Fitted kLoadLatencyCycles{1390};
+const Fitted kCachedLatencyCycles{714};
+const Fitted kMulticastLatency{0.0506};      // more, as a stage is free only once all its sharers are done
 const Fitted kMulticastFactor{1, {1, 1.1}};  // for keeping in step with them
-const Fitted kStepsHeld{0.394};                 // for which a stage stays in use after its load has arrived
-const Fitted kLoadsQueued{2.38};                // that a stage's own load takes, on top of the latency
-const Fitted kCyclesPerRequest{0.742};
-const Fitted kSmBytesPerCycle{203};  // what one SM can take in
-const Fitted kStoreBytesPerCycle{20.8};
-const Fitted kOutsideLineCost{4, {0.5, 4}};  // of a TMA box's line past the edge, against a real one
-const Fitted kEdgeShare{0.483, Fitted::kShare};  // of that which shows, where other tiles have no such lines
-const Fitted kDramEfficiency{0.945, {0.8, 1}};
-const Fitted kDramRunBytes{3.6};            // each run of adjacent bytes costs this many more
-const Fitted kWriteCost{0.209, {0.2, 1.5}};  // of a byte of C, against one that is read
-const Fitted kCacheShare{0.243, {0.15, 1}};    // of the L2 that keeps an operand from one wave to the next
-const Fitted kReadOnceGain{0.985, {0.9, 1}};
-const Fitted kReadOnceLoss{0.0247};     // if others still had to read it
-const Fitted kSharedReadCycles{0.105};  // in the L2, for a cold byte that several SMs ask for at once
-const Fitted kRepackCost{2.53};
-const Fitted kPartialSumsCost{1.78};
+const Fitted kStepsHeld{0.234};              // for which a stage stays in use after its load has arrived
+const Fitted kLoadsQueued{2.4};              // that a stage's own load takes, on top of the latency
+const Fitted kCyclesPerRequest{0.52};
+const Fitted kSmBytesPerCycle{157};  // what one SM can take in
+const Fitted kStoreBytesPerCycle{16.1};
+const Fitted kOutsideLineCost{4, {0.5, 4}};      // of a TMA box's line past the edge, against a real one
+const Fitted kEdgeShare{0.214, Fitted::kShare};  // of that which shows, where other tiles have no such lines
+const Fitted kDramEfficiency{0.96, {0.8, 1}};
+const Fitted kDramRunBytes{3.77};            // each run of adjacent bytes costs this many more
+const Fitted kWriteCost{0.507, {0.2, 1.5}};  // of a byte of C, against one that is read
+const Fitted kCacheShare{0.861, {0.15, 1}};  // of the L2 that keeps an operand from one wave to the next
+const Fitted kReadOnceGain{0.988, {0.9, 1}};
+const Fitted kReadOnceLoss{0.0342};      // if others still had to read it
+const Fitted kSharedReadCycles{0.0886};  // in the L2, for a cold byte that several SMs ask for at once
+const Fitted kRepackCost{2.75};
+const Fitted kPartialSumsCost{1.42};
 
 // Energy is counted in cycles of an SM's share of the power limit, at the top clock. A lower clock takes a lower
 // voltage too, so it falls by less than the power must.
-const Fitted kRestingPower{0.35, {0.1, 0.7}};
-const Fitted kClockExponent{0.5, {0.33, 1}};
-const Fitted kZeroEnergy{0.3, Fitted::kShare};  // of multiplying the zeros past a matrix's edge, against real values
-const Fitted kSmEnergy{0.005};                  // for a byte into an SM, from the L2, and from memory
-const Fitted kL2Energy{0.003};
-const Fitted kDramEnergy{0.025};
+const Fitted kRestingPower{0.247, {0.1, 0.7}};
+const Fitted kClockExponent{0.482, {0.33, 1}};
+const Fitted kZeroEnergy{0.297, Fitted::kShare};  // of multiplying the zeros past a matrix's edge, against real values
+const Fitted kSmEnergy{0.00476};                  // for a byte into an SM, from the L2, and from memory
+const Fitted kL2Energy{0.00174};
+const Fitted kDramEnergy{0.0393};
 
 // Stream-K's pieces, of which a block writes one and reads one.
-const Fitted kPieceCycles{2500};
-const Fitted kPieceCyclesPerSum{0.15};
-const Fitted kThirdPieceShare{0.5};
-const Fitted kStreamingFactor{1.01, {1, 1.1}};  // as its blocks share less of what they load
+const Fitted kPieceCycles{2790};
+const Fitted kPieceCyclesPerSum{0.331};
+const Fitted kThirdPieceShare{0.396};
+const Fitted kStreamingFactor{1.02, {1, 1.1}};  // as its blocks share less of what they load
 
 // The share of an activity's time that shows even while a longer one overlaps it.
-const Fitted kMathFriction{0.311, Fitted::kShare};
-const Fitted kSharedFriction{0.0906, Fitted::kShare};
-const Fitted kWorkFriction{0.197, Fitted::kShare};
-const Fitted kLoadingFriction{0.00835, Fitted::kShare};
-const Fitted kSerialFriction{0.00482, Fitted::kShare};
-const Fitted kLatencyFriction{0.00965, Fitted::kShare};
-const Fitted kSmFriction{0.0829, Fitted::kShare};
-const Fitted kL2Friction{0.0316, Fitted::kShare};
-const Fitted kDramFriction{0.127, Fitted::kShare};
-const Fitted kStoreFriction{0.0367, Fitted::kShare};
+const Fitted kMathFriction{0.22, Fitted::kShare};
+const Fitted kSharedFriction{0.0139, Fitted::kShare};
+const Fitted kWorkFriction{0.277, Fitted::kShare};
+const Fitted kLoadingFriction{0.00362, Fitted::kShare};
+const Fitted kSerialFriction{0.00271, Fitted::kShare};
+const Fitted kLatencyFriction{0.00405, Fitted::kShare};
+const Fitted kSmFriction{0.154, Fitted::kShare};
+const Fitted kL2Friction{0.00798, Fitted::kShare};
+const Fitted kDramFriction{0.226, Fitted::kShare};
+const Fitted kStoreFriction{0.0333, Fitted::kShare};
 
 // Where one warpgroup leads the other at a tile's end.
-const Fitted kLeadGain{0.0557, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
-const Fitted kLeadLoss{1.15};                    // of the steps that are left to catch up on, if they don't
+const Fitted kLeadGain{0.086, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
+const Fitted kLeadLoss{1.36};                   // of the steps that are left to catch up on, if they don't
 
 struct Activity {
   double cycles;
@@ -115,7 +115,7 @@ class Schedule {
   Schedule(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu)
       : kernel_(kernel),
         gpu_(gpu),
-        arch_(arch_of(gpu.arch)),
+        l2_rate_(gpu.l2_bytes_per_cycle()),
         m_(static_cast<double>(problem.m)),
         n_(static_cast<double>(problem.columns())),
         k_(static_cast<double>(problem.k)),
@@ -130,7 +130,7 @@ class Schedule {
     jobs_ = rows_ * columns_ * parts;
     steps_ = std::ceil(std::ceil(k_ / kernel.depth) / parts);
     const double takers = jobs_ * (kernel.streams ? most_runs_per_tile(static_cast<u32>(steps_)) : 1);
-    resident_ = std::min<double>(blocks_per_sm(kernel, arch_), std::ceil(takers / sms_));
+    resident_ = std::min<double>(blocks_per_sm(kernel, arch_of(gpu.arch)), std::ceil(takers / sms_));
     wave_ = std::min(takers, sms_ * resident_);
     streams_ = takers > jobs_ && std::fmod(jobs_, wave_) != 0;
     loading_cycles_ = count_loading_cycles();
@@ -265,16 +265,14 @@ class Schedule {
     const double per_sm = jobs / gpu_.sm_count;
     const double shared_cold =
         (m_ * (1 - 1 / readers_of_a()) + n_ * (1 - 1 / readers_of_b())) / (rows_ * columns_) * line_bytes();
-    return steps_ *
-           overlapped(
-               {{on_sm + between / steps_, kSmFriction},
-                {per_sm * (bytes_from_l2() / arch_.l2_bytes_per_cycle + kSharedReadCycles * shared_cold), kL2Friction},
-                {jobs * dram_per_step / dram_bytes_per_us(gpu_) * clock_mhz, kDramFriction}});
+    return steps_ * overlapped({{on_sm + between / steps_, kSmFriction},
+                                {per_sm * (bytes_from_l2() / l2_rate_ + kSharedReadCycles * shared_cold), kL2Friction},
+                                {jobs * dram_per_step / dram_bytes_per_us(gpu_) * clock_mhz, kDramFriction}});
   }
 
   const KernelProfile& kernel_;
   const Gpu& gpu_;
-  const Arch& arch_;
+  double l2_rate_;
   double m_, n_, k_;
   double c_bytes_;         ///< for each sum
   double fusing_cycles_;   ///< of a job
@@ -340,7 +338,8 @@ class Estimate {
 };
 
 double multiplying_microseconds(const Problem& problem, const Gpu& gpu) {
-  return problem.flops() / (2.0 * arch_of(gpu.arch).rates.mma_f32 * gpu.sm_count * gpu.clock_mhz);
+  return problem.flops() /
+         (2 * std::max<double>(gpu.mma_rate(), arch_of(gpu.arch).rates.simt_f32) * gpu.sm_count * gpu.clock_mhz);
 }
 
 double moving_microseconds(const Problem& problem, const Gpu& gpu) { return problem.bytes() / dram_bytes_per_us(gpu); }

@@ -18,7 +18,8 @@ gemmtune_library(gemmtune_process
 target_link_libraries(gemmtune_process PUBLIC gemmtune_compile Threads::Threads)
 
 gemmtune_library(gemmtune_measure
-  measure/checks.cpp measure/cublas.cpp measure/cuda_service.cpp measure/cuda_device.cpp measure/guard_pages.cpp
+  measure/checks.cpp measure/cublas.cpp measure/cuda_service.cpp measure/cuda_device.cpp measure/green_context.cpp measure/guard_pages.cpp
+  measure/rates.cpp
   measure/fixture.cpp measure/remote.cpp measure/statistics.cpp measure/supervisor.cpp
   measure/stopwatch.cpp measure/timer.cpp)
 gemmtune_embed(gemmtune_measure probe_files

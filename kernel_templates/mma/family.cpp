@@ -26,26 +26,26 @@ int shared_bytes(const Values& v, Layout layout) {
 
 // The profile's coefficients, in cycles where they name no unit.
 const Fitted kMathFactor{1.02, {0.95, 1.2}};
-const Fitted kSharedFactor{0.72, {0.5, 1.5}};
-const Fitted kWriteFactor{1.69};  // of a byte copied into shared memory, against one read from it
+const Fitted kSharedFactor{0.811, {0.5, 1.5}};
+const Fitted kWriteFactor{1.44};  // of a byte copied into shared memory, against one read from it
 const Fitted kUnalignedWriteFactor{8};
-const Fitted kRequestFactor{1.45};  // against a request of TMA's
-const Fitted kStep{82.4};
-const Fitted kBusiestCoreFactor{0.527};
-const Fitted kLoneWarpFactor{1.17, {1, 2}};  // where no second warp on its core fills a warp's pauses
-const Fitted kStepPerRound{2.58};
-const Fitted kStepPerFragment{0.813};
-const Fitted kStepPerCopy{13.3};
+const Fitted kRequestFactor{1.72};  // against a request of TMA's
+const Fitted kStep{114};
+const Fitted kBusiestCoreFactor{0.541};
+const Fitted kLoneWarpFactor{1.25, {1, 2}};  // where no second warp on its core fills a warp's pauses
+const Fitted kStepPerRound{2.28};
+const Fitted kStepPerFragment{0.751};
+const Fitted kStepPerCopy{12.2};
 const Fitted kStepPerUnalignedCopy{60};
-const Fitted kStartup{715};
-const Fitted kStartupPerWarp{101};
-const Fitted kStartupPerCopy{9.47};
-const Fitted kStartupPerPrimedCopy{6.5};
-const Fitted kOnePassEpilogue{477};
-const Fitted kOnePassEpiloguePerSum{0.0227};
-const Fitted kEpiloguePerPass{342};
-const Fitted kEpiloguePerSum{0.154};
-const Fitted kEpiloguePerSlicedSum{0.0758};
+const Fitted kStartup{666};
+const Fitted kStartupPerWarp{85.8};
+const Fitted kStartupPerCopy{11.8};
+const Fitted kStartupPerPrimedCopy{6.33};
+const Fitted kOnePassEpilogue{400};
+const Fitted kOnePassEpiloguePerSum{0.0207};
+const Fitted kEpiloguePerPass{345};
+const Fitted kEpiloguePerSum{0.0978};
+const Fitted kEpiloguePerSlicedSum{0.0931};
 const Fitted kMathEnergy{1};
 const Fitted kSharedEnergy{0.005};  // for a byte
 
@@ -67,11 +67,11 @@ class Mma final : public Family {
 
   [[nodiscard]] std::span<const Parameter> parameters() const override {
     static const std::vector<Parameter> all{
-        {BM, "BM", "rows of a block's tile", {16, 32, 48, 64, 96, 128, 192, 256}, {}, {}},
-        {BN, "BN", "columns of a block's tile", {16, 32, 48, 64, 96, 128, 192, 256}, {}, {}},
+        {BM, "BM", "rows of a block's tile", {16, 32, 48, 64, 80, 96, 128, 144, 160, 192, 256}, {}, {}},
+        {BN, "BN", "columns of a block's tile", {16, 32, 48, 64, 80, 96, 128, 144, 160, 192, 256}, {}, {}},
         {BK, "BK", "depth of a stage", {16, 32, 64, 128, 256}, {32, 64, 128, 256}, {}},
-        {TM, "TM", "rows of a warp's tile", {16, 32, 48, 64, 96, 128}, {}, {}},
-        {TN, "TN", "columns of a warp's tile", {16, 32, 48, 64, 96, 128}, {}, {}},
+        {TM, "TM", "rows of a warp's tile", {16, 32, 48, 64, 80, 96, 128}, {}, {}},
+        {TN, "TN", "columns of a warp's tile", {16, 32, 48, 64, 80, 96, 128}, {}, {}},
         {STAGES, "STAGES", "stages in shared memory", {2, 3, 4, 5, 6, 8}, {2, 3, 4, 6}, {}},
         smem_parameter(),
         unroll_parameter(),
@@ -125,7 +125,7 @@ class Mma final : public Family {
     const Arch& arch = task.arch();
     const bool direct = v[UNALIGNED] == kLoadDirectly;
     const bool through_registers = direct || arch.version < 80;
-    const double rate = task.problem.accumulate == Accumulate::f16 ? arch.rates.mma_f16 : arch.rates.mma_f32;
+    const double rate = task.gpu.mma_rate(task.problem.sums_in_f16());
     const double math = kMathFactor * v[BM] * v[BN] * v[BK] / rate;
     const double rounds = 1.0 * v[BK] / v[SLICES] / kSide;
     const int copies = ceil_div((v[BM] + v[BN]) * v[BK] / kChunk, warps(v) * kWarpSize);

@@ -48,15 +48,9 @@ class BoxWriter {
         if (kIsFused || args.alpha != 1) fuse_strip(args, sums, strip);
         if (args.beta != 0) add_residual(args, sums, strip, parity);
       }
-      if (args.beta == 0) await_box(strip);
+      if (args.beta == 0 && strip % kBatch == 0) await_boxes(strip);
       fill_box(sums, strip);
-      publish_to_tma();
-      self_.sync();
-      if (self_.thread() != 0) continue;
-      const Offset at = place_of(strip, corner);
-      tma_store(args.map_c, at.column, at.row, box_of(strip));
-      commit_tma_stores();
-      if (strip + kBoxes < kStrips && args.beta != 0) load_residual(args, strip + kBoxes, corner);
+      if ((strip + 1) % kBatch == 0 || strip + 1 == kStrips) send(args, strip / kBatch * kBatch, strip + 1, corner);
     }
   }
 
@@ -67,6 +61,7 @@ class BoxWriter {
 
  private:
   static constexpr int kBoxes = geometry().boxes();
+  static constexpr int kBatch = geometry().box_batch();
   static constexpr int kBoxBytes = geometry().box().bytes();
   static constexpr int kStrip = geometry().box_strip();
   static constexpr int kStrips = geometry().box_strips();
@@ -108,10 +103,28 @@ class BoxWriter {
   }
 
   /// A tile's first strip waits for every box, which has had a whole tile's time to leave.
-  GT_DEVICE void await_box(int strip) const {
+  GT_DEVICE void await_boxes(int strip) const {
     if (strip > 0 && strip < kBoxes) return;
-    if (self_.thread() == 0) strip == 0 ? await_tma_store_reads<0>() : await_tma_store_reads<kBoxes - 1>();
+    if (self_.thread() == 0)
+      strip == 0 ? await_tma_store_reads<0>() : await_tma_store_reads<ceil_div(kBoxes, kBatch) - 1>();
     self_.sync();
+  }
+
+  /// Stores a batch of strips. The residuals of later ones follow them into their boxes.
+  GT_DEVICE void send(const Arguments& args, int begin, int end, Offset corner) const {
+    publish_to_tma();
+    self_.sync();
+    if (self_.thread() != 0) return;
+#pragma unroll
+    for (int strip = begin; strip < end; ++strip) {
+      const Offset at = place_of(strip, corner);
+      tma_store(args.map_c, at.column, at.row, box_of(strip));
+    }
+    commit_tma_stores();
+    if (args.beta == 0) return;
+#pragma unroll
+    for (int strip = begin + kBoxes; strip < smaller(end + kBoxes, kStrips); ++strip)
+      load_residual(args, strip, corner);
   }
 
   /// The result takes the place of the first product's sums.

@@ -101,38 +101,38 @@ Rule store_rule(const Problem& problem) {
 }
 
 // The profile's coefficients, in cycles where they name no unit.
-constexpr double kProductsPerCycle = 2048;
+constexpr double kProductsPerCycle = 2048;  // of a card that isn't held back
 const Fitted kMathFactor{1, {1, 1.1}};
-const Fitted kSharedFactor{0.5, {0.5, 1.5}};
-const Fitted kNarrowFactor{0.0108};  // TMA and wgmma move a panel a line at a time, however short the line
-const Fitted kStep{133};
-const Fitted kStepPerInstruction{12.9};
-const Fitted kStepPerBox{8.03};
-const Fitted kLoneBubble{7.97};  // in a step, where no second warpgroup fills the first one's pauses
-const Fitted kStartup{596};
-const Fitted kStartupPerStage{3.39};
-const Fitted kStartupPerBox{4.97};
-const Fitted kStartupPerInstruction{1.63};
-const Fitted kStartupForTurns{12.9};
-const Fitted kStartupPerWarpgroup{271};
+const Fitted kSharedFactor{0.748, {0.5, 1.5}};
+const Fitted kNarrowFactor{0.0081};  // TMA and wgmma move a panel a line at a time, however short the line
+const Fitted kStep{150};
+const Fitted kStepPerInstruction{10.1};
+const Fitted kStepPerBox{4.88};
+const Fitted kLoneBubble{7.79};  // in a step, where no second warpgroup fills the first one's pauses
+const Fitted kStartup{642};
+const Fitted kStartupPerStage{2.64};
+const Fitted kStartupPerBox{5.08};
+const Fitted kStartupPerInstruction{2.05};
+const Fitted kStartupForTurns{13};
+const Fitted kStartupPerWarpgroup{180};
 const Fitted kClusterEpilogue{1830};
-const Fitted kClusterEpiloguePerSum{0.225};  // reading another block's shared memory is slower than reading the L2
-const Fitted kClusterEpiloguePerOwnSum{0.0169};
-const Fitted kClusterEpiloguePerPart{10.3};
-const Fitted kTmaEpilogue{411};
-const Fitted kTmaEpiloguePerStrip{106};
-const Fitted kTmaEpiloguePerWait{141};
-const Fitted kTmaEpiloguePerSum{0.0459};
-const Fitted kDirectEpilogue{14.7};
-const Fitted kDirectEpiloguePerStrip{282};
-const Fitted kDirectEpiloguePerOwnSum{0.157};
-const Fitted kDirectEpiloguePerSum{0.0975};
-const Fitted kUnalignedEpiloguePerOwnSum{0.295};
-const Fitted kSwappedEpilogueFactor{1.04};
+const Fitted kClusterEpiloguePerSum{0.179};  // reading another block's shared memory is slower than reading the L2
+const Fitted kClusterEpiloguePerOwnSum{0.0211};
+const Fitted kClusterEpiloguePerPart{9.02};
+const Fitted kTmaEpilogue{420};
+const Fitted kTmaEpiloguePerBatch{218};
+const Fitted kTmaEpiloguePerWait{111};
+const Fitted kTmaEpiloguePerSum{0.0286};
+const Fitted kDirectEpilogue{12.3};
+const Fitted kDirectEpiloguePerStrip{430};
+const Fitted kDirectEpiloguePerOwnSum{0.112};
+const Fitted kDirectEpiloguePerSum{0.0858};
+const Fitted kUnalignedEpiloguePerOwnSum{0.238};
+const Fitted kSwappedEpilogueFactor{1.05};
 const Fitted kPartialEpilogueFactor{0.25, {0.25, 2}};
-const Fitted kHiddenByTurns{0.701, Fitted::kShare};
-const Fitted kMathEnergy{1.3};
-const Fitted kSharedEnergy{0.003};  // for a byte
+const Fitted kHiddenByTurns{0.744, Fitted::kShare};
+const Fitted kMathEnergy{1.71};
+const Fitted kSharedEnergy{0.00244};  // for a byte
 
 double epilogue_cycles(const Geometry& shape, const Problem& problem, bool partial) {
   const double sums = shape.bm * shape.bn;
@@ -144,8 +144,9 @@ double epilogue_cycles(const Geometry& shape, const Problem& problem, bool parti
   const bool aligned = partial || has_aligned_c(problem);
   const double columns = shape.slabs() * shape.width();
   if (shape.store == kStoreByTma && aligned) {
-    const double strips = shape.box_strips();
-    return kTmaEpilogue + kTmaEpiloguePerStrip * strips + kTmaEpiloguePerWait * (strips / shape.boxes() - 1) +
+    const int batches = ceil_div(shape.box_strips(), shape.box_batch());
+    const double reuses = 1.0 * shape.box_strips() / shape.boxes() - 1;
+    return kTmaEpilogue + kTmaEpiloguePerBatch * batches + kTmaEpiloguePerWait * reuses +
            kTmaEpiloguePerSum * sums / shape.products;
   }
   const double writing = kDirectEpiloguePerSum * sums +
@@ -154,7 +155,7 @@ double epilogue_cycles(const Geometry& shape, const Problem& problem, bool parti
          writing * (shape.swap != 0 ? kSwappedEpilogueFactor : 1.0) * (partial ? kPartialEpilogueFactor : 1.0);
 }
 
-KernelProfile profile_of(const Values& v, const Problem& problem) {
+KernelProfile profile_of(const Values& v, const Problem& problem, const Gpu& gpu) {
   const Geometry shape = geometry(v, problem);
   const double instructions = shape.slabs() * v[BK] / 16.0;
   const double boxes =
@@ -162,7 +163,7 @@ KernelProfile profile_of(const Values& v, const Problem& problem) {
   const double read_bytes = shape.team() * instructions * (kSlab + shape.width()) * 16 * kHalfBytes;
   const int narrowest = std::min(shape.panels_a().panel.width, shape.panels_b().panel.width);
   const double narrow_factor = 1 + kNarrowFactor * (64.0 / narrowest - 1);
-  const double math = kMathFactor * narrow_factor * v[BM] * v[BN] * v[BK] / kProductsPerCycle;
+  const double math = kMathFactor * narrow_factor * v[BM] * v[BN] * v[BK] / gpu.peak_rate();
   const auto lines = [](const wgmma::Panels& panels) { return 1.0 * panels.count * panels.panel.lines; };
   return {
       .tile_m = v[BM],
@@ -293,7 +294,7 @@ class Wgmma final : public Family {
   }
 
   [[nodiscard]] KernelProfile profile(const Values& v, const Task& task) const override {
-    return profile_of(v, task.problem);
+    return profile_of(v, task.problem, task.gpu);
   }
 };
 

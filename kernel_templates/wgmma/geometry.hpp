@@ -98,8 +98,18 @@ struct Geometry {
     return store == kStoreByTma ? 1 : 2;
   }
 
+  /// Narrow strips leave together, up to 64 columns of them, since each batch costs a fence and a barrier. Where boxes
+  /// are used twice, one batch is filled while another leaves.
+  GT_CONSTEXPR int box_batch() const {
+    const int fitting = room() / box().bytes();
+    return larger(1, smaller(64 / box_strip(), fitting >= box_strips() ? box_strips() : fitting / 2));
+  }
+
   /// Boxes that a warpgroup can have on their way out: its whole tile, if the stages leave room.
-  GT_CONSTEXPR int boxes() const { return larger(1, smaller(room() / box().bytes(), box_strips())); }
+  GT_CONSTEXPR int boxes() const {
+    const int fitting = room() / box().bytes();
+    return fitting >= box_strips() ? box_strips() : larger(1, fitting / box_batch() * box_batch());
+  }
 
   /// Each consumer's own space for its epilogue. A cluster that splits K needs none: it has one tile to compute, and
   /// adds up its sums where the stages were.

@@ -34,7 +34,10 @@ inline cuda::Handle context_of(cuda::Handle stream) {
   const cuda::Driver& driver = cuda::driver();
   cuda::Handle context = nullptr;
   if (reinterpret_cast<std::uintptr_t>(stream) > cuda::kPerThreadStream) {
-    driver.stream_context(stream, &context);
+    if (driver.stream_context.attempt(stream, &context) == 0) return context;
+    cuda::Handle green = nullptr;  // whose streams a driver before 13.0 answers for in another way
+    driver.stream_green_context(stream, &green);
+    green != nullptr ? driver.context_of_green(&context, green) : driver.stream_context(stream, &context);
     return context;
   }
   driver.current_context(&context);
@@ -43,6 +46,20 @@ inline cuda::Handle context_of(cuda::Handle stream) {
     driver.set_context(context);
   }
   return context;
+}
+
+/// The SMs that the current context has, which in a green one are only some of its GPU's. 0 if that isn't known.
+inline int sms_of_context() {
+  thread_local cuda::Handle last = nullptr;
+  thread_local int sm_count = 0;
+  const cuda::Driver& driver = cuda::driver();
+  cuda::Handle context = nullptr;
+  driver.current_context.attempt(&context);
+  if (context == last) return sm_count;
+  cuda::SmResource resource;
+  if (context != nullptr) driver.context_resource.attempt(context, &resource, cuda::kResourceSms);
+  last = context;
+  return sm_count = static_cast<int>(resource.sm_count);
 }
 
 /// While it lives, this thread may allocate, free and load although a stream, its own or another's, is being captured.

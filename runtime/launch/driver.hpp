@@ -30,6 +30,8 @@ constexpr int kDeviceClockKhz = 13;
 constexpr int kDeviceMemoryClockKhz = 36;
 constexpr int kDeviceMemoryBusBits = 37;
 constexpr int kDeviceL2Bytes = 38;
+constexpr int kDeviceMapsMemory = 102;
+constexpr int kResourceSms = 1;
 constexpr int kFunctionLocalBytes = 3;
 constexpr int kFunctionMaxSharedBytes = 8;
 constexpr int kFunctionLargeClusters = 14;
@@ -72,6 +74,14 @@ struct RectangleCopy {
   Side to;
   std::size_t width = 0;
   std::size_t height = 0;
+};
+
+/// `CUdevResource`, for SMs.
+struct SmResource {
+  int type = 0;
+  unsigned char internal[92] = {};
+  unsigned sm_count = 0;
+  unsigned char rest[44] = {};
 };
 
 class DriverError : public std::runtime_error {
@@ -164,6 +174,7 @@ struct Driver {
   Function<Result(int*)> device_count{"cuDeviceGetCount"};
   Function<Result(char*, int, int)> device_name{"cuDeviceGetName"};
   Function<Result(int*, int, int)> device_attribute{"cuDeviceGetAttribute"};
+  Function<Result(std::size_t*, int)> device_memory{"cuDeviceTotalMem"};
   Function<Result(Handle*, int)> retain_primary_context{"cuDevicePrimaryCtxRetain"};
   Function<Result(Handle)> set_context{"cuCtxSetCurrent"};
   Function<Result(Handle*)> current_context{"cuCtxGetCurrent"};
@@ -171,8 +182,11 @@ struct Driver {
   Function<Result(Handle*)> pop_context{"cuCtxPopCurrent"};
   Function<Result(Handle, unsigned long long*)> context_id{"cuCtxGetId"};
   Function<Result(int*)> current_device{"cuCtxGetDevice"};
+  Function<Result(Handle, SmResource*, int)> context_resource{"cuCtxGetDevResource"};
+  Function<Result(Handle*, Handle)> context_of_green{"cuCtxFromGreenCtx"};
 
   Function<Result(Handle, Handle*)> stream_context{"cuStreamGetCtx"};
+  Function<Result(Handle, Handle*)> stream_green_context{"cuStreamGetGreenCtx"};
   Function<Result(Handle, unsigned long long*)> stream_id{"cuStreamGetId"};
   Function<Result(Handle, int*, std::uint64_t*, Handle*, const Handle**, const void**, std::size_t*)> capture_info{
       "cuStreamGetCaptureInfo"};

@@ -8,6 +8,7 @@
 
 #include "kernel_templates/recipe.hpp"
 #include "runtime/launch/capture.hpp"
+#include "runtime/launch/context.hpp"
 #include "runtime/launch/plan.hpp"
 
 namespace gemmtune {
@@ -46,7 +47,7 @@ class Launcher {
       cuda::Handle kernel = module_.kernel(step.entry.c_str());
       driver.set_kernel_attribute(cuda::kFunctionMaxSharedBytes, step.shared_bytes, kernel, device);
       if (step.cluster > kPortableCluster) driver.set_kernel_attribute(cuda::kFunctionLargeClusters, 1, kernel, device);
-      if (step.persistent != 0) clusters_at_once_ = clusters_at_once(step, function_of(kernel), device);
+      if (step.persistent != 0) residence_ = Residence(step, function_of(kernel), device);
       kernels_.push_back(kernel);
     }
     load_into_context();
@@ -74,7 +75,8 @@ class Launcher {
   void launch(const Plan& plan, void* scratch, cuda::Handle stream) const {
     if (recipe_.is_direct()) return launch_directly(plan.call(), stream);
     if (!plan.fits_grid()) throw std::invalid_argument("the problem needs more blocks than a launch can have");
-    Arguments args = plan.arguments(scratch, clusters_at_once_);
+    const std::int64_t at_once = residence_.clusters_for(plan);
+    Arguments args = plan.arguments(scratch, at_once);
     plan.for_each_map(args, describe);
     if (recipe_.reads_residual == 0 && args.beta != 0 && !plan.call().is_in_place()) copy_residual(plan.call(), stream);
     const bool may_overlap = recipe_.dependent_launch != 0;
@@ -85,7 +87,7 @@ class Launcher {
     void* parameters[] = {&args};
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
       const Step& step = recipe_.steps[i];
-      const std::int64_t clusters = plan.grid(step, clusters_at_once_);
+      const std::int64_t clusters = plan.grid(step, at_once);
       if (clusters == 0) continue;
       const Launch shape(step, clusters, std::exchange(overlaps, may_overlap), stream);
       cuda::driver().launch(&shape.config, kernels_[i], parameters, nullptr);
@@ -137,6 +139,39 @@ class Launcher {
     }
     Launch(const Launch&) = delete;
     Launch& operator=(const Launch&) = delete;
+  };
+
+  /// How much of a persistent step the GPU holds at once.
+  class Residence {
+   public:
+    Residence() = default;
+    Residence(const Step& step, cuda::Handle function, int device)
+        : cluster_(step.cluster), sm_count_(cuda::driver().attribute(device, cuda::kDeviceSmCount)) {
+      const cuda::Driver& driver = cuda::driver();
+      driver.resident_blocks(&blocks_per_sm_, function, step.threads, static_cast<std::size_t>(step.shared_bytes));
+      clusters_ = blocks_per_sm_ * sm_count_ / cluster_;
+      if (cluster_ == 1 || share() < sm_count_) return;
+      const Launch shape(step, 1, false, nullptr);
+      driver.resident_clusters(&clusters_, function, &shape.config);
+    }
+
+    /// In the current context. Where SMs hold several blocks, fewer of them would load the SMs unevenly.
+    [[nodiscard]] std::int64_t clusters_for(const Plan& plan) const {
+      if (sm_count_ == 0) return 1;
+      const int at_once = larger(1, smaller(clusters_, blocks_per_sm_ * share() / cluster_));
+      return blocks_per_sm_ == 1 ? plan.evened(at_once) : at_once;
+    }
+
+   private:
+    [[nodiscard]] int share() const {
+      const int own = sms_of_context();
+      return own > 0 ? own : sm_count_;
+    }
+
+    int cluster_ = 1;
+    int sm_count_ = 0;  ///< 0 if no step is persistent
+    int blocks_per_sm_ = 0;
+    int clusters_ = 0;  ///< on the whole GPU
   };
 
   static std::uint64_t bits_of(Argument argument, const Call& call) {
@@ -197,19 +232,6 @@ class Launcher {
     return function;
   }
 
-  static int clusters_at_once(const Step& step, cuda::Handle function, int device) {
-    const cuda::Driver& driver = cuda::driver();
-    int count = 0;
-    if (step.cluster > 1) {
-      const Launch shape(step, 1, false, nullptr);
-      driver.resident_clusters(&count, function, &shape.config);
-    } else {
-      driver.resident_blocks(&count, function, step.threads, static_cast<std::size_t>(step.shared_bytes));
-      count *= driver.attribute(device, cuda::kDeviceSmCount);
-    }
-    return larger(count, 1);
-  }
-
   static void describe(TensorMap& map, const void* data, const MatrixShape& shape, const Box& box) {
     const std::uint64_t sizes[] = {static_cast<std::uint64_t>(shape.width), static_cast<std::uint64_t>(shape.lines)};
     const auto pitch = static_cast<std::uint64_t>(shape.ld * kHalfBytes);
@@ -223,7 +245,7 @@ class Launcher {
   Module module_;
   Recipe recipe_;
   std::vector<cuda::Handle> kernels_;  ///< of the steps
-  std::int64_t clusters_at_once_ = 1;  ///< of the multiply step, if it is persistent
+  Residence residence_;
 };
 
 }  // namespace gemmtune

@@ -95,6 +95,13 @@ class Plan {
     return std::min({clusters(step) * most_runs_per_tile(tile_steps()), std::int64_t{recipe_.most_runs}, at_once});
   }
 
+  /// The fewest clusters that take no more waves than `at_once` do. A last wave that is part empty can't keep memory
+  /// busy, and even ones can.
+  [[nodiscard]] std::int64_t evened(std::int64_t at_once) const {
+    const std::int64_t jobs = clusters(recipe_.multiply_step());
+    return streams() || jobs <= at_once ? at_once : ceil_div(jobs, ceil_div(jobs, at_once));
+  }
+
   /// Calls `describe` with each tensor map that the multiply step reads, and with its matrix's data, shape and box.
   template <class Describe>
   void for_each_map(Arguments& args, const Describe& describe) const {

@@ -11,12 +11,14 @@ namespace gemmtune {
 
 Engine::Engine(Sources::Options options) : sources_(std::move(options)) { record(nullptr); }
 
-void Engine::record(const char* path) {
+void Engine::record(const char* path) try {
   const std::optional<std::string> file = path != nullptr ? path : environment_variable("GEMMTUNE_RECORD");
   std::unique_ptr<Recorder> next = file ? std::make_unique<Recorder>(*file) : nullptr;
   const std::scoped_lock lock(recorder_mutex_);
   recorder_ = std::move(next);
   records_ = file.has_value();
+} catch (const InputError& error) {
+  throw InputError(concat(path == nullptr ? "GEMMTUNE_RECORD: " : "", error.what()));
 }
 
 template <class Make>
@@ -35,13 +37,24 @@ Catalog& Engine::current_catalog() {
   }
   int device = 0;
   driver_.load()->current_device.attempt(&device);
-  return find_or_make(by_device_.at(static_cast<std::size_t>(device)), [&] {
+  Catalog& whole = find_or_make(by_device_.at(static_cast<std::size_t>(device)), [&] {
     const Gpu gpu = describe_gpu(device);
-    if (std::ranges::count(architectures(), gpu.arch, &Arch::version) == 0) {
+    if (find_arch(gpu.arch) == nullptr)
       throw NoKernel(concat("gemmtune has no kernels for ", gpu.name, ", which is ", arch_name(gpu.arch)));
-    }
     return &catalogs_.emplace_back(sources_, gpu, cuda::Library::get().version());
   });
+  const int share = sms_of_context();
+  if (share == 0 || share >= whole.gpu().sm_count) return whole;
+
+  const ForkGuard guard;
+  const std::scoped_lock lock(mutex_);
+  Catalog*& part = by_share_[{device, share}];
+  if (part == nullptr) {
+    Gpu gpu = describe_gpu(device);
+    gpu.sm_count = share;
+    part = &catalogs_.emplace_back(sources_, gpu, cuda::Library::get().version());
+  }
+  return *part;
 }
 
 Catalog& Engine::catalog_of(const Arch& arch) {

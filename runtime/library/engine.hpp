@@ -45,6 +45,7 @@ class Engine : public Dispatcher {
   std::deque<Catalog> catalogs_;
   Catalogs by_device_{};
   Catalogs by_arch_{};
+  std::map<std::pair<int, int>, Catalog*> by_share_;  ///< by device and SMs, for green contexts
 };
 
 }  // namespace gemmtune

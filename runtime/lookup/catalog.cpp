@@ -35,6 +35,11 @@ Match match_of(const Target& target, const Gpu& gpu) {
   return target == target_of(gpu) ? Match::exact : Match::same_arch;
 }
 
+bool is_for_another_card(const Bracket& bracket, const Gpu& gpu) {
+  const Target& target = bracket.above->winner->key.target;
+  return target.is_estimate() && !is_alike(target, gpu);
+}
+
 }  // namespace
 
 std::string to_string(Match match) {
@@ -53,8 +58,8 @@ std::size_t ProblemHash::operator()(const Problem& problem) const {
 
 bool SameProblem::operator()(const Problem& a, const Problem& b) const { return canonical(a) == canonical(b); }
 
-Catalog::Catalog(Sources& sources, Gpu gpu, int driver)
-    : sources_(sources), gpu_(std::move(gpu)), driver_(driver), serial_(++catalogs_made) {
+Catalog::Catalog(Sources& sources, const Gpu& gpu, int driver)
+    : sources_(sources), gpu_(sources.as_measured(gpu)), driver_(driver), serial_(++catalogs_made) {
   const auto slot_for = [this](const Kind& kind, const Config& config, const std::string& hash, int registers) {
     const auto [found, is_new] = stored_.try_emplace(hash, sources_, config, hash, registers, driver_);
     if (is_new) stored_by_kind_[kind].push_back(&found->second);
@@ -152,13 +157,14 @@ Evidence Catalog::evidence_for(const Problem& problem) {
   return {bracket, Neighbourhood(make_task(canonical(problem), gpu_), points)};
 }
 
-/// An estimate is the model's choice among what one search allowed, so near a measured winner it is just one more
-/// kernel.
+/// An estimate is the model's choice among what one search allowed. So near a measured winner, or if it was for another
+/// card, it is just one more kernel.
 Pick Catalog::choose_unmeasured(const Problem& problem) {
   const Evidence evidence = evidence_for(problem);
   const Pick* estimate = own_winner(problem);
-  if (estimate != nullptr && evidence.neighbourhood.neighbours().empty()) return *estimate;
-  const Pick pick = choose_untuned(problem, evidence, estimate != nullptr);
+  const bool was_searched = estimate != nullptr && is_alike(estimate->winner->key.target, gpu_);
+  if (was_searched && evidence.neighbourhood.neighbours().empty()) return *estimate;
+  const Pick pick = choose_untuned(problem, evidence, was_searched);
   return estimate != nullptr && pick.slot == estimate->slot ? *estimate : pick;
 }
 
@@ -174,7 +180,8 @@ Pick Catalog::choose_untuned(const Problem& problem, const Evidence& evidence, b
   const Options& stored = kernels_of(problem.kind()).options;
   const auto nearest = fastest_of(stored);
   // Whoever searched this problem, or a range around it, must not wait for a compiler.
-  if (nearest && (was_searched || evidence.bracket)) return {stored.slots[nearest->option], Match::nearest, nullptr};
+  if (nearest && (was_searched || (evidence.bracket && !is_for_another_card(*evidence.bracket, gpu_))))
+    return {stored.slots[nearest->option], Match::nearest, nullptr};
 
   const std::optional<std::string> why_not_compile = sources_.why_not_compile(arch_of(gpu_.arch), driver_);
   const Options defaults = why_not_compile ? Options{} : default_options(problem);

@@ -48,8 +48,8 @@ using ProblemMap = std::unordered_map<Problem, Value, ProblemHash, SameProblem>;
 /// nothing. What is kept of untuned ones is bounded.
 class Catalog {
  public:
-  /// For a nameless GPU, a typical one of its architecture, `driver` may be 0.
-  Catalog(Sources& sources, Gpu gpu, int driver);
+  /// For a card that is only assumed, `driver` may be 0.
+  Catalog(Sources& sources, const Gpu& gpu, int driver);
 
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
 

@@ -81,6 +81,25 @@ double distance(const Problem& a, const Problem& b) {
          (a.invariant == b.invariant ? 0 : kOtherInvariance) + (a.products() == b.products() ? 0 : kOtherGating);
 }
 
+bool is_alike(const Target& estimate, const Gpu& gpu) {
+  const Gpu card = gpu_of(estimate).value_or(gpu);
+  const auto is_near = [](double one, double other) { return std::abs(one - other) <= 0.2 * other; };
+  return card.sm_count == gpu.sm_count && is_near(card.mma_rate(), gpu.mma_rate()) &&
+         is_near(card.memory_gb_per_s, gpu.memory_gb_per_s);
+}
+
+std::pair<std::int64_t, std::int64_t> preference(const Target& source, const Gpu& gpu) {
+  const int sm_count = source.is_estimate() ? gpu_of(source).value_or(gpu).sm_count : source.sm_count;
+  const auto from = [&](const Gpu& other) {
+    const std::int64_t far =
+        remoteness({source.arch, source.gpu.c_str(), sm_count}, {other.arch, other.name.c_str(), other.sm_count});
+    return source.is_estimate() && (source == target_of(other) || is_alike(source, other))
+               ? far - (source == target_of(other) ? 2 : 1)
+               : far;
+  };
+  return {from(gpu), from(arch_of(gpu.arch).typical_gpu())};
+}
+
 TunedPoint::TunedPoint(const Winner& stored, const std::optional<Candidate>& config, const Gpu& gpu)
     : winner(&stored),
       candidate(config),

@@ -85,14 +85,12 @@ class Neighbourhood {
   std::vector<Neighbour> neighbours_;
 };
 
-/// The order in which a GPU takes the stored winners of one problem: the least is the best. Ties go as they would for a
-/// typical card, which is how exported headers order their rows, and then by the order of the targets.
-inline std::pair<std::int64_t, std::int64_t> preference(const Target& source, const Gpu& gpu) {
-  const auto from = [&source](const Gpu& other) {
-    return remoteness({source.arch, source.gpu.c_str(), source.sm_count},
-                      {other.arch, other.name.c_str(), other.sm_count});
-  };
-  return {from(gpu), from(arch_of(gpu.arch).typical_gpu())};
-}
+/// Whether the card that an estimate assumes has the GPU's size and, within a fifth, its rates.
+bool is_alike(const Target& estimate, const Gpu& gpu);
+
+/// The order in which a GPU takes the stored winners of one problem: the least is the best. Of estimates, those for a
+/// card like it come first. Ties go as they would for a typical card, which is how exported headers order their rows,
+/// and then by the order of the targets.
+std::pair<std::int64_t, std::int64_t> preference(const Target& source, const Gpu& gpu);
 
 }  // namespace gemmtune

@@ -19,6 +19,12 @@ Sources::Sources(Options options) : options_(std::move(options)) {
   winners_ = database_->winners();
   winners_for_older_drivers_ = database_->winners_for_older_drivers();
   general_kernels_ = database_->general_kernels();
+  rates_ = database_->rates();
+}
+
+Gpu Sources::as_measured(const Gpu& gpu) const {
+  const auto found = rates_.find(target_of(gpu));
+  return found == rates_.end() ? gpu : with_rates(gpu, found->second);
 }
 
 Kernel Sources::kernel(const std::string& hash) const {

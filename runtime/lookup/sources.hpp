@@ -28,6 +28,9 @@ class Sources {
   [[nodiscard]] const std::vector<Winner>& winners_for_older_drivers() const { return winners_for_older_drivers_; }
   [[nodiscard]] const std::vector<GeneralKernel>& general_kernels() const { return general_kernels_; }
 
+  /// With the rates that a search has stored for it, if any.
+  [[nodiscard]] Gpu as_measured(const Gpu& gpu) const;
+
   [[nodiscard]] Kernel kernel(const std::string& hash) const;
   [[nodiscard]] Kernel kernel_without_image(const std::string& hash) const;
 
@@ -57,6 +60,7 @@ class Sources {
   std::vector<Winner> winners_;
   std::vector<Winner> winners_for_older_drivers_;
   std::vector<GeneralKernel> general_kernels_;
+  std::map<Target, MeasuredRates> rates_;
 
   std::once_flag compiler_sought_;
   std::optional<Compiler> compiler_;

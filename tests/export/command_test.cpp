@@ -61,7 +61,7 @@ TEST_F(Export, SaysWhichShapesItLacks) {
 TEST_F(Export, FailsWithNothingToExport) {
   expect_failure("", 2, "no such file");
   store(measured_key());
-  for (const char* filter : {"--arch 86", "--family simt", "--shape 1x1x1", "--accumulate f16", "--gpu H100"})
+  for (const char* filter : {"--arch 86", "--family simt", "--shape 1x1x1", "--accumulate f16", "--gpu A10"})
     expect_failure(filter, 1, "nothing to export");
 }
 

@@ -93,7 +93,7 @@ TEST_F(Calls, EachThreadHasItsOwnErrorText) {
 
 TEST_F(Calls, StructsKeepTheirSizesAndALaterCallersUnsetFieldsAreAccepted) {
   EXPECT_EQ(std::tuple(sizeof(gemmtune_options), sizeof problem, sizeof arguments, sizeof(gemmtune_choice)),
-            std::tuple(32, 96, 120, 88));
+            std::tuple(32, 104, 120, 88));
   struct {
     gemmtune_problem known;
     std::int64_t batches;

@@ -99,7 +99,7 @@ TEST_F(FusedCalls, AreRecordedWhileThatIsAskedFor) {
   ASSERT_EQ(gemmtune_record(handle.get(), nullptr), GEMMTUNE_SUCCESS);
   run(handle, tuned);
   EXPECT_THAT(read_file(folder / "calls.csv"),
-              testing::EndsWith("count\n64,128,4096,nn,4096,128,128,16,f32,f16,f16,bias+silu+gated,1\n"));
+              testing::EndsWith("count\n64,128,4096,nn,4096,128,128,16,f32,f16,f16,bias+silu+gated,0,1\n"));
 }
 
 TEST_F(FusedCalls, NoKernelOfAnotherEpilogueStandsIn) {

@@ -93,9 +93,10 @@ TEST_F(Processes, ARecordingNeverGoesIntoAnotherKindOfFileOrSilentlyNowhere) {
 }
 
 TEST_F(Processes, TheLibraryExportsOnlyItsInterfaceAndNeedsLittle) {
-  EXPECT_EQ(shell("nm -D --defined-only '" LIBRARY "' | cut -d' ' -f3 | LC_ALL=C sort | xargs").out,
-            "gemmtune_close gemmtune_gemm gemmtune_hgemm gemmtune_last_error gemmtune_lookup gemmtune_open "
-            "gemmtune_open_with gemmtune_parameter gemmtune_prepare gemmtune_record\n");
+  EXPECT_EQ(
+      shell("nm -D --defined-only '" LIBRARY "' | cut -d' ' -f3 | LC_ALL=C sort | xargs").out,
+      "gemmtune_close gemmtune_compare gemmtune_gemm gemmtune_hgemm gemmtune_last_error gemmtune_lookup gemmtune_open "
+      "gemmtune_open_with gemmtune_parameter gemmtune_prepare gemmtune_record\n");
   const std::string needed = shell("readelf -d '" LIBRARY "' | grep NEEDED; nm -C '" LIBRARY "'").out;
   EXPECT_THAT(needed, HasSubstr("libsqlite3"));
   for (const char* other : {"spdlog", "CLI::", "libfmt", "libcublas", "libcuda", "libnvrtc"}) {

@@ -14,4 +14,5 @@ foreach(tool record_trials record_sustained fit_model challenge_winners)
 endforeach()
 
 gemmtune_test(model_test SOURCES model_test.cpp LIBRARIES gemmtune_study)
-target_compile_definitions(model_test PRIVATE RECORDING="${PROJECT_SOURCE_DIR}/tests/fixtures/h200-trials.txt")
+target_compile_definitions(model_test PRIVATE RECORDING="${PROJECT_SOURCE_DIR}/tests/fixtures/h200-trials.txt"
+  SUSTAINED_RECORDING="${PROJECT_SOURCE_DIR}/tests/fixtures/h200-sustained.txt")

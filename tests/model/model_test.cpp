@@ -40,12 +40,25 @@ TEST(Model, ChoosesWellAtFirstSight) {
   EXPECT_GT(std::ranges::min(whole), 0.85);
 }
 
+TEST(Model, ChoosesWellForALongRunAtThePowerLimit) {
+  std::vector<double> found;
+  std::ranges::transform(fields(read_recording(SUSTAINED_RECORDING), Scope::sustained, true), std::back_inserter(found),
+                         first_choice_score);
+  EXPECT_GE(found.size(), 6);
+  EXPECT_GT(geometric_mean(found), 0.97);
+}
+
 TEST(Model, ChoosesWellAmongTheKernelsThatFitSm86) {
   EXPECT_GT(geometric_mean(scores(Scope::small_mma, first_choice_score)), 0.90);
 }
 
 TEST(Model, PredictsTheBestTimeWithinAQuarter) {
-  for (const Field& field : fields(recording(), Scope::whole, true)) {
+  // What it predicts is a long run, which at the power limit short turns don't show.
+  std::vector<Field> all = fields(recording(), Scope::whole, true);
+  std::erase_if(all, [](const Field& field) { return is_power_hungry(field.task.problem, field.task.gpu); });
+  std::ranges::copy(fields(read_recording(SUSTAINED_RECORDING), Scope::sustained, true), std::back_inserter(all));
+  EXPECT_GE(all.size(), 12);
+  for (const Field& field : all) {
     const double predicted = fastest(field.times, 1).at(0).predicted_us(field.task);
     EXPECT_NEAR(predicted / field.best_us, 1, 0.25) << to_string(field.task.problem);
   }

@@ -46,9 +46,9 @@ const Narrowing& exhaustive_corner() {
 }
 
 void write_recording(const Recording& recording, std::ostream& out) {
-  const auto& [name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib, throttles] = recording.gpu;
-  out << "gpu " << std::quoted(name)
-      << concat(' ', arch, ' ', sm_count, ' ', clock_mhz, ' ', memory_gb_per_s, ' ', l2_kib, '\n');
+  const Gpu& gpu = recording.gpu;
+  out << "gpu " << std::quoted(gpu.name)
+      << concat(' ', gpu.arch, ' ', gpu.sm_count, ' ', gpu.clock_mhz, ' ', gpu.memory_gb_per_s, ' ', gpu.l2_kib, '\n');
 
   std::map<Candidate, std::ostringstream> trials;
   for (int index = 0; const RecordedShape& shape : recording.shapes) {
@@ -72,8 +72,8 @@ Recording read_recording(const std::filesystem::path& path) {
     std::istringstream words(line);
     words >> word;
     if (word == "gpu") {
-      auto& [name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib, throttles] = recording.gpu;
-      words >> std::quoted(name) >> arch >> sm_count >> clock_mhz >> memory_gb_per_s >> l2_kib;
+      Gpu& gpu = recording.gpu;
+      words >> std::quoted(gpu.name) >> gpu.arch >> gpu.sm_count >> gpu.clock_mhz >> gpu.memory_gb_per_s >> gpu.l2_kib;
     } else if (word == "fit" || word == "score") {
       std::string shape;
       words >> shape;

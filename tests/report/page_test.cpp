@@ -37,7 +37,7 @@ class ReportPage : public WithResults {
 TEST_F(ReportPage, ShowsEveryChartForMeasuredResults) {
   add_one_of_everything();
   EXPECT_THAT(body(), AllOf(HasSubstr("Faster than cuBLAS on 1 of 1 shape"), HasSubstr("<b>1.25×</b>"),
-                            HasSubstr("best measured: "), HasSubstr("nominal, for a typical sm_90 card"),
+                            HasSubstr("best measured: "), HasSubstr("nominal, for the H100 SXM"),
                             HasSubstr("spills: more live values"), HasSubstr("1 of 2 timed configs is within 5%"),
                             HasSubstr("Effect of each parameter: mma"), HasSubstr("1.20× the speed of padding"),
                             Not(HasSubstr("predicted"))));

@@ -97,8 +97,8 @@ TEST_F(Program, CountsEachReasonWhenSetsLeaveNothing) {
 TEST_F(Program, RefusesBadInputInOneLineAndChangesNothing) {
   write_file(folder_ / "notes.txt", std::string(200, 'x'));
   const std::pair<const char*, const char*> cases[] = {
-      {"", "search, show"},
-      {"tune", "search, show"},
+      {"", "search, exec, show"},
+      {"tune", "search, exec, show"},
       {"search --arch sm_86 --fast", "--fast"},
       {"search", "as in --arch sm_86"},
       {"search --arch sm_70", "choose from sm_75"},

@@ -78,6 +78,15 @@ class ScriptedGpu final : public GpuService {
     std::ofstream(folder_ / "devices", std::ios::app) << device << '\n';
   }
 
+  std::optional<MeasuredRates> measure_rates() override {
+    if (script_.action_for("the GPU") != "without tensor cores") return std::nullopt;
+    return MeasuredRates{1665, 7, 120, 20};
+  }
+
+  void prepare(const Check& check) override {
+    if (script_.action_for(to_string(check.problem)) == "fail its reference") throw Error("the launch timed out");
+  }
+
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override {
     const std::string problem = to_string(checks.front().problem);
     note("check " + problem);

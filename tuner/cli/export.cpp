@@ -19,7 +19,6 @@ namespace {
 
 struct ExportFlags : SelectionFlags {
   std::string output = "-";
-  std::optional<std::string> gpu;
   std::optional<std::string> name_space;
   bool require_measured = false;
   bool with_kernels = false;
@@ -90,9 +89,16 @@ void report_gaps(const ExportFlags& line, const Selection& selection, const std:
   report(estimated, "there is only an estimate for", "a search on such a GPU measures it");
 }
 
+/// A card has its estimates, and what was measured on such a card.
+bool is_for(const Target& target, const Gpu& named) {
+  if (!named.name.empty()) return target.gpu == named.name;
+  return target == target_of(named) || find_card(target.gpu) == find_card(named.card);
+}
+
 std::vector<Winner> winners_to_export(const ExportFlags& line, const Selection& selection, const Database& database) {
   std::vector<Winner> winners = selection.winners_to_use(database);
-  std::erase_if(winners, [&line](const Winner& winner) { return line.gpu && winner.key.target.gpu != *line.gpu; });
+  if (const std::optional<Gpu> named = read_gpu(line))
+    std::erase_if(winners, [&named](const Winner& winner) { return !is_for(winner.key.target, *named); });
   drop_too_new(database, winners);
   drop_superseded_estimates(winners);
   if (winners.empty()) {
@@ -124,7 +130,9 @@ std::vector<GeneralKernel> general_kernels_for(const Selection& selection, const
 /// Of the slices of one model of GPU, which share its name, the largest stands for it.
 const Winner& only_winner(const std::vector<Winner>& winners) {
   const Target& last = winners.back().key.target;
-  if (winners.front().key.target.arch == last.arch && winners.front().key.target.gpu == last.gpu) return winners.back();
+  if (const Target& first = winners.front().key.target;
+      std::tie(first.arch, first.gpu, first.card) == std::tie(last.arch, last.gpu, last.card))
+    return winners.back();
   throw InputError(fmt::format("one config is for one GPU; choose with --arch or --gpu from {}",
                                join(winners, ", ", [](const Winner& winner) { return to_string(winner.key.target); })));
 }
@@ -220,7 +228,7 @@ Subcommand export_command() {
   command.takes_output(line.output);
   command.takes_selection(line);
   command.takes_template(line, "Write this template back with its winner's values");
-  command.option("--gpu", &line.gpu, "NAME", "Only results measured on the GPU of this name, as `show` prints it");
+  command.takes_gpu(line, "Only results for this card, as in A10, or for a GPU as `show` names it");
   command.flag("--require-measured", line.require_measured, "Fail rather than export an estimate or leave out a shape");
   command.option("--namespace", &line.name_space, "NAME", "The header's namespace [gemmtune_export]");
   command.flag("--with-kernels", line.with_kernels, "Embed the cubins, and code that runs them with the driver alone");

@@ -103,6 +103,21 @@ std::optional<int> read_arch(const std::optional<std::string>& arch) {
   return arch ? std::optional(parse_arch(*arch).version) : std::nullopt;
 }
 
+std::optional<Gpu> read_gpu(const SelectionFlags& line, bool stored_too) {
+  if (!line.gpu) return std::nullopt;
+  std::optional<Gpu> gpu;
+  if (const auto database = stored_too ? database_if_present(line) : std::nullopt) {
+    for (const Winner& winner : database->winners()) {  // of the slices of a GPU, the largest comes last
+      if (!winner.key.target.is_estimate() && winner.key.target.gpu == *line.gpu) gpu = gpu_of(winner.key.target);
+    }
+  }
+  if (!gpu) gpu = card_named(*line.gpu).gpu();
+  if (read_arch(line.arch).value_or(gpu->arch) != gpu->arch)
+    throw InputError(
+        fmt::format("{} is {}, so it doesn't go with --arch {}", quote(*line.gpu), arch_name(gpu->arch), *line.arch));
+  return gpu;
+}
+
 Selection read_selection(const SelectionFlags& line) {
   const auto accumulate = line.accumulate ? std::optional(parse_accumulate(*line.accumulate)) : std::nullopt;
   return Selection({line.source_template ? read_workload(for_a_template(line)) : read_workload(line),

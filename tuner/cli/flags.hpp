@@ -50,6 +50,7 @@ Problem only_problem(const Workload& workload, std::string_view taker);
 /// Which results, or which kernels, a command is about.
 struct SelectionFlags : WorkloadFlags {
   std::optional<std::string> arch;
+  std::optional<std::string> gpu;
   std::vector<std::string> families;
   std::optional<std::string> source_template;
   std::vector<std::string> include_folders;
@@ -57,6 +58,11 @@ struct SelectionFlags : WorkloadFlags {
 };
 
 std::optional<int> read_arch(const std::optional<std::string>& arch);
+
+/// What `--gpu` names: the GPU that has stored results under that very name, if `stored_too`, or else a card. Throws an
+/// InputError if it is neither, or not of `--arch`.
+std::optional<Gpu> read_gpu(const SelectionFlags& line, bool stored_too = true);
+
 Selection read_selection(const SelectionFlags& line);
 
 /// Throws an InputError if `output` is empty, any database, or a file that the command reads. The template may get its

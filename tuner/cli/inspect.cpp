@@ -54,6 +54,7 @@ void check_config_usage(const InspectFlags& line) {
 }
 
 Device device_for(const InspectFlags& line, Machine& machine, const Inspector& inspector) {
+  if (const auto named = read_gpu(line)) return machine.find_or_imagine(*named);
   const std::optional<int> arch = read_arch(line.arch);
   if (line.time) return machine.require(line.device, arch);
   if (const auto device = machine.find(line.device, arch)) return *device;
@@ -110,7 +111,10 @@ int run_inspect_template(const InspectFlags& line) {
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
   const std::optional<int> arch = read_arch(line.arch);
-  const Device device = line.time ? machine.require(line.device, arch) : machine.find_or_imagine(line.device, arch);
+  const std::optional<Gpu> named = read_gpu(line);
+  const Device device = named       ? machine.find_or_imagine(*named)
+                        : line.time ? machine.require(line.device, arch)
+                                    : machine.find_or_imagine(line.device, arch);
   builder.nvrtc().require(arch_of(device.gpu.arch));
   const UserTemplate source = read_template(line, builder, device.gpu.arch);
   const Problem problem = only_problem(read_template_workload(line, source.signature()), "inspect");
@@ -132,6 +136,8 @@ int run_inspect_template(const InspectFlags& line) {
 int run_inspect(const InspectFlags& line) {
   if (line.fix && !line.source_file)
     throw InputError("--fix is for a file to inspect, as in `inspect my.cu --fix -o cured.cu`");
+  if (line.gpu && (line.time || line.device))
+    throw InputError("--time and --device are for a GPU that is here, so they don't go with --gpu");
   if (line.source_template) return run_inspect_template(line);
   return line.source_file ? run_inspect_file(line) : run_inspect_config(line);
 }
@@ -148,6 +154,7 @@ Subcommand inspect_command() {
                      "  gemmtune inspect --template my.cu --set TM=8 --time"};
   InspectFlags& line = command.runs(run_inspect);
   command.takes_selection(line, "For this architecture, even without such a GPU");
+  command.takes_gpu(line, "For this card, as in A10, or for a GPU as `show` names it");
   command.takes_device(line.device);
   command.takes_narrowing(line);
   command.option("file", &line.source_file, "FILE",

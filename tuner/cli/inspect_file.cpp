@@ -72,6 +72,11 @@ void choose_target(const InspectFlags& line, FileInspection& inspection) {
   const bool has_letter = name.size() > 2 && (name.ends_with('a') || name.ends_with('f'));
   const std::string letter = has_letter ? name.substr(name.size() - 1) : "";
   name.resize(name.size() - letter.size());
+  if (const auto named = read_gpu(line)) {
+    inspection.gpu = *named;
+    inspection.target = arch_name(named->arch) + letter;
+    return;
+  }
   const std::optional<int> arch = line.arch ? std::optional(parse_arch(name).version) : std::nullopt;
   if (has_letter && arch < 90)
     throw InputError(fmt::format("there is no --arch {}; drop its last letter", quote(name + letter)));

@@ -12,8 +12,7 @@
 namespace gemmtune {
 namespace {
 
-struct LookupFlags : WorkloadFlags {
-  std::optional<std::string> arch;
+struct LookupFlags : SelectionFlags {
   std::optional<int> device;
   bool never_compile = false;
 };
@@ -25,7 +24,8 @@ std::string explanation(const Pick& pick) {
     case Match::same_arch:
       return "measured for this problem on " + to_string(pick.winner->key.target);
     case Match::estimated:
-      return "chosen for this problem by a search without a GPU, and never timed";
+      return "chosen for this problem by a search without a GPU, for the " +
+             printable(assumed_card(pick.winner->key.target)) + ", and never timed";
     case Match::nearest:
       return "this problem wasn't measured; of the stored kernels, this one is expected to be fastest";
     case Match::model_default:
@@ -63,8 +63,9 @@ int run_lookup(const LookupFlags& line) {
   const Problem problem = only_problem(read_workload(line), "lookup");
   const std::optional<int> arch = read_arch(line.arch);
   Sources sources({line.db ? std::optional(database_path(line)) : std::nullopt, line.never_compile, line.nvrtc});
+  const std::optional<Gpu> named = read_gpu(line);
   Machine machine;
-  const Device device = machine.find_or_imagine(line.device, arch);
+  const Device device = named ? machine.find_or_imagine(*named) : machine.find_or_imagine(line.device, arch);
 
   if (!sources.has_database())
     log_warning("there is no database" + (default_database_path() ? " at " + sources.database_path().string() : ""));
@@ -81,6 +82,7 @@ int run_lookup(const LookupFlags& line) {
 
   if (line.json) {
     Record record = winner_record(winner);
+    record.add("for_card", device.gpu.name.empty() ? std::optional(device.gpu.card) : std::nullopt);
     record.add("match", to_string(pick.match))
         .add("blocks", blocks)
         .add("threads", multiply.threads)
@@ -118,6 +120,7 @@ Subcommand lookup_command() {
   LookupFlags& line = command.runs(run_lookup);
   command.takes_shapes(line);
   command.option("--arch", &line.arch, "sm_XX", "For this architecture, even without such a GPU");
+  command.takes_gpu(line, "For this card, as in A10, or for a GPU as `show` names it");
   command.takes_device(line.device);
   command.flag("--never-compile", line.never_compile, "As for a handle that uses stored kernels alone");
   return command;

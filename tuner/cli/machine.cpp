@@ -46,8 +46,20 @@ Device Machine::require(std::optional<int> index, std::optional<int> arch) {
 
 Device Machine::find_or_imagine(std::optional<int> index, std::optional<int> arch) {
   if (const auto device = find(index, arch)) return *device;
-  if (!arch) throw InputError(what_is_here() + "; to go on without a GPU, name an architecture, as in --arch sm_86");
+  if (!arch)
+    throw InputError(what_is_here() +
+                     "; to go on without a GPU, name an architecture, as in --arch sm_86, or a card, as in --gpu A10");
   return {arch_of(*arch).typical_gpu()};
+}
+
+Device Machine::find_or_imagine(const Gpu& named) {
+  for (int index = 0; const Gpu& gpu : inventory_.gpus) {
+    const Card* card = find_card(gpu.name);
+    if (named.name.empty() ? card != nullptr && card->name == named.card : gpu.name == named.name)
+      return {gpu, &worker_, index, inventory_.driver};
+    ++index;
+  }
+  return {named};
 }
 
 std::vector<Device> Machine::find_all(std::optional<int> arch) {

@@ -28,6 +28,9 @@ class Machine {
   /// The same, or else a typical GPU of the architecture, with no worker.
   Device find_or_imagine(std::optional<int> index, std::optional<int> arch);
 
+  /// The first GPU that is the named one, or else that with no worker.
+  Device find_or_imagine(const Gpu& named);
+
   /// Every GPU, or every one of architecture `arch`, each with a worker of its own.
   std::vector<Device> find_all(std::optional<int> arch);
 

@@ -20,7 +20,9 @@ std::vector<report::Section> read_sections(const Database& database, const Selec
     if (selection.includes(key, trial.config)) survey.add(key, trial);
   });
   std::vector<report::Section> sections = std::move(survey).finish();
+  const std::map<Target, MeasuredRates> rates = database.rates();
   for (report::Section& section : sections) {
+    if (rates.contains(section.target)) section.rates = rates.at(section.target);
     for (report::Shape& shape : section.shapes) shape.name = selection.entry_for(shape.problem).name;
   }
   return sections;

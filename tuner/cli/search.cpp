@@ -107,7 +107,8 @@ int run_search(const SearchFlags& line) {
   if (line.ranges) workload = with_ranges(workload);
   const std::set<Kind> kinds = general_kinds(workload);
   if (shard) workload = share_of(workload, *shard);
-  const auto arch = read_arch(line.arch);
+  const std::optional<Gpu> named = read_gpu(line, false);
+  const auto arch = named ? named->arch : read_arch(line.arch);
   if (arch) read_options(line, arch_of(*arch), kinds);  // a typing error shouldn't wait for the driver
 
   Builder builder = make_builder(line);
@@ -126,10 +127,10 @@ int run_search(const SearchFlags& line) {
 
   database_to_write(line);  // one that can't be used is refused before any work
   if (posts.front().device.worker == nullptr) {
-    log_warning(
-        fmt::format("there is no {} GPU here: {}. Kernels will be compiled and screened, then ranked by the cost "
-                    "model: the results are estimates, neither checked nor timed",
-                    targets_text(posts), machine.what_is_here()));
+    log_warning(fmt::format(
+        "{}. Kernels will be compiled and screened, then ranked by the cost model: the results are estimates, neither "
+        "checked nor timed{}",
+        absence_text(line, posts.front().device.gpu, machine), named ? "" : ". --gpu names the card to assume"));
   }
   log_info(fmt::format("Tuning {} for {} with {}, into {}", shapes_text(workload), targets_text(posts),
                        builder.nvrtc().name(), database_path(line).string()));
@@ -164,6 +165,7 @@ Subcommand search_command() {
                          parameters_help()};
   SearchFlags& line = command.runs(run_search);
   command.takes_selection(line, "Tune for this architecture; without such a GPU, store estimates");
+  command.takes_gpu(line, "Tune for this card, as in A10; without one, store estimates");
   command.option("--device", &line.device, "N|all", "The GPU to use, or all of them [the first]");
   command.takes_narrowing(line);
   command.takes_template(line, "Tune the kernel in this CUDA file, over every combination of --set");

@@ -127,10 +127,8 @@ int run_template_search(const SearchFlags& line) {
   if (line.shard) workload = share_of(workload, parse_shard(*line.shard));
   Database database = database_to_write(line);
   if (target.is_estimate()) {
-    log_warning(
-        fmt::format("there is no {} GPU here: {}. Configs will be compiled and screened, but neither checked nor "
-                    "timed, so none can win",
-                    to_string(target), machine.what_is_here()));
+    log_warning(fmt::format("{}. Configs will be compiled and screened, but neither checked nor timed, so none can win",
+                            absence_text(line, device.gpu, machine)));
   }
   log_info(fmt::format("Tuning {} on {} for {} with {}, into {}", printable(source.name()), shapes_text(workload),
                        to_string(target), builder.nvrtc().name(), database_path(line).string()));

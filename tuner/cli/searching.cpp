@@ -23,6 +23,13 @@ SearchOptions read_search_limits(const SearchFlags& line) {
 }
 
 std::vector<Device> find_devices(const SearchFlags& line, Machine& machine, std::optional<int> arch) {
+  if (const std::optional<Gpu> named = read_gpu(line, false)) {
+    if (line.device) throw InputError("choose one of --gpu and --device");
+    const Device device = machine.find_or_imagine(*named);
+    if (line.require_gpu && device.worker == nullptr)
+      throw Error(fmt::format("this needs the {}, but {}", named->card, machine.what_is_here()));
+    return {device};
+  }
   std::optional<int> index;
   if (line.device && line.device != "all") {
     const auto number = parse_integer(*line.device);
@@ -33,6 +40,11 @@ std::vector<Device> find_devices(const SearchFlags& line, Machine& machine, std:
   if (devices.empty())
     devices = {line.require_gpu ? machine.require(index, arch) : machine.find_or_imagine(index, arch)};
   return devices;
+}
+
+std::string absence_text(const SearchFlags& line, const Gpu& assumed, const Machine& machine) {
+  return fmt::format("there is no {} here: {}", line.gpu ? assumed.card : arch_name(assumed.arch) + " GPU",
+                     machine.what_is_here());
 }
 
 std::string shapes_text(const Workload& workload) {

@@ -23,6 +23,9 @@ SearchOptions read_search_limits(const SearchFlags& line);
 /// Without a GPU of the architecture, a typical one stands in.
 std::vector<Device> find_devices(const SearchFlags& line, Machine& machine, std::optional<int> arch);
 
+/// Why a card is only assumed.
+std::string absence_text(const SearchFlags& line, const Gpu& assumed, const Machine& machine);
+
 /// `3 shapes`
 std::string shapes_text(const Workload& workload);
 

@@ -42,6 +42,10 @@ void Subcommand::takes_shapes(WorkloadFlags& line) {
   flag("--invariant", line.invariant, "Only kernels that give a row the same bits in any batch");
 }
 
+void Subcommand::takes_gpu(SelectionFlags& line, std::string help) {
+  option("--gpu", &line.gpu, "NAME", std::move(help));
+}
+
 void Subcommand::takes_device(std::optional<int>& device) {
   option("--device", &device, "N", "The GPU to use [the first]");
 }

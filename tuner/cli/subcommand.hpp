@@ -45,6 +45,7 @@ class Subcommand {
   Flag& flag(std::string spelling, bool& value, std::string help);
 
   void takes_shapes(WorkloadFlags& line);
+  void takes_gpu(SelectionFlags& line, std::string help);
   void takes_device(std::optional<int>& device);
   void takes_output(std::string& output);
 

@@ -28,7 +28,7 @@ std::string epilogue_expression(Epilogue epilogue) {
 
 std::tuple<exported::Place, std::int64_t, const Key&> order_of(const Key& key) {
   const Target& target = key.target;
-  const bool is_known = std::ranges::count(architectures(), target.arch, &Arch::version) > 0;
+  const bool is_known = find_arch(target.arch) != nullptr;
   return {{target.arch, canonical(key.problem)},
           is_known ? preference(target, arch_of(target.arch).typical_gpu()).first : 0,
           key};
@@ -49,14 +49,17 @@ std::string key_initialisers(const Key& key) {
         }
       },
       problem);
-  return fmt::format("{{{}, {}, {}}}, {{{}}}", key.target.arch, string_literal(key.target.gpu), key.target.sm_count,
+  return fmt::format("{{{}, {}, {}}}, {{{}}}", key.target.arch, string_literal(key.target.gpu),
+                     gpu_of(key.target).value_or(Gpu{.sm_count = key.target.sm_count}).sm_count,
                      join(members, ", ", [](const auto& member) { return member.second; }));
 }
 
 std::string origin_note(const Winner& winner) {
   const Target& target = winner.key.target;
   const std::optional<Timing>& timing = winner.trial.timing;
-  if (!timing) return fmt::format("ESTIMATED for {}: ranked by the cost model, never run", arch_name(target.arch));
+  if (!timing)
+    return fmt::format("ESTIMATED for {}: ranked by the cost model for the {}, never run", arch_name(target.arch),
+                       string_literal(assumed_card(target)));
   return fmt::format("measured on {} ({}): {:.2f} us", string_literal(target.gpu), arch_name(target.arch),
                      timing->microseconds);
 }

@@ -4,17 +4,14 @@
 #include <cmath>
 
 #include <fmt/core.h>
-#include "runtime/gpu.hpp"
+#include "tuner/measure/green_context.hpp"
 #include "tuner/measure/service.hpp"
 
 namespace gemmtune {
 namespace {
 
-/// The primary context is the one that cuBLAS works in.
 CUstream open_stream(int device) {
-  cuda::Handle context = nullptr;
-  cuda::driver().retain_primary_context(&context, device);
-  cuda::driver().set_context(context);
+  cuda::driver().set_context(open_context(device));
   CUstream stream = nullptr;
   measuring_driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
   return stream;
@@ -28,9 +25,12 @@ const MeasuringDriver& measuring_driver() {
 }
 
 void claim_memory(double bytes, const std::function<cuda::Result(std::size_t)>& attempt) {
-  constexpr double kBeyondAnyGpu = 1e14;
+  // Under WSL the driver never refuses: it takes the host's memory, on which every time would be wrong.
+  std::size_t free = 0;
+  std::size_t total = 0;
+  measuring_driver().memory_left(&free, &total);
   const cuda::Result result =
-      bytes > kBeyondAnyGpu ? cuda::kOutOfMemory : attempt(static_cast<std::size_t>(std::max(bytes, 1.0)));
+      bytes > static_cast<double>(free) ? cuda::kOutOfMemory : attempt(static_cast<std::size_t>(std::max(bytes, 1.0)));
   if (result == cuda::kOutOfMemory) {
     throw OutOfGpuMemory(
         fmt::format("the GPU has no room for another {} MiB", std::llround(std::ceil(bytes / 0x1p20))));
@@ -44,9 +44,10 @@ void* allocate_bytes(double bytes) {
   return memory;
 }
 
-CudaDevice::CudaDevice(int index) : gpu_(describe_gpu(index)), stream_(open_stream(index)) {}
+CudaDevice::CudaDevice(int index) : gpu_(describe_share(index)), stream_(open_stream(index)) {}
 
 void CudaDevice::load_probes(std::string cubin) {
+  probes_.reset();
   probes_image_ = std::move(cubin);
   probes_ = std::make_unique<Module>(probes_image_.c_str());
 }

@@ -19,6 +19,7 @@ struct MeasuringDriver {
   template <class... Parameters>
   using Function = cuda::Function<cuda::Result(Parameters...)>;
 
+  Function<std::size_t*, std::size_t*> memory_left{"cuMemGetInfo"};
   Function<CUstream*, unsigned> create_stream{"cuStreamCreate"};
   Function<CUstream> synchronize{"cuStreamSynchronize"};
   Function<void*, unsigned char, std::size_t, CUstream> fill_bytes{"cuMemsetD8Async"};

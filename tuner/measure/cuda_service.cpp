@@ -4,9 +4,11 @@
 #include <optional>
 
 #include <fmt/core.h>
-#include "runtime/gpu.hpp"
 #include "tuner/measure/cublas.hpp"
 #include "tuner/measure/fixture.hpp"
+#include "tuner/measure/green_context.hpp"
+#include "tuner/measure/limits.hpp"
+#include "tuner/measure/rates.hpp"
 #include "tuner/measure/stopwatch.hpp"
 #include "tuner/measure/timer.hpp"
 
@@ -23,7 +25,7 @@ class CudaService final : public GpuService {
     try {
       int count = 0;
       cuda::driver().device_count(&count);
-      for (int index = 0; index < count; ++index) found.gpus.push_back(describe_gpu(index));
+      for (int index = 0; index < count; ++index) found.gpus.push_back(describe_share(index));
       found.driver = cuda::Library::get().version();
     } catch (const cuda::DriverError& error) {
       found.why_none = error.what();
@@ -32,7 +34,7 @@ class CudaService final : public GpuService {
   }
 
   void warm_up(int device) override {
-    device_ = std::make_unique<CudaDevice>(device);
+    if (!device_) device_ = std::make_unique<CudaDevice>(device);
     cublas();
   }
 
@@ -41,6 +43,15 @@ class CudaService final : public GpuService {
     device_->load_probes(probes);
     resting_mhz_ = unloaded_clock_mhz(*device_);
   }
+
+  std::optional<MeasuredRates> measure_rates() override try {
+    const MeasuredRates rates = measure_rates_of(*device_);
+    return is_shared() ? std::nullopt : std::optional(rates);
+  } catch (const OutOfGpuMemory&) {
+    return std::nullopt;
+  }
+
+  void prepare(const Check& check) override { fixture_for(check); }
 
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override {
     device_->forget_old_kernels();
@@ -114,17 +125,18 @@ class CudaService final : public GpuService {
   }
 
   Fixture& fixture_for(const Check& check) {
-    constexpr std::int64_t kMostBytes = std::int64_t{4} << 30;
     constexpr std::size_t kMostFixtures = 64;
     const auto kept = std::ranges::find_if(fixtures_, [&](const Fixture& fixture) { return fixture.suits(check); });
     if (kept != fixtures_.end()) {
       fixtures_.splice(fixtures_.begin(), fixtures_, kept);
       return fixtures_.front();
     }
-    std::int64_t bytes = 0;
+    const std::int64_t room = room_for_fixtures(device_->gpu());
+    std::int64_t bytes = fixture_bytes(check.problem);
+    const bool is_small = bytes < room / 64;  // it mustn't push out one that fills the room
     std::size_t count = 0;
     fixtures_.remove_if(
-        [&](const Fixture& old) { return (bytes += old.bytes()) > kMostBytes || ++count >= kMostFixtures; });
+        [&](const Fixture& old) { return ((bytes += old.bytes()) > room && !is_small) || ++count >= kMostFixtures; });
     return making_room([&]() -> Fixture& { return fixtures_.emplace_front(*device_, check); });
   }
 

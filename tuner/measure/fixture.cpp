@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cmath>
+#include "tuner/measure/limits.hpp"
 
 namespace gemmtune {
 namespace {
@@ -107,10 +108,20 @@ void Fixture::add_product(int product) {
   const bool trans_b = problem.trans_b();
   const Operand& b = b_.at(product) = make_operand(problem.b(), problem.dtype, 0);
   fill(b, problem.b(), 1 + product, trans_b);
-  const std::int64_t threads = ceil_div<std::int64_t>(problem.m, 64) * ceil_div<std::int64_t>(problem.n, 64) * 256;
-  device_.probe("reference", threads, products_.get() + product * problem.m * problem.n, format_of(problem.dtype),
-                a_.data, trans_a ? 1 : problem.lda, trans_a ? problem.lda : 1, b.data, trans_b ? problem.ldb : 1,
-                trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k);
+  const std::int64_t tiles = ceil_div(problem.m, ReferenceSlice::kSide) * ceil_div(problem.n, ReferenceSlice::kSide);
+  const ReferenceSlice slice = reference_slice(problem.k, device_.gpu().sm_count);
+  const DeviceMemory<double> carried =
+      slice.depth < problem.k ? allocate<double>(slice.tiles * ReferenceSlice::kSide * ReferenceSlice::kSide) : nullptr;
+  for (std::int64_t tile = 0; tile < tiles; tile += slice.tiles) {
+    for (std::int64_t depth = 0; depth == 0 || depth < problem.k; depth += slice.depth) {
+      const Span span{tile, std::min(tile + slice.tiles, tiles)};
+      device_.probe("reference", 256 * (span.end - span.begin), products_.get() + product * problem.m * problem.n,
+                    format_of(problem.dtype), a_.data, trans_a ? 1 : problem.lda, trans_a ? problem.lda : 1, b.data,
+                    trans_b ? problem.ldb : 1, trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k, span,
+                    Span{depth, std::min(depth + slice.depth, problem.k)}, carried.get());
+    }
+  }
+  device_.synchronize();
   if (!problem.has(Epilogue::bias)) return;
   const Operand& bias = bias_.at(product) = make_operand({1, problem.n, problem.n}, problem.dtype, 0);
   device_.probe("fill_bias", problem.n, bias.data, format_of(problem.dtype), problem.n, product);
@@ -126,9 +137,7 @@ Call Fixture::call_for(const Check& check) const {
   return {problem_, std::ldexp(check.alpha, -halvings), a_.data, b_[0].data, check.beta, c_.data, inputs};
 }
 
-std::int64_t Fixture::bytes() const {
-  return std::llround(problem_.bytes()) + problem_.m * problem_.columns() * bytes_of(Dtype::f32);
-}
+std::int64_t Fixture::bytes() const { return fixture_bytes(problem_); }
 
 Fixture::Operand Fixture::make_operand(const MatrixShape& shape, Dtype dtype, std::int64_t guard) const {
   const int size = bytes_of(dtype);
@@ -136,9 +145,12 @@ Fixture::Operand Fixture::make_operand(const MatrixShape& shape, Dtype dtype, st
   operand.guards = {guarded_ ? kWideGuardElements : guard, guarded_ ? kWideGuardElements : guard};
   const std::int64_t before = operand.guards.before + (problem_.aligned ? 0 : 1);
   const std::int64_t elements = before + extent(shape) + operand.guards.after;
-  if (!guarded_) {
+  if (!guarded_ || !device_.gpu().maps_memory) {
     operand.memory.reset(allocate_bytes(static_cast<double>(elements) * size));
     operand.data = static_cast<char*>(operand.memory.get()) + before * size;
+    if (guarded_)
+      measuring_driver().fill_bytes(operand.memory.get(), 0xff, static_cast<std::size_t>(elements * size),
+                                    device_.stream());
     return operand;
   }
   operand.guarded = std::make_unique<GuardPages>(static_cast<double>(elements) * size);
@@ -151,7 +163,7 @@ Fixture::Operand Fixture::make_operand(const MatrixShape& shape, Dtype dtype, st
 void Fixture::fill(const Operand& operand, const MatrixShape& shape, int index, bool k_major) const {
   device_.probe("fill_operand", extent(shape), operand.data, format_of(problem_.dtype), extent(shape), shape.width,
                 shape.ld, inputs_, index, k_major, problem_.k);
-  if (!guarded_) return;
+  if (!operand.guarded) return;
   device_.synchronize();
   operand.guarded->forbid_writing();
 }
@@ -185,6 +197,10 @@ Verdict Fixture::check(const Launcher& launcher, const Check& check) {
     return {Status::fault, fmt::format("for its scratch, {}", error.what())};
   }
 
+  if (guarded_ && !a_.guarded) {  // nothing has kept the last kernel from writing to them
+    fill(a_, problem_.a(), 0, !problem_.trans_a());
+    fill(b_[0], problem_.b(), 1, problem_.trans_b());
+  }
   u64 first_checksum = 0;
   for (int run = 0; run < check.runs; ++run) {
     // Scratch is poisoned too, or sums that an earlier kernel left there could pass for this one's.

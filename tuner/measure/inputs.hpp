@@ -52,6 +52,11 @@ struct Unfused {
   bool aligned;
 };
 
+struct Span {
+  i64 begin;
+  i64 end;
+};
+
 /// How many elements on either side of C a kernel must leave alone.
 struct Guards {
   i64 before;

@@ -119,16 +119,21 @@ extern "C" __global__ void fill_c(void* c, Format type, i64 m, i64 n, i64 ldc, G
   }
 }
 
-/// product = op(A) * op(B) in fp64. A block of 16 x 16 threads takes 64 x 64 elements at a time.
+/// product = op(A) * op(B) in fp64, for a span of its 64 x 64 tiles and of K. A block of 16 x 16 threads takes a tile
+/// at a time. Between spans of K, the sums wait in `carried`.
 extern "C" __global__ void reference(float* product, Format type, const Half* a, i64 a_row_step, i64 a_k_step,
-                                     const Half* b, i64 b_column_step, i64 b_k_step, i64 m, i64 n, i64 k) {
+                                     const Half* b, i64 b_column_step, i64 b_k_step, i64 m, i64 n, i64 k, Span tiles,
+                                     Span depths, double* carried) {
   __shared__ double from_a[16][65], from_b[16][65];
   const int x = threadIdx.x % 16, y = threadIdx.x / 16;
   const i64 across = (n + 63) / 64;
-  for (i64 tile = blockIdx.x; tile < (m + 63) / 64 * across; tile += gridDim.x) {
+  for (i64 tile = tiles.begin + blockIdx.x; tile < tiles.end; tile += gridDim.x) {
     const i64 top = tile / across * 64, left = tile % across * 64;
-    double sums[4][4] = {};
-    for (i64 depth = 0; depth < k; depth += 16) {
+    const i64 kept = ((tile - tiles.begin) * blockDim.x + threadIdx.x) * 16;
+    double sums[4][4];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) sums[i / 4][i % 4] = depths.begin > 0 ? carried[kept + i] : 0;
+    for (i64 depth = depths.begin; depth < depths.end; depth += 16) {
       __syncthreads();
       for (int i = y; i < 64; i += 16) {
         const bool inside = depth + x < k;
@@ -145,6 +150,7 @@ extern "C" __global__ void reference(float* product, Format type, const Half* a,
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
       const i64 row = top + y + i / 4 * 16, column = left + x + i % 4 * 16;
+      if (depths.end < k) carried[kept + i] = sums[i / 4][i % 4];
       if (row < m && column < n) product[row * n + column] = sums[i / 4][i % 4];
     }
   }
@@ -243,6 +249,52 @@ extern "C" __global__ void count_cycles(u64* cycles) {
   u32 sm;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
   if (sm == 0 && threadIdx.x == 0) *cycles = clock64();
+}
+
+/// Each warp does eight multiplies of 16 x 8 x 16 in a round, which wait for no other.
+extern "C" __global__ void multiply_flat_out(float* never_written, int rounds) {
+  float sums[8][4];
+#pragma unroll
+  for (int i = 0; i < 32; ++i)
+    sums[i / 4][i % 4] = static_cast<float>(threadIdx.x >> (16 + i / 4));  // zeros, but no two alike to the compiler
+  const u32 operand = threadIdx.x >> 16;
+  for (int round = 0; round < rounds; ++round) {
+#pragma unroll
+    for (auto& sum : sums) {
+#if __CUDA_ARCH__ >= 800
+      asm volatile(
+          "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, {%0,%1,%2,%3};"
+          : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+          : "r"(operand));
+#else
+      for (int half = 0; half < 2; ++half) {
+        asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4}, {%4}, {%0,%1,%2,%3};"
+                     : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                     : "r"(operand));
+      }
+#endif
+    }
+  }
+  float total = 0;
+#pragma unroll
+  for (int i = 0; i < 8; ++i) total += sums[i][0] * (i + 1);
+  if (total != 0) *never_written = total;
+}
+
+/// Reads zeros from the L2, or through it.
+extern "C" __global__ void read_flat_out(Words<4>* zeros, i64 count, int passes) {
+  u32 seen = 0;
+  for (int pass = 0; pass < passes; ++pass) {
+#pragma unroll 4
+    for (i64 i = first_index(); i < count; i += index_step()) {
+      u32 words[4];
+      asm volatile("ld.global.cg.v4.u32 {%0,%1,%2,%3}, [%4];"
+                   : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                   : "l"(zeros + i));
+      seen |= words[0] | words[1] | words[2] | words[3];
+    }
+  }
+  if (seen != 0) zeros[0][0] = 0;
 }
 
 /// Pushes everything else out of the L2 by reading zeros. Writing would leave lines for the next kernel to write back.

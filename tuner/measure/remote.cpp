@@ -17,7 +17,9 @@ void from_json(const Json& json, Problem& problem) {
       [&json]<class Value>(const char* name, const Value& /*like*/) { return json.at(name).get<Value>(); });
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, arch, sm_count, clock_mhz, memory_gb_per_s, l2_kib, tensor_rate,
+                                   memory_mib, maps_memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasuredRates, clock_mhz, tensor_rate, memory_gb_per_s, l2_rate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, gpus, driver, why_none)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory, in_slices)
@@ -43,20 +45,16 @@ std::string pack(const Json& value) {
 
 Json unpack(const std::string& bytes) { return Json::from_msgpack(bytes); }
 
-/// One call at 100 GFLOP/s and 5 GB/s. The fp64 reference on a small card is the slowest thing that runs.
-Seconds slowest_call(const Problem& problem) {
-  double elements = 0;
-  for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()}) {
-    elements += static_cast<double>(shape.lines) * static_cast<double>(shape.ld);
-  }
-  return Seconds(problem.flops() / 1e11 + elements * kHalfBytes / 5e9);
-}
-
 Json answer(GpuService& service, const std::string& verb, const Json& request) {
   if (verb == "inventory") return service.inventory();
   if (verb == "check") return service.check(request.at(0), request.at(1));
   if (verb == "race") return service.race(request);
   if (verb == "is shared") return service.is_shared();
+  if (verb == "rates") {
+    const std::optional<MeasuredRates> rates = service.measure_rates();
+    return rates ? Json(*rates) : Json();
+  }
+  if (verb == "prepare") service.prepare(request);
   if (verb == "warm up") service.warm_up(request);
   if (verb == "open") service.open(request.at(0), request.at(1));
   return nullptr;
@@ -71,6 +69,28 @@ std::string RemoteGpu::ask(const std::string& verb, const std::string& request, 
   stop();
   throw WorkerDied(reply.at(1));
 }
+
+/// The fp64 reference is the slowest thing that runs, at half of two multiply-adds a cycle on each SM; or, with no
+/// tensor cores, a poor kernel that wants them. Races allow for a tenth of this.
+void RemoteGpu::pace_by(const Gpu& card) {
+  const double per_cycle = std::min(1.0, card.mma_rate() / 80);
+  slowest_flops_ = std::min(1e11, 2e6 * per_cycle * card.sm_count * card.clock_mhz);
+}
+
+Seconds RemoteGpu::slowest_call(const Problem& problem) const {
+  constexpr double kSlowestBytes = 5e9;
+  double elements = 0;
+  for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()})
+    elements += static_cast<double>(shape.lines) * static_cast<double>(shape.ld);
+  return Seconds(problem.flops() / slowest_flops_ + elements * kHalfBytes / kSlowestBytes);
+}
+
+std::optional<MeasuredRates> RemoteGpu::measure_rates() {
+  const Json rates = unpack(ask("rates", pack(nullptr), kStartUp));
+  return rates.is_null() ? std::nullopt : std::optional(rates.get<MeasuredRates>());
+}
+
+void RemoteGpu::prepare(const Check& check) { ask("prepare", pack(check), patience_ + slowest_call(check.problem)); }
 
 Inventory RemoteGpu::inventory() { return unpack(ask("inventory", pack(nullptr), kStartUp)); }
 

@@ -16,17 +16,24 @@ class RemoteGpu final : public GpuService {
   Inventory inventory() override;
   void warm_up(int device) override;
   void open(int device, const std::string& probes) override;
+  std::optional<MeasuredRates> measure_rates() override;
+  void prepare(const Check& check) override;
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override;
   RaceSamples race(const Race& race) override;
   bool is_shared() override;
+
+  /// Later deadlines are for such a card.
+  void pace_by(const Gpu& card);
 
   void stop() { worker_.stop(); }
 
  private:
   std::string ask(const std::string& verb, const std::string& request, Seconds patience);
+  [[nodiscard]] Seconds slowest_call(const Problem& problem) const;
 
   Worker worker_;
   Seconds patience_;
+  double slowest_flops_ = 1e11;  ///< in a second
 };
 
 /// The worker's end.

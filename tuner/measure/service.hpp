@@ -105,6 +105,12 @@ class GpuService {
   /// Comes before any check or race. `probes` is probes.cu, compiled for the device.
   virtual void open(int device, const std::string& probes) = 0;
 
+  /// Empty if another process is using the GPU, or it has no room.
+  virtual std::optional<MeasuredRates> measure_rates() = 0;
+
+  /// Works out a check's reference ahead of it, so that no kernel gets the blame if that fails.
+  virtual void prepare(const Check& check) = 0;
+
   /// The verdict of the first check that fails.
   virtual Verdict check(const Kernel& kernel, const std::vector<Check>& checks) = 0;
 

@@ -17,6 +17,9 @@ Supervisor::Supervisor(RemoteGpu& gpu, Gpu card, int device, std::string probes,
       probes_(std::move(probes)),
       known_good_(std::move(known_good)) {
   start_worker();
+  rates_ = gpu_.measure_rates();
+  if (rates_) card_ = with_rates(card_, *rates_);
+  gpu_.pace_by(card_);
 }
 
 void Supervisor::start_worker() {
@@ -53,8 +56,30 @@ Verdict Supervisor::attempt(const Work& work, bool guarded) {
   return verdict;
 }
 
+void Supervisor::prepare(const Check& check) {
+  const Verdict verdict = attempt([&] {
+    gpu_.prepare(check);
+    return Verdict{};
+  });
+  if (!verdict.ok())
+    throw ReferenceFailed(
+        fmt::format("the reference for {} can't be computed: {}", to_string(check.problem), verdict.reason));
+}
+
+// A large check goes by itself, since a small card may have room for just one.
 Verdict Supervisor::check(const Kernel& kernel, const std::vector<Check>& checks) {
-  return attempt([&] { return gpu_.check(kernel, checks); }, std::ranges::all_of(checks, &Check::guarded));
+  const auto is_large = [](const Check& one) { return one.problem.flops() > 2e9; };
+  const bool guarded = card_.maps_memory && std::ranges::all_of(checks, &Check::guarded);
+  Verdict passed;
+  for (auto first = checks.begin(); first != checks.end();) {
+    const auto end = is_large(*first) ? first + 1 : std::find_if(first, checks.end(), is_large);
+    if (is_large(*first)) prepare(*first);
+    Verdict verdict = attempt([&] { return gpu_.check(kernel, {first, end}); }, guarded);
+    if (!verdict.ok()) return verdict;
+    passed.bits += verdict.bits;
+    first = end;
+  }
+  return passed;
 }
 
 Verdict Supervisor::check_invariance(const Kernel& kernel, const Problem& problem, const Kernel& general) {
@@ -130,7 +155,7 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
     if (!measurement.verdict.ok()) continue;
     measurement.outpaced = std::ranges::count(left, next) == 0;
     const double clock_mhz = next < samples.clocks_mhz.size() ? mean_clock_mhz(samples.clocks_mhz[next]) : 0;
-    measurement.throttled = was_throttled(clock_mhz, samples.resting_mhz);
+    measurement.throttled = was_throttled(clock_mhz, samples.resting_mhz, is_power_hungry(race.problem, card_));
     measurement.timing = timings[next++];
     if (measurement.timing && clock_mhz > 0) measurement.timing->method += fmt::format(" at {:.0f} MHz", clock_mhz);
     if (!measurement.timing) measurement.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};

@@ -23,12 +23,21 @@ struct RaceResult {
   RaceRules rules;  ///< that it went by
 };
 
+class ReferenceFailed : public Error {
+ public:
+  using Error::Error;
+};
+
 class Supervisor {
  public:
   /// `known_good` is an `nn` kernel. Every new worker must get a right result from it before it judges a candidate,
   /// so that a sick GPU stops the search, with an Error, and condemns nothing.
   Supervisor(RemoteGpu& gpu, Gpu card, int device, std::string probes, Kernel known_good);
 
+  /// As it started; empty if they couldn't be measured.
+  [[nodiscard]] const std::optional<MeasuredRates>& rates() const { return rates_; }
+
+  /// Throws a ReferenceFailed if the fault isn't the kernel's.
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks);
 
   /// The kernel must give the bits that `general` does with the rows in other batches. So all that pass agree.
@@ -48,6 +57,7 @@ class Supervisor {
 
  private:
   void start_worker();
+  void prepare(const Check& check);
 
   /// The kernels whose `measurements` have no failure yet.
   RaceResult race_survivors(const Race& race, std::vector<Measurement> measurements);
@@ -61,6 +71,7 @@ class Supervisor {
   int device_;
   std::string probes_;
   Kernel known_good_;
+  std::optional<MeasuredRates> rates_;
   Clock::time_point seen_idle_;
 };
 

@@ -47,8 +47,10 @@ std::string verdict(const Section& section) {
   const std::string shapes = counted(section.shapes.size(), "shape");
   if (section.is_estimate()) {
     return fmt::format("Compiled and screened for {}, but never run: {}", shapes,
-                       section.is_built_in() ? "every speed here is the cost model’s prediction for a typical card."
-                                             : "a config that passed may still be wrong, so none is a winner.");
+                       section.is_built_in()
+                           ? fmt::format("every speed here is the cost model’s prediction for the {}.",
+                                         clip(assumed_card(section.target)))
+                           : "a config that passed may still be wrong, so none is a winner.");
   }
   const Ratios ratios = against_cublas(section.shapes);
   if (ratios.count == 0) {
@@ -64,8 +66,9 @@ std::string verdict(const Section& section) {
 
 Html headline(const Section& section) {
   const Target& target = section.target;
-  const std::string hardware =
-      section.is_estimate() ? "" : fmt::format("{} · {} SMs", arch_name(target.arch), target.sm_count);
+  const std::string hardware = section.is_estimate()
+                                   ? clip(assumed_card(target)) + " assumed"
+                                   : fmt::format("{} · {} SMs", arch_name(target.arch), target.sm_count);
   return Html(R"(<header><h2>{}</h2> {} <span class="muted">{}</span></header><p class="verdict">{}</p>{})",
               title_of(section), badge(section), hardware, verdict(section), tiles(section));
 }

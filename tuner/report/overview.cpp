@@ -151,8 +151,8 @@ Html roofline_card(const Section& section, std::span<const Row> rows, const Rate
   std::vector<Roof> roofs;
   if (!predicted) roofs.push_back({measured, "roof", "best measured"});
   if (const auto nominal = nominal_rates(section))
-    roofs.push_back(
-        {*nominal, "roof nominal", fmt::format("nominal, for a typical {} card", arch_name(section.target.arch))});
+    roofs.push_back({*nominal, "roof nominal",
+                     section.rates ? "what the card can do" : "nominal, for the " + assumed_card(section.target)});
 
   Html keys;
   if (!predicted) keys += key("gain", section.is_built_in() ? "gemmtune" : "your template");

@@ -8,17 +8,17 @@ namespace gemmtune::report {
 
 std::vector<Entry> with_predictions(std::span<const Entry> entries, const Section& section, const Problem& problem) {
   std::vector<Entry> predicted(entries.begin(), entries.end());
-  const Arch* arch = section.arch();
-  if (!arch || !section.is_built_in()) return predicted;
+  const std::optional<Gpu> gpu = gpu_of(section.target);
+  if (!gpu || !section.is_built_in()) return predicted;
 
-  const Task task = make_task(problem, arch->typical_gpu());
+  const Task task = make_task(problem, *gpu);
   std::map<const Family*, Space> spaces;
   std::size_t asked = 0;
   for (Entry& entry : predicted) {
     if (entry.status != Status::ok) continue;
     if (++asked > kMostPredictions) break;
     const auto candidate = find_candidate(entry.config);
-    if (!candidate || candidate->family->refusal(*arch, problem.kind())) continue;
+    if (!candidate || candidate->family->refusal(task.arch(), problem.kind())) continue;
     // The model counts on a config's rules, and divides by zero without them.
     const Family* family = candidate->family;
     if (!spaces.contains(family)) spaces.emplace(family, Space(*family, task).without_advice());

@@ -10,9 +10,6 @@
 namespace gemmtune::report {
 namespace {
 
-/// In one cycle of one SM. An architecture's own rates are those of `mma`, which reaches two thirds of this.
-constexpr int kWgmmaMultiplyAdds = 2048;
-
 std::string without_digits(std::string text) {
   std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
   return text;
@@ -63,15 +60,16 @@ Rates best_rates(std::span<const Shape> shapes, bool cublas_too) {
 }
 
 std::optional<Rates> nominal_rates(const Section& section) {
-  const Arch* arch = section.arch();
-  if (!arch) return std::nullopt;
+  std::optional<Gpu> gpu = gpu_of(section.target);
+  if (!gpu) return std::nullopt;
+  if (section.rates) {
+    gpu = with_rates(*gpu, *section.rates);
+    gpu->clock_mhz = section.rates->clock_mhz;
+    gpu->memory_gb_per_s = section.rates->memory_gb_per_s;
+  }
   const bool in_f16 =
       std::ranges::any_of(section.shapes, [](const Shape& one) { return one.problem.accumulate == Accumulate::f16; });
-  const int with_mma = in_f16 ? arch->rates.mma_f16 : arch->rates.mma_f32;
-  const int multiply_adds =
-      wgmma_family().refusal(*arch, {.accumulate = Accumulate::f32}) ? with_mma : kWgmmaMultiplyAdds;
-  const int sm_count = section.is_estimate() ? arch->typical.sm_count : section.target.sm_count;
-  return Rates{2e-6 * multiply_adds * sm_count * arch->typical.clock_mhz, 1e-3 * arch->typical.memory_gb_per_s};
+  return Rates{2e-6 * gpu->peak_rate(in_f16) * gpu->sm_count * gpu->clock_mhz, 1e-3 * gpu->memory_gb_per_s};
 }
 
 void Rejections::count(const Entry& entry) {

@@ -103,10 +103,7 @@ std::optional<double> Shape::microseconds() const {
   return leader && leader->is_timed() ? std::optional(leader->microseconds) : std::nullopt;
 }
 
-const Arch* Section::arch() const {
-  const auto known = std::ranges::find(architectures(), target.arch, &Arch::version);
-  return known == architectures().end() ? nullptr : &*known;
-}
+const Arch* Section::arch() const { return find_arch(target.arch); }
 
 std::pair<Section&, Shape&> Survey::place_of(const Key& key) {
   const auto owner = std::tie(key.target, key.source_template);

@@ -77,11 +77,12 @@ struct Section {
   std::string source_template;
   std::vector<Shape> shapes;  ///< in the order in which they were first met
   std::int64_t trials = 0;
+  std::optional<MeasuredRates> rates;
 
   [[nodiscard]] bool is_estimate() const { return target.is_estimate(); }
   [[nodiscard]] bool is_built_in() const { return source_template.empty(); }
 
-  /// Null if only a later version knows it.
+  /// Null if there can be none of its version.
   [[nodiscard]] const Arch* arch() const;
 };
 

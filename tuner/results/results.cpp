@@ -10,7 +10,8 @@
 namespace gemmtune {
 
 std::string to_string(const Target& target) {
-  if (target.is_estimate()) return arch_name(target.arch);
+  if (target.is_estimate())
+    return fmt::format("{} ({} assumed)", arch_name(target.arch), printable(assumed_card(target)));
   return fmt::format("{} ({}, {} SMs)", printable(target.gpu), arch_name(target.arch), target.sm_count);
 }
 
@@ -26,6 +27,7 @@ Record trial_record(const Key& key, const Trial& trial) {
   write_fields(problem, [&record](const char* name, const auto& value) { record.add(name, value); });
   record.add("arch", arch_name(key.target.arch));
   record.add("gpu", estimated ? std::nullopt : std::optional(key.target.gpu));
+  record.add("card", estimated ? std::optional(assumed_card(key.target)) : std::nullopt);
   record.add("family", trial.config.family).add("config", trial.config);
   const bool built_in = key.source_template.empty();
   record.add("template", built_in ? std::nullopt : std::optional(key.source_template));

@@ -11,6 +11,7 @@
 #include "runtime/launch/driver.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
+#include "tuner/measure/limits.hpp"
 #include "tuner/process/interrupt.hpp"
 #include "tuner/search/budget.hpp"
 #include "tuner/search/family_candidates.hpp"
@@ -90,10 +91,15 @@ class Search {
       for (const Winner& winner : context_.database.winners()) {
         if (winner.key == context_.key_of(winner.key.problem)) shared_.add_winner(winner);
       }
-      context_.supervisor = &supervisor_.emplace(supervise(device_, context_.builder, order_first_kernels));
-    } else {
-      order_first_kernels();
+      // Kernels are compiled while the GPU starts, unless too little is known of it to choose them.
+      const bool is_known = context_.database.rates().contains(target_of(device_.gpu)) || device_.gpu.tensor_rate > 0;
+      adopt_rates();
+      context_.supervisor = &supervisor_.emplace(
+          supervise(device_, context_.builder, [&] { is_known ? order_first_kernels() : void(); }));
+      if (const auto& rates = supervisor_->rates()) context_.database.store_rates(target_of(device_.gpu), *rates);
+      adopt_rates();
     }
+    if (!general_kernels_) order_first_kernels();
     budget_.note_start_up(elapsed());
     for (start_searches(); !running_.empty(); start_searches()) take_turn();
     return outcomes_as_stored();
@@ -104,6 +110,12 @@ class Search {
     Outcome& outcome;
     ProblemSearch tuning;
   };
+
+  void adopt_rates() {
+    const std::map<Target, MeasuredRates> stored = context_.database.rates();
+    if (const auto own = stored.find(target_of(device_.gpu)); own != stored.end())
+      context_.gpu = with_rates(device_.gpu, own->second);
+  }
 
   [[nodiscard]] std::optional<Winner> finished_winner(const Problem& problem) const {
     const Key key = context_.key_of(problem);
@@ -150,8 +162,16 @@ class Search {
     return count;
   }
 
+  /// Problems whose fixtures don't fit together would have their references computed anew at every turn.
+  [[nodiscard]] bool has_room_for(const Problem& problem) const {
+    std::int64_t bytes = fixture_bytes(problem);
+    for (const auto& [outcome, tuning] : running_) bytes += fixture_bytes(outcome.entry.problem);
+    return running_.empty() || !context_.measures() || bytes <= room_for_fixtures(context_.gpu);
+  }
+
   void start_searches() {
-    while (!queue_.waiting().empty() && candidates_ahead() < kCandidatesAhead) {
+    while (!queue_.waiting().empty() && candidates_ahead() < kCandidatesAhead &&
+           has_room_for(queue_.waiting().front()->entry.problem)) {
       Outcome& outcome = queue_.start_next();
       const Problem& problem = outcome.entry.problem;
 
@@ -190,6 +210,8 @@ class Search {
       outcome.remark = outcome.winner ? decision.remark : why_no_winner(tuning.funnel());
     } catch (const OutOfGpuMemory& error) {
       outcome.remark = fmt::format("it is too large: {}", error.what());
+    } catch (const ReferenceFailed& error) {
+      outcome.remark = error.what();
     } catch (const NoWinner& error) {
       outcome.remark = error.what();
     }

@@ -14,7 +14,7 @@
 
 namespace gemmtune {
 
-/// The GPU that a command works on: one of this machine's, or for estimates a typical one of its architecture.
+/// The GPU that a command works on: one of this machine's, or for estimates a card that is assumed.
 struct Device {
   Gpu gpu;
   RemoteGpu* worker = nullptr;  ///< null for estimates

@@ -189,7 +189,19 @@ void* find(std::string_view name) {
       {"cuCtxGetId", entry<[](Context* context, Id* id) { return give(id, context->id); }>()},
       {"cuCtxGetDevice",
        entry<[](int* device) { return current() != nullptr ? give(device, current()->device) : kInvalidContext; }>()},
-      {"cuStreamGetCtx", entry<[](Stream* stream, Context** context) { return give(context, stream->context); }>()},
+      {"cuStreamGetCtx", entry<[](Stream* stream, Context** context) {
+         return stream->context->green_sms != 0 ? kNotSupported : give(context, stream->context);
+       }>()},
+      {"cuStreamGetGreenCtx", entry<[](Stream* stream, Context** green) {
+         return give(green, stream->context->green_sms != 0 ? stream->context : nullptr);
+       }>()},
+      {"cuCtxFromGreenCtx", entry<[](Context** context, Context* green) { return give(context, green); }>()},
+      {"cuCtxGetDevResource",
+       entry<[](Context* context, cuda::SmResource* sms) { return give(sms, {.sm_count = context->green_sms}); }>()},
+      {"cuDeviceTotalMem", entry<[](std::size_t* bytes, int index) {
+         return give(bytes, static_cast<std::size_t>(state().devices.at(static_cast<std::size_t>(index)).memory_mib)
+                                << 20);
+       }>()},
       {"cuStreamGetId", entry<[](Stream* stream, Id* id) { return give(id, is_default(stream) ? 0 : stream->id); }>()},
       {"cuStreamGetCaptureInfo", entry<capture_info>()},
       {"cuGraphNodeGetDependencies", entry<dependencies_of>()},

@@ -22,11 +22,13 @@ struct Device {
   std::string name = "Mock GPU";
   int arch = 86;
   int sm_count = 82;
+  int memory_mib = 24 << 10;
 };
 
 struct Context {
   int device = 0;
   std::uint64_t id = 0;
+  unsigned green_sms = 0;  ///< its share, if it is a green one; the mock is then a driver before 13.0
 };
 
 struct Graph {
