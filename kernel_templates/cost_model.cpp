@@ -12,69 +12,69 @@ namespace {
 
 // Fixed costs. Cycles are an SM's, at the GPU's nominal clock.
 constexpr double kLaunchUs = 1.3;
-const Fitted kRepackUs{1.53};
-const Fitted kReduceUs{0.808};
+const Fitted kRepackUs{1.47};
+const Fitted kReduceUs{0.829};
 const Fitted kReduceUsPerDoubling{0.192};  // of the parts of K
-const Fitted kFirstLoadCycles{944};
-const Fitted kClusterCycles{308};
-const Fitted kCyclesPerClusterBlock{14};
-const Fitted kMulticastCycles{289};
-const Fitted kCyclesPerBlockStarted{3.19};
-const Fitted kFirstStageShare{0.114, Fitted::kShare};  // of its loading, which nothing overlaps
+const Fitted kFirstLoadCycles{886};
+const Fitted kClusterCycles{478};
+const Fitted kCyclesPerClusterBlock{12};
+const Fitted kMulticastCycles{172};
+const Fitted kCyclesPerBlockStarted{3.63};
+const Fitted kFirstStageShare{0.45, Fitted::kShare};  // of its loading, which nothing overlaps
 const Fitted kLastStepShare{1, Fitted::kShare};        // of its multiplying, likewise
 
 // Rates and latencies of the memory system.
-const Fitted kLoadLatencyCycles{1390};
-const Fitted kCachedLatencyCycles{714};
-const Fitted kMulticastLatency{0.0506};      // more, as a stage is free only once all its sharers are done
+const Fitted kLoadLatencyCycles{1560};
+const Fitted kCachedLatencyCycles{719};
+const Fitted kMulticastLatency{0.0486};      // more, as a stage is free only once all its sharers are done
 const Fitted kMulticastFactor{1, {1, 1.1}};  // for keeping in step with them
-const Fitted kStepsHeld{0.234};              // for which a stage stays in use after its load has arrived
-const Fitted kLoadsQueued{2.4};              // that a stage's own load takes, on top of the latency
-const Fitted kCyclesPerRequest{0.52};
-const Fitted kSmBytesPerCycle{157};  // what one SM can take in
-const Fitted kStoreBytesPerCycle{16.1};
+const Fitted kStepsHeld{0.162};              // for which a stage stays in use after its load has arrived
+const Fitted kLoadsQueued{2.43};              // that a stage's own load takes, on top of the latency
+const Fitted kCyclesPerRequest{0.582};
+const Fitted kSmBytesPerCycle{150};  // what one SM can take in
+const Fitted kStoreBytesPerCycle{17.5};
 const Fitted kOutsideLineCost{4, {0.5, 4}};      // of a TMA box's line past the edge, against a real one
-const Fitted kEdgeShare{0.214, Fitted::kShare};  // of that which shows, where other tiles have no such lines
-const Fitted kDramEfficiency{0.96, {0.8, 1}};
-const Fitted kDramRunBytes{3.77};            // each run of adjacent bytes costs this many more
-const Fitted kWriteCost{0.507, {0.2, 1.5}};  // of a byte of C, against one that is read
-const Fitted kCacheShare{0.861, {0.15, 1}};  // of the L2 that keeps an operand from one wave to the next
-const Fitted kReadOnceGain{0.988, {0.9, 1}};
-const Fitted kReadOnceLoss{0.0342};      // if others still had to read it
-const Fitted kSharedReadCycles{0.0886};  // in the L2, for a cold byte that several SMs ask for at once
-const Fitted kRepackCost{2.75};
-const Fitted kPartialSumsCost{1.42};
+const Fitted kEdgeShare{0.244, Fitted::kShare};  // of that which shows, where other tiles have no such lines
+const Fitted kDramEfficiency{0.985, {0.8, 1}};
+const Fitted kDramRunBytes{3.91};            // each run of adjacent bytes costs this many more
+const Fitted kWriteCost{0.953, {0.2, 1.5}};  // of a byte of C, against one that is read
+const Fitted kCacheShare{0.604, {0.15, 1}};  // of the L2 that keeps an operand from one wave to the next
+const Fitted kReadOnceGain{1, {0.9, 1}};
+const Fitted kReadOnceLoss{0.1};      // if others still had to read it
+const Fitted kSharedReadCycles{0.0953};  // in the L2, for a cold byte that several SMs ask for at once
+const Fitted kRepackCost{2.65};
+const Fitted kPartialSumsCost{1.3};
 
 // Energy is counted in cycles of an SM's share of the power limit, at the top clock. A lower clock takes a lower
 // voltage too, so it falls by less than the power must.
-const Fitted kRestingPower{0.247, {0.1, 0.7}};
-const Fitted kClockExponent{0.482, {0.33, 1}};
-const Fitted kZeroEnergy{0.297, Fitted::kShare};  // of multiplying the zeros past a matrix's edge, against real values
-const Fitted kSmEnergy{0.00476};                  // for a byte into an SM, from the L2, and from memory
-const Fitted kL2Energy{0.00174};
-const Fitted kDramEnergy{0.0393};
+const Fitted kRestingPower{0.228, {0.1, 0.7}};
+const Fitted kClockExponent{0.547, {0.33, 1}};
+const Fitted kZeroEnergy{0.332, Fitted::kShare};  // of multiplying the zeros past a matrix's edge, against real values
+const Fitted kSmEnergy{0.00578};                  // for a byte into an SM, from the L2, and from memory
+const Fitted kL2Energy{0.00215};
+const Fitted kDramEnergy{0.0497};
 
 // Stream-K's pieces, of which a block writes one and reads one.
-const Fitted kPieceCycles{2790};
-const Fitted kPieceCyclesPerSum{0.331};
-const Fitted kThirdPieceShare{0.396};
+const Fitted kPieceCycles{2770};
+const Fitted kPieceCyclesPerSum{0.45};
+const Fitted kThirdPieceShare{0.257};
 const Fitted kStreamingFactor{1.02, {1, 1.1}};  // as its blocks share less of what they load
 
 // The share of an activity's time that shows even while a longer one overlaps it.
-const Fitted kMathFriction{0.22, Fitted::kShare};
-const Fitted kSharedFriction{0.0139, Fitted::kShare};
-const Fitted kWorkFriction{0.277, Fitted::kShare};
-const Fitted kLoadingFriction{0.00362, Fitted::kShare};
-const Fitted kSerialFriction{0.00271, Fitted::kShare};
-const Fitted kLatencyFriction{0.00405, Fitted::kShare};
-const Fitted kSmFriction{0.154, Fitted::kShare};
-const Fitted kL2Friction{0.00798, Fitted::kShare};
-const Fitted kDramFriction{0.226, Fitted::kShare};
-const Fitted kStoreFriction{0.0333, Fitted::kShare};
+const Fitted kMathFriction{0.191, Fitted::kShare};
+const Fitted kSharedFriction{0.00439, Fitted::kShare};
+const Fitted kWorkFriction{0.188, Fitted::kShare};
+const Fitted kLoadingFriction{0.00175, Fitted::kShare};
+const Fitted kSerialFriction{0.00165, Fitted::kShare};
+const Fitted kLatencyFriction{0.00176, Fitted::kShare};
+const Fitted kSmFriction{0.168, Fitted::kShare};
+const Fitted kL2Friction{0.00394, Fitted::kShare};
+const Fitted kDramFriction{0.164, Fitted::kShare};
+const Fitted kStoreFriction{0.0441, Fitted::kShare};
 
 // Where one warpgroup leads the other at a tile's end.
-const Fitted kLeadGain{0.086, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
-const Fitted kLeadLoss{1.36};                   // of the steps that are left to catch up on, if they don't
+const Fitted kLeadGain{0.0793, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
+const Fitted kLeadLoss{1.28};                   // of the steps that are left to catch up on, if they don't
 
 struct Activity {
   double cycles;

@@ -25,27 +25,27 @@ int shared_bytes(const Values& v, Layout layout) {
 }
 
 // The profile's coefficients, in cycles where they name no unit.
-const Fitted kMathFactor{1.02, {0.95, 1.2}};
-const Fitted kSharedFactor{0.811, {0.5, 1.5}};
-const Fitted kWriteFactor{1.44};  // of a byte copied into shared memory, against one read from it
+const Fitted kMathFactor{1.04, {0.95, 1.2}};
+const Fitted kSharedFactor{0.884, {0.5, 1.5}};
+const Fitted kWriteFactor{1.36};  // of a byte copied into shared memory, against one read from it
 const Fitted kUnalignedWriteFactor{8};
-const Fitted kRequestFactor{1.72};  // against a request of TMA's
-const Fitted kStep{114};
-const Fitted kBusiestCoreFactor{0.541};
-const Fitted kLoneWarpFactor{1.25, {1, 2}};  // where no second warp on its core fills a warp's pauses
-const Fitted kStepPerRound{2.28};
-const Fitted kStepPerFragment{0.751};
-const Fitted kStepPerCopy{12.2};
+const Fitted kRequestFactor{1.65};  // against a request of TMA's
+const Fitted kStep{139};
+const Fitted kBusiestCoreFactor{0.574};
+const Fitted kLoneWarpFactor{1.23, {1, 2}};  // where no second warp on its core fills a warp's pauses
+const Fitted kStepPerRound{2.06};
+const Fitted kStepPerFragment{0.695};
+const Fitted kStepPerCopy{11.8};
 const Fitted kStepPerUnalignedCopy{60};
-const Fitted kStartup{666};
-const Fitted kStartupPerWarp{85.8};
-const Fitted kStartupPerCopy{11.8};
-const Fitted kStartupPerPrimedCopy{6.33};
-const Fitted kOnePassEpilogue{400};
-const Fitted kOnePassEpiloguePerSum{0.0207};
-const Fitted kEpiloguePerPass{345};
-const Fitted kEpiloguePerSum{0.0978};
-const Fitted kEpiloguePerSlicedSum{0.0931};
+const Fitted kStartup{600};
+const Fitted kStartupPerWarp{84.9};
+const Fitted kStartupPerCopy{14};
+const Fitted kStartupPerPrimedCopy{5.71};
+const Fitted kOnePassEpilogue{429};
+const Fitted kOnePassEpiloguePerSum{0.0201};
+const Fitted kEpiloguePerPass{381};
+const Fitted kEpiloguePerSum{0.127};
+const Fitted kEpiloguePerSlicedSum{0.0814};
 const Fitted kMathEnergy{1};
 const Fitted kSharedEnergy{0.005};  // for a byte
 

@@ -103,36 +103,36 @@ Rule store_rule(const Problem& problem) {
 // The profile's coefficients, in cycles where they name no unit.
 constexpr double kProductsPerCycle = 2048;  // of a card that isn't held back
 const Fitted kMathFactor{1, {1, 1.1}};
-const Fitted kSharedFactor{0.748, {0.5, 1.5}};
-const Fitted kNarrowFactor{0.0081};  // TMA and wgmma move a panel a line at a time, however short the line
-const Fitted kStep{150};
-const Fitted kStepPerInstruction{10.1};
-const Fitted kStepPerBox{4.88};
-const Fitted kLoneBubble{7.79};  // in a step, where no second warpgroup fills the first one's pauses
-const Fitted kStartup{642};
-const Fitted kStartupPerStage{2.64};
-const Fitted kStartupPerBox{5.08};
-const Fitted kStartupPerInstruction{2.05};
-const Fitted kStartupForTurns{13};
-const Fitted kStartupPerWarpgroup{180};
-const Fitted kClusterEpilogue{1830};
-const Fitted kClusterEpiloguePerSum{0.179};  // reading another block's shared memory is slower than reading the L2
-const Fitted kClusterEpiloguePerOwnSum{0.0211};
-const Fitted kClusterEpiloguePerPart{9.02};
-const Fitted kTmaEpilogue{420};
-const Fitted kTmaEpiloguePerBatch{218};
-const Fitted kTmaEpiloguePerWait{111};
-const Fitted kTmaEpiloguePerSum{0.0286};
-const Fitted kDirectEpilogue{12.3};
-const Fitted kDirectEpiloguePerStrip{430};
-const Fitted kDirectEpiloguePerOwnSum{0.112};
-const Fitted kDirectEpiloguePerSum{0.0858};
-const Fitted kUnalignedEpiloguePerOwnSum{0.238};
-const Fitted kSwappedEpilogueFactor{1.05};
-const Fitted kPartialEpilogueFactor{0.25, {0.25, 2}};
-const Fitted kHiddenByTurns{0.744, Fitted::kShare};
-const Fitted kMathEnergy{1.71};
-const Fitted kSharedEnergy{0.00244};  // for a byte
+const Fitted kSharedFactor{0.728, {0.5, 1.5}};
+const Fitted kNarrowFactor{0.00618};  // TMA and wgmma move a panel a line at a time, however short the line
+const Fitted kStep{174};
+const Fitted kStepPerInstruction{8.27};
+const Fitted kStepPerBox{3.13};
+const Fitted kLoneBubble{7.46};  // in a step, where no second warpgroup fills the first one's pauses
+const Fitted kStartup{689};
+const Fitted kStartupPerStage{2.19};
+const Fitted kStartupPerBox{4.48};
+const Fitted kStartupPerInstruction{2.49};
+const Fitted kStartupForTurns{12.7};
+const Fitted kStartupPerWarpgroup{199};
+const Fitted kClusterEpilogue{1660};
+const Fitted kClusterEpiloguePerSum{0.191};  // reading another block's shared memory is slower than reading the L2
+const Fitted kClusterEpiloguePerOwnSum{0.0177};
+const Fitted kClusterEpiloguePerPart{7.59};
+const Fitted kTmaEpilogue{437};
+const Fitted kTmaEpiloguePerBatch{174};
+const Fitted kTmaEpiloguePerWait{107};
+const Fitted kTmaEpiloguePerSum{0.017};
+const Fitted kDirectEpilogue{10};
+const Fitted kDirectEpiloguePerStrip{389};
+const Fitted kDirectEpiloguePerOwnSum{0.115};
+const Fitted kDirectEpiloguePerSum{0.0772};
+const Fitted kUnalignedEpiloguePerOwnSum{0.248};
+const Fitted kSwappedEpilogueFactor{1.04};
+const Fitted kPartialEpilogueFactor{0.263, {0.25, 2}};
+const Fitted kHiddenByTurns{0.813, Fitted::kShare};
+const Fitted kMathEnergy{1.32};
+const Fitted kSharedEnergy{0.00213};  // for a byte
 
 double epilogue_cycles(const Geometry& shape, const Problem& problem, bool partial) {
   const double sums = shape.bm * shape.bn;
