@@ -17,7 +17,7 @@ struct Card {
   int memory_gb_per_s;
   int l2_kib;
   int tensor_rate;
-  std::string_view other_names = {};  ///< separated by commas
+  std::string_view other_names;  ///< separated by commas
 
   [[nodiscard]] Gpu gpu() const;
 };

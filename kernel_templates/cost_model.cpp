@@ -21,7 +21,7 @@ const Fitted kCyclesPerClusterBlock{12};
 const Fitted kMulticastCycles{172};
 const Fitted kCyclesPerBlockStarted{3.63};
 const Fitted kFirstStageShare{0.45, Fitted::kShare};  // of its loading, which nothing overlaps
-const Fitted kLastStepShare{1, Fitted::kShare};        // of its multiplying, likewise
+const Fitted kLastStepShare{1, Fitted::kShare};       // of its multiplying, likewise
 
 // Rates and latencies of the memory system.
 const Fitted kLoadLatencyCycles{1560};
@@ -29,7 +29,7 @@ const Fitted kCachedLatencyCycles{719};
 const Fitted kMulticastLatency{0.0486};      // more, as a stage is free only once all its sharers are done
 const Fitted kMulticastFactor{1, {1, 1.1}};  // for keeping in step with them
 const Fitted kStepsHeld{0.162};              // for which a stage stays in use after its load has arrived
-const Fitted kLoadsQueued{2.43};              // that a stage's own load takes, on top of the latency
+const Fitted kLoadsQueued{2.43};             // that a stage's own load takes, on top of the latency
 const Fitted kCyclesPerRequest{0.582};
 const Fitted kSmBytesPerCycle{150};  // what one SM can take in
 const Fitted kStoreBytesPerCycle{17.5};
@@ -40,7 +40,7 @@ const Fitted kDramRunBytes{3.91};            // each run of adjacent bytes costs
 const Fitted kWriteCost{0.953, {0.2, 1.5}};  // of a byte of C, against one that is read
 const Fitted kCacheShare{0.604, {0.15, 1}};  // of the L2 that keeps an operand from one wave to the next
 const Fitted kReadOnceGain{1, {0.9, 1}};
-const Fitted kReadOnceLoss{0.1};      // if others still had to read it
+const Fitted kReadOnceLoss{0.1};         // if others still had to read it
 const Fitted kSharedReadCycles{0.0953};  // in the L2, for a cold byte that several SMs ask for at once
 const Fitted kRepackCost{2.65};
 const Fitted kPartialSumsCost{1.3};
@@ -74,7 +74,7 @@ const Fitted kStoreFriction{0.0441, Fitted::kShare};
 
 // Where one warpgroup leads the other at a tile's end.
 const Fitted kLeadGain{0.0793, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
-const Fitted kLeadLoss{1.28};                   // of the steps that are left to catch up on, if they don't
+const Fitted kLeadLoss{1.28};                    // of the steps that are left to catch up on, if they don't
 
 struct Activity {
   double cycles;
@@ -163,7 +163,8 @@ class Schedule {
     const double inside = m_ * n_ / (rows_ * kernel_.tile_m * columns_ * kernel_.tile_n);
     const double step = kernel_.step_energy * (inside + kZeroEnergy * (1 - inside)) +
                         kSmEnergy * (m_ / rows_ + n_ / columns_) * line_bytes() + kL2Energy * bytes_from_l2();
-    const double pieces = streams_ ? wave_ : kernel_.split_k * kernel_.cluster_k > 1 ? jobs_ : 0;
+    const double parts = kernel_.split_k * kernel_.cluster_k > 1 ? jobs_ : 0;
+    const double pieces = streams_ ? wave_ : parts;
     const double piece = 2 * sizeof(float) * (kSmEnergy + kL2Energy) * kernel_.tile_m * kernel_.tile_n;
     return (jobs_ * steps_ * step + pieces * piece + kDramEnergy * dram_bytes_) / gpu_.sm_count;
   }

@@ -53,20 +53,20 @@ struct Extent {
 
 /// What a user's kernel is given for one of its parameters. It runs with alpha = 1 and beta = 0.
 enum class Argument : int {
-  a,
-  b,
-  c,
-  m,
-  n,
-  k,
-  lda,
-  ldb,
-  ldc,
-  one_f16,
-  one_bf16,
-  one_f32,
-  one_f64,
-  beta,
+  a = 0,
+  b = 1,
+  c = 2,
+  m = 3,
+  n = 4,
+  k = 5,
+  lda = 6,
+  ldb = 7,
+  ldc = 8,
+  one_f16 = 9,
+  one_bf16 = 10,
+  one_f32 = 11,
+  one_f64 = 12,
+  beta = 13,
   zero = 100,  ///< any other number is so much more
 };
 
@@ -82,7 +82,7 @@ struct Step {
   int persistent = 0;  ///< launch no more clusters than run at once; they share out the rest
   Extent block = {};   ///< these two are for a direct step, and hold for the one problem that it was tuned on
   Extent grid = {};
-  std::vector<Argument> arguments = {};  ///< likewise
+  std::vector<Argument> arguments;  ///< likewise
 };
 
 struct Recipe {

@@ -283,7 +283,7 @@ gemmtune_status gemmtune_compare(gemmtune_handle handle, const gemmtune_problem*
     *comparison = {size, found.advantage.why_not, found.advantage.saved_us};
     if (found.advantage.why_not == nullptr || !engine.records()) return;
     const ForkGuard guard;
-    engine.on_multiplied(found.problem);
+    engine.note(found.problem);
   });
   return status == GEMMTUNE_SUCCESS && comparison->why_not != nullptr ? GEMMTUNE_NOT_FASTER : status;
 }

@@ -70,7 +70,7 @@ const Launcher& Engine::launcher_for(const Call& call) {
   return catalog.any_launcher_for(problem);
 }
 
-void Engine::on_multiplied(const Problem& problem) {
+void Engine::note(const Problem& problem) {
   if (!records_) return;
   const std::scoped_lock lock(recorder_mutex_);
   if (recorder_) recorder_->count(problem);

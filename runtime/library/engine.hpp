@@ -19,7 +19,9 @@ class Engine : public Dispatcher {
   /// As `gemmtune_record`.
   void record(const char* path);
   [[nodiscard]] bool records() const { return records_; }
-  void on_multiplied(const Problem& problem) override;
+
+  /// In the recording, if there is one.
+  void note(const Problem& problem);
 
   /// The current GPU's, or the first's if the thread has no context.
   Catalog& current_catalog();
@@ -30,6 +32,7 @@ class Engine : public Dispatcher {
 
  private:
   const Launcher& launcher_for(const Call& call) override;
+  void on_multiplied(const Problem& problem) override { note(problem); }
 
   using Catalogs = std::array<std::atomic<Catalog*>, 256>;
 

@@ -13,7 +13,7 @@ constexpr std::size_t kChoices = 4;
 /// Rounds up to one of so many `steps` in each doubling, but to none finer than a tile's side can be.
 std::int64_t coarse(std::int64_t size, std::int64_t steps = 4) {
   const auto top = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(size)));
-  return round_up(size, std::max(top / steps, std::clamp<std::int64_t>(top / 4, kChunk, 2 * kChunk)));
+  return round_up(size, std::max(top / steps, std::clamp<std::int64_t>(top / 4, kChunk, 2L * kChunk)));
 }
 
 }  // namespace

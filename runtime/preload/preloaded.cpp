@@ -134,11 +134,11 @@ const Tally kReportAtExit;
 gemmtune_rival rival_of_lt_callers() { return GEMMTUNE_BEST_OF_CUBLASLT; }
 
 bool is_invariant() {
-  static const bool kIsSet = [] {
+  static const bool is_set = [] {
     const char* value = std::getenv("GEMMTUNE_INVARIANT");
     return value != nullptr && value != std::string_view("") && value != std::string_view("0");
   }();
-  return kIsSet;
+  return is_set;
 }
 
 const char* compare(const gemmtune_problem& problem, gemmtune_rival rival, double& saved_us) noexcept {

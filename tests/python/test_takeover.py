@@ -80,7 +80,9 @@ def test_the_backend_finds_each_layer_with_its_whole_epilogue():
     ],
 )
 def test_it_fuses_nothing_that_would_change_the_meaning(rest):
-    assert layers_of(lambda x, w, r: rest(functional.linear(x, w), r), normal(4, 32), normal(8, 32), normal(4, 8)) == [""]
+    assert layers_of(lambda x, w, r: rest(functional.linear(x, w), r), normal(4, 32), normal(8, 32), normal(4, 8)) == [
+        ""
+    ]
 
 
 def test_it_leaves_layers_that_need_gradients_or_other_types():
@@ -107,7 +109,9 @@ def test_with_dynamic_rows_it_chooses_at_each_call(calls, without_inductor):
         assert calls.value == taken
 
 
-def test_tuning_notes_the_layers_of_a_graph_that_was_compiled_before_and_then_recompiles_it(calls, stand_in, without_inductor, monkeypatch):
+def test_tuning_notes_the_layers_of_a_graph_that_was_compiled_before_and_then_recompiles_it(
+    calls, stand_in, without_inductor, monkeypatch
+):
     limit = ctypes.c_int64.in_dll(stand_in, "stand_in_wins_up_to")
     limit.value = 0
     noted = []

@@ -112,7 +112,7 @@ std::optional<Gpu> read_gpu(const SelectionFlags& line, bool stored_too) {
     }
   }
   if (!gpu) gpu = card_named(*line.gpu).gpu();
-  if (read_arch(line.arch).value_or(gpu->arch) != gpu->arch)
+  if (line.arch && read_arch(line.arch) != gpu->arch)
     throw InputError(
         fmt::format("{} is {}, so it doesn't go with --arch {}", quote(*line.gpu), arch_name(gpu->arch), *line.arch));
   return gpu;

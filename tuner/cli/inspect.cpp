@@ -53,12 +53,12 @@ void check_config_usage(const InspectFlags& line) {
   check_emitting(line);
 }
 
-Device device_for(const InspectFlags& line, Machine& machine, const Inspector& inspector) {
+Device device_for(const InspectFlags& line, Machine& machine, std::optional<int> stored_arch) {
   if (const auto named = read_gpu(line)) return machine.find_or_imagine(*named);
   const std::optional<int> arch = read_arch(line.arch);
   if (line.time) return machine.require(line.device, arch);
   if (const auto device = machine.find(line.device, arch)) return *device;
-  return machine.find_or_imagine({}, arch ? arch : inspector.stored_arch());
+  return machine.find_or_imagine({}, arch ? arch : stored_arch);
 }
 
 Inspector::Request read_request(const InspectFlags& line) {
@@ -76,7 +76,7 @@ int run_inspect_config(const InspectFlags& line) {
   const Inspector inspector(request, database_if_present(line));
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
-  const Device device = device_for(line, machine, inspector);
+  const Device device = device_for(line, machine, inspector.stored_arch());
   Inspection inspection = inspector.examine(device.gpu, builder);
   if (inspector.wants_stored() && !inspection.stored && line.families.empty()) {
     log_warning(fmt::format("{} has no winner for {} on {}, so this is the cost model's choice",
@@ -110,11 +110,7 @@ int run_inspect_template(const InspectFlags& line) {
   check_template_usage(line);
   Builder builder = make_builder(line);
   Machine machine(builder.nvrtc().path().parent_path());
-  const std::optional<int> arch = read_arch(line.arch);
-  const std::optional<Gpu> named = read_gpu(line);
-  const Device device = named       ? machine.find_or_imagine(*named)
-                        : line.time ? machine.require(line.device, arch)
-                                    : machine.find_or_imagine(line.device, arch);
+  const Device device = device_for(line, machine, {});
   builder.nvrtc().require(arch_of(device.gpu.arch));
   const UserTemplate source = read_template(line, builder, device.gpu.arch);
   const Problem problem = only_problem(read_template_workload(line, source.signature()), "inspect");

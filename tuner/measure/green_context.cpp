@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "runtime/gpu.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
@@ -22,12 +24,12 @@ std::optional<SmResource> wanted_sms(int device) {
   SmResource all;
   Function<Result(int, SmResource*, int)>("cuDeviceGetDevResource")(device, &all, cuda::kResourceSms);
   const std::int64_t count = parse_integer(*text).value_or(0);
-  if (count == all.sm_count) return std::nullopt;
+  if (std::cmp_equal(count, all.sm_count)) return std::nullopt;
   const Function<Result(SmResource*, unsigned*, const SmResource*, SmResource*, unsigned, unsigned)> split(
       "cuDevSmResourceSplitByCount");
   SmResource some;
   unsigned groups = 1;
-  if (count < 1 || count > all.sm_count ||
+  if (count < 1 || std::cmp_greater(count, all.sm_count) ||
       split.attempt(&some, &groups, &all, nullptr, 0, static_cast<unsigned>(count)) != 0 || groups == 0)
     throw InputError(fmt::format("GEMMTUNE_SMS is {}, but GPU {} can't set so many of its {} SMs apart", quote(*text),
                                  device, all.sm_count));

@@ -9,6 +9,26 @@
 #include "tuner/measure/statistics.hpp"
 
 namespace gemmtune {
+namespace {
+
+/// The samples are of those `measurements` that have no failure.
+void enter_times(const RaceSamples& samples, const RaceRules& rules, bool power_hungry,
+                 std::vector<Measurement>& measurements) {
+  const std::vector<std::optional<Timing>> timings = summarise_race(samples.kernels, rules);
+  const std::vector<std::size_t> left = contention(samples.kernels, rules).left;
+  std::size_t next = 0;
+  for (Measurement& measurement : measurements) {
+    if (!measurement.verdict.ok()) continue;
+    measurement.outpaced = std::ranges::count(left, next) == 0;
+    const double clock_mhz = next < samples.clocks_mhz.size() ? mean_clock_mhz(samples.clocks_mhz[next]) : 0;
+    measurement.throttled = was_throttled(clock_mhz, samples.resting_mhz, power_hungry);
+    measurement.timing = timings[next++];
+    if (measurement.timing && clock_mhz > 0) measurement.timing->method += fmt::format(" at {:.0f} MHz", clock_mhz);
+    if (!measurement.timing) measurement.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};
+  }
+}
+
+}  // namespace
 
 Supervisor::Supervisor(RemoteGpu& gpu, Gpu card, int device, std::string probes, Kernel known_good)
     : gpu_(gpu),
@@ -148,18 +168,7 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
     }
   }
 
-  const std::vector<std::optional<Timing>> timings = summarise_race(samples.kernels, race.rules);
-  const std::vector<std::size_t> left = contention(samples.kernels, race.rules).left;
-  std::size_t next = 0;
-  for (Measurement& measurement : result.measurements) {
-    if (!measurement.verdict.ok()) continue;
-    measurement.outpaced = std::ranges::count(left, next) == 0;
-    const double clock_mhz = next < samples.clocks_mhz.size() ? mean_clock_mhz(samples.clocks_mhz[next]) : 0;
-    measurement.throttled = was_throttled(clock_mhz, samples.resting_mhz, is_power_hungry(race.problem, card_));
-    measurement.timing = timings[next++];
-    if (measurement.timing && clock_mhz > 0) measurement.timing->method += fmt::format(" at {:.0f} MHz", clock_mhz);
-    if (!measurement.timing) measurement.verdict = {Status::fault, "the GPU's timer gave a reading that is no time"};
-  }
+  enter_times(samples, race.rules, is_power_hungry(race.problem, card_), result.measurements);
   result.cublas = summarise(samples.cublas, race.rules);
   result.cublas_lt = summarise(samples.cublas_lt, race.rules);
   return result;

@@ -87,7 +87,8 @@ class Preparer {
 
   /// A bare name in quotes is the user's own header, which may well change the kernel, so it must be found.
   [[nodiscard]] bool is_absent(std::string_view name, const fs::path& beside) const {
-    const char opening = *std::prev(name.data());
+    if (name.empty()) return false;
+    const char opening = *std::prev(&name.front());
     if (!sources_.toolkit ||
         (opening != '<' && (opening != '"' || name.find('/') == std::string_view::npos || name[0] == '.')))
       return false;

@@ -19,7 +19,7 @@ struct TemplateFlags {
   std::optional<std::string> grid;
   std::optional<std::string> smem;
   std::optional<std::string> arguments;
-  std::vector<std::string> compiler = {};  ///< lists of flags
+  std::vector<std::string> compiler;  ///< lists of flags
 };
 
 class LaunchParts {

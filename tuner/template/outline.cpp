@@ -39,6 +39,11 @@ std::string name_in(Tokens parameter) {
   return name;
 }
 
+bool is_stream_operator(Tokens head) {
+  const Names words = words_of(head);
+  return words.contains("operator") && words.contains("ostream");
+}
+
 /// `head` is all before a declaration's body or semicolon.
 std::optional<Declaration> as_function(Tokens head) {
   Declaration function;
@@ -50,8 +55,7 @@ std::optional<Declaration> as_function(Tokens head) {
     head = head.subspan(close + 1);
   }
   head = up_to_parameters(head);
-  if (const Names words = words_of(head); words.contains("operator") && words.contains("ostream"))
-    return Declaration{.name = "ostream"};
+  if (is_stream_operator(head)) return Declaration{.name = "ostream"};
   // The parameters are in the last parentheses, after any such as those of __launch_bounds__.
   static const Names others{"=", ":", "operator", "typedef", "using", "static_assert"};
   std::size_t name = 0;
@@ -60,7 +64,7 @@ std::optional<Declaration> as_function(Tokens head) {
   for (std::size_t i = 0; i < head.size(); ++i) {
     const bool in_scope_mark = head[i] == ":" && name == 0;
     if (others.contains(head[i].text) && !in_scope_mark) return std::nullopt;
-    function.is_kernel = function.is_kernel || head[i] == "__global__";
+    function.is_kernel |= head[i] == "__global__";
     if (head[i].is_word()) word = i;
     if (head[i] == "(") std::tie(name, list) = std::pair(word, i);
     if (head[i] == "(" || head[i] == "<") i = closing_bracket(head, i);

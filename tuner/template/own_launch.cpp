@@ -122,7 +122,8 @@ Tokens kernel_before(Tokens head) {
   std::size_t start = head.size();
   for (int depth = 0; start > 0 && (depth > 0 || head[start - 1] == ">"); --start)
     depth += (head[start - 1] == ">" ? 1 : 0) - (head[start - 1] == "<" ? 1 : 0);
-  if (start == 0 || !head[--start].is_word()) return {};
+  if (start == 0 || !head[start - 1].is_word()) return {};
+  --start;
   while (start >= 3 && head[start - 1] == ":" && head[start - 2] == ":" && head[start - 3].is_word()) start -= 3;
   return head.subspan(start);
 }

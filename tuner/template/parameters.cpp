@@ -6,6 +6,7 @@
 #include <map>
 #include <regex>
 
+#include <array>
 #include <set>
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -209,7 +210,8 @@ std::optional<Dtype> Signature::dtype() const {
   const ParameterType type = with_role("A").type;
   if (type == to_four_bytes)
     throw InputError("the kernel's A has elements of 32 bits; gemmtune tunes fp16 and bf16 products");
-  return type == to_f16 ? Dtype::f16 : type == to_bf16 ? std::optional(Dtype::bf16) : std::nullopt;
+  if (type == to_f16) return Dtype::f16;
+  return type == to_bf16 ? std::optional(Dtype::bf16) : std::nullopt;
 }
 
 std::optional<Dtype> Signature::out_dtype() const {
@@ -225,7 +227,7 @@ std::vector<Argument> Signature::arguments(const Kind& kind) const {
     all.push_back(argument == Argument::one_f32 ? ones.at(type) : argument);
     if (argument > Argument::c || type == to_void) continue;
     const Dtype wanted = argument == Argument::c ? kind.out_dtype : kind.dtype;
-    const ParameterType own = wanted == Dtype::f32 ? to_four_bytes : wanted == Dtype::bf16 ? to_bf16 : to_f16;
+    const ParameterType own = std::array{to_f16, to_bf16, to_four_bytes}.at(static_cast<std::size_t>(wanted));
     if (type != own && (type != to_two_bytes || wanted == Dtype::f32))
       throw InputError(
           fmt::format("the kernel's {} doesn't point to {}; give --dtype or --out-dtype as it has them, or neither",

@@ -152,14 +152,13 @@ bool UserTemplate::try_launch(const std::vector<Setting>& settings, Builder& bui
       launch_.prefer_guesses())
     return false;
   signature_ = signature_in(compiled);
-  for (const Part part : {Part::kBlock, Part::kGrid, Part::kSmem}) {
+  return std::ranges::all_of(std::array{Part::kBlock, Part::kGrid, Part::kSmem}, [&](Part part) {
     const auto trouble = contradiction(part, shape, compiled.image);
-    if (!trouble || launch_.origin(part) != LaunchParts::Origin::guess) continue;
+    if (!trouble || launch_.origin(part) != LaunchParts::Origin::guess) return true;
     if (!launch_.give_up_on(part)) throw InputError(*trouble);
     signature_.reset();
     return false;
-  }
-  return true;
+  });
 }
 
 /// Where the file's own launch was no use either, that is the obstacle to name.

@@ -77,7 +77,11 @@ def _operator_for(layer: Layer) -> Callable[..., Tensor] | None:
     rows = math.prod(x.shape[:-1])
     if isinstance(rows, int):
         return _fused if _is_faster(rows, weight, layer.steps) else None
-    if _is_tuning or any(_is_faster(tried, weight, layer.steps) for tried in _ROWS_TO_TRY) or _is_faster(rows.node.hint or 1, weight, layer.steps):
+    if (
+        _is_tuning
+        or any(_is_faster(tried, weight, layer.steps) for tried in _ROWS_TO_TRY)
+        or _is_faster(rows.node.hint or 1, weight, layer.steps)
+    ):
         return _whichever_is_faster_op
     return None
 
@@ -86,20 +90,38 @@ def _replace(layer: Layer, operator: Callable[..., Tensor]) -> None:
     graph = layer.result.graph
     up: tuple[Node | None, ...] = (layer.up.weight, layer.up.bias) if layer.up else (None, None)
     with graph.inserting_after(layer.result):
-        fused = graph.call_function(operator, (layer.x, layer.weight, layer.bias, layer.activation, *up, layer.residual))
+        fused = graph.call_function(
+            operator, (layer.x, layer.weight, layer.bias, layer.activation, *up, layer.residual)
+        )
     fused.meta.update(layer.result.meta)
     layer.result.replace_all_uses_with(fused)
     for node in reversed(layer.nodes):
         graph.erase_node(node)
 
 
-def _fused(x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, up: Tensor | None, bias_up: Tensor | None, residual: Tensor | None) -> Tensor:
+def _fused(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    activation: str | None,
+    up: Tensor | None,
+    bias_up: Tensor | None,
+    residual: Tensor | None,
+) -> Tensor:
     if up is not None:
         return _operators.gated_linear(x, weight, up, bias, bias_up, activation)
     return _operators.linear(x, weight, bias, activation, False, residual)
 
 
-def _whichever_is_faster(x: Tensor, weight: Tensor, bias: Tensor | None, activation: str | None, up: Tensor | None, bias_up: Tensor | None, residual: Tensor | None) -> Tensor:
+def _whichever_is_faster(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    activation: str | None,
+    up: Tensor | None,
+    bias_up: Tensor | None,
+    residual: Tensor | None,
+) -> Tensor:
     """For a number of rows that is known only at run time."""
     named = {"bias": bias, activation or "": activation, "gated": up, "residual": residual}
     if _is_faster(math.prod(x.shape[:-1]), weight, [step for step, given in named.items() if given is not None]):

@@ -15,8 +15,8 @@ struct UserFile {
   std::vector<std::filesystem::path> include_folders;  ///< absolute, like `folder`
   std::vector<std::string> macros;                     ///< `NAME` or `NAME=VALUE`
   std::vector<std::string> flags;                      ///< from `read_compiler_flags`
-  std::string mark = {};                               ///< the byte-order mark that `text` has lost, if any
-  std::vector<HeaderText> stand_ins = {};  ///< for headers; NVRTC takes them before any on disk, and nvcc after
+  std::string mark;                                    ///< the byte-order mark that `text` has lost, if any
+  std::vector<HeaderText> stand_ins;  ///< for headers; NVRTC takes them before any on disk, and nvcc after
 };
 
 /// Throws an InputError if it can't be read, is too large or isn't text. A byte-order mark stays.
