@@ -90,20 +90,19 @@ std::string general_kernel_columns() {
 
 std::string is_describable() {
   const std::string epilogues = join(all_epilogues(), "', '", [](Epilogue epilogue) { return name_of(epilogue); });
-  return concat("input_type IN ('f16', 'bf16') AND output_type IN (input_type, 'f32') AND batch = 1 AND epilogue IN ('",
+  return concat("input_type IN ('f16', 'bf16') AND output_type IN (input_type, 'f32') AND (batch = 1 OR groups = 0) AND epilogue IN ('",
                 epilogues, "')");
 }
 
 std::string spell_out(std::string sql) {
   const std::pair<std::string_view, std::string> lists[] = {
-      {"$KIND", columns_of<Kind>() + ", $RESERVED"},
-      {"$KEY", concat(key_columns(), ", $RESERVED")},
+      {"$KIND", columns_of<Kind>()},
+      {"$KEY", key_columns()},
       {"$WINNER", "$TRIAL, cublas_ratio, kernel_hash"},
       {"$TRIAL", concat("made_at, ", kTrial)},
-      {"$GENERAL", concat(general_kernel_columns(), ", oldest_driver, $RESERVED")},
+      {"$GENERAL", concat(general_kernel_columns(), ", oldest_driver")},
       {"$KERNEL", concat("kernel_hash, ", kKernel)},
       {"$RATES", "arch, gpu, sm_count, clock_mhz, tensor_rate, memory_gb_per_s, l2_rate"},
-      {"$RESERVED", "batch"},
   };
   for (const auto& [name, columns] : lists) {
     for (auto at = sql.find(name); at != std::string::npos; at = sql.find(name)) sql.replace(at, name.size(), columns);

@@ -133,14 +133,14 @@ constexpr const char* kGeneralKernelsOfFormat1 = R"sql((
   SELECT arch, layout, accumulate, family, settings, source_hash, registers, kernel_hash, '' AS compiler,
     EXISTS (SELECT 1 FROM keys WHERE (arch, accumulate, template) = (old.arch, old.accumulate, '') AND gpu <> '')
       AS checked,
-    coalesce(oldest_driver, 0) AS oldest_driver, input_type, output_type, batch, epilogue, 0 AS invariant
+    coalesce(oldest_driver, 0) AS oldest_driver, input_type, output_type, batch, epilogue, 0 AS invariant, 0 AS groups
   FROM general_kernels AS old LEFT JOIN kernels USING (kernel_hash)))sql";
 
 constexpr const char* kWrongResultsOfFormat1 = R"sql((
-  SELECT keys.*, 0 AS invariant, '' AS card, trial_id, reason, source_hash, compiler
+  SELECT keys.*, 0 AS invariant, 0 AS groups, '' AS card, trial_id, reason, source_hash, compiler
   FROM trials JOIN keys USING (key_id, gpu) WHERE status = 'wrong_result'))sql";
 
-constexpr const char* kKeysOfFormat1 = "(SELECT *, 0 AS invariant, '' AS card FROM keys)";
+constexpr const char* kKeysOfFormat1 = "(SELECT *, 0 AS invariant, 0 AS groups, '' AS card FROM keys)";
 constexpr const char* kRatesOfFormat1 = R"sql((
   SELECT arch, gpu, sm_count, 0 AS clock_mhz, 0 AS tensor_rate, 0 AS memory_gb_per_s, 0 AS l2_rate, '' AS made_at
   FROM keys WHERE 0))sql";
@@ -149,7 +149,7 @@ constexpr const char* kFormerWinnersOfFormat1 = "(SELECT *, 0 AS replaced FROM w
 constexpr const char* kFormat2 = R"sql(
 DROP VIEW best;
 PRAGMA defer_foreign_keys = ON;
-CREATE TEMP TABLE old_keys AS SELECT *, 0, '' FROM keys;
+CREATE TEMP TABLE old_keys AS SELECT *, 0, 0, '' FROM keys;
 DROP TABLE keys;
 CREATE TABLE keys (
   key_id      INTEGER PRIMARY KEY,
@@ -171,9 +171,10 @@ CREATE TABLE keys (
   batch       INTEGER NOT NULL DEFAULT 1,
   epilogue    TEXT    NOT NULL DEFAULT 'none',
   invariant   INTEGER NOT NULL DEFAULT 0,
+  groups      INTEGER NOT NULL DEFAULT 0,
   card        TEXT    NOT NULL DEFAULT '',  -- that an estimate assumes; empty for the architecture's typical one
   UNIQUE (arch, gpu, sm_count, m, n, k, layout, lda, ldb, ldc, alignment, accumulate DESC, template,
-          input_type, output_type, batch, epilogue, invariant, card),
+          input_type, output_type, batch, epilogue, invariant, groups, card),
   UNIQUE (key_id, gpu)
 );
 INSERT INTO keys SELECT * FROM old_keys;
@@ -206,10 +207,12 @@ CREATE TABLE general_kernels (  -- for problems that were never tuned
   oldest_driver INTEGER NOT NULL,  -- the kernel's
   input_type    TEXT    NOT NULL DEFAULT 'f16',
   output_type   TEXT    NOT NULL DEFAULT 'f16',
-  batch         INTEGER NOT NULL DEFAULT 1,
+  batch         INTEGER NOT NULL DEFAULT 1,  -- 2 for any batch
   epilogue      TEXT    NOT NULL DEFAULT 'none',
   invariant     INTEGER NOT NULL DEFAULT 0,
-  PRIMARY KEY (arch, layout, accumulate DESC, input_type, output_type, batch, epilogue, invariant, oldest_driver)
+  groups        INTEGER NOT NULL DEFAULT 0,  -- 1 for any groups
+  PRIMARY KEY (arch, layout, accumulate DESC, input_type, output_type, batch, epilogue, invariant, groups,
+               oldest_driver)
 );
 INSERT INTO general_kernels SELECT * FROM old_general_kernels WHERE kernel_hash IN (SELECT kernel_hash FROM kernels);
 DROP TABLE old_general_kernels;

@@ -2,8 +2,8 @@ file(GLOB templates CONFIGURE_DEPENDS */*.cuh */*.hpp)
 list(FILTER templates EXCLUDE REGEX "/family\\.hpp$")  # it is for the host alone
 
 gemmtune_library(gemmtune_templates
-  arch.cpp cards.cpp common_space.cpp config.cpp cost_model.cpp family.cpp problem.cpp render.cpp shared_access.cpp
-  space.cpp)
+  arch.cpp cards.cpp common_space.cpp config.cpp cost_model.cpp family.cpp items.cpp problem.cpp render.cpp
+  shared_access.cpp space.cpp)
 gemmtune_embed(gemmtune_templates template_files ${templates})
 target_link_libraries(gemmtune_templates PUBLIC gemmtune_support)
 # Every search and lookup runs the cost model on thousands of configs, which unoptimised takes longer than this does.

@@ -5,6 +5,8 @@
 #include "kernel_templates/device/layout.hpp"
 #include "kernel_templates/device/schedule.hpp"
 #include "support/text.hpp"
+#include "kernel_templates/items.hpp"
+#include <cmath>
 
 namespace gemmtune {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 std::vector<Parameter::Word> unroll_words() { return {{kUnrollFull, "full"}, {kUnrollAuto, "auto"}}; }
 
 std::int64_t tile_count(const Values& v, const Problem& problem) {
-  return ceil_div<std::int64_t>(problem.m, v[BM]) * ceil_div<std::int64_t>(problem.columns(), v[BN]);
+  return std::llround(std::min(0x1p50, row_tiles(problem, v[BM]) * static_cast<double>(ceil_div<std::int64_t>(problem.columns(), v[BN]))));
 }
 
 Rule oversize_rule(CommonParameter side, std::int64_t size) {
@@ -71,7 +73,7 @@ Parameter unaligned_parameter(std::size_t id) {
 
 std::vector<Rule> tiling_rules(const Task& task) {
   return {
-      oversize_rule(BM, task.problem.m),
+      oversize_rule(BM, rows_of_item(task.problem)),
       oversize_rule(BN, task.problem.columns()),
       {TM, "TM doesn't divide BM", [](const Values& v) { return v[BM] % v[TM] == 0; }},
       {TN, "TN doesn't divide BN", [](const Values& v) { return v[BN] % v[TN] == 0; }},
@@ -98,6 +100,11 @@ Rule invariance_rule(std::size_t id, const Task& task, int unsplit) {
           [=, invariant = task.problem.invariant](const Values& v) { return !invariant || v[id] == unsplit; }};
 }
 
+Rule no_streamed_groups_rule(std::size_t id, const Task& task) {
+  return {id, "stream-K's runs are laid out on the host, which doesn't know the groups",
+          [id, grouped = task.problem.is_grouped()](const Values& v) { return !grouped || v[id] == 0; }};
+}
+
 Rule streaming_rule(std::size_t id, const Task& task) {
   constexpr int kFewestSteps = 16;
   const auto helps = [id, problem = task.problem, sms = task.gpu.sm_count](const Values& v) {
@@ -109,7 +116,7 @@ Rule streaming_rule(std::size_t id, const Task& task) {
 
 Rule band_rule(std::size_t id, const Task& task) {
   const auto matters = [id, problem = task.problem, sms = task.gpu.sm_count](const Values& v) {
-    return v[id] == 1 || (problem.m > v[BM] && problem.columns() > v[BN] && tile_count(v, problem) > sms);
+    return v[id] == 1 || (rows_of_item(problem) > v[BM] && problem.columns() > v[BN] && tile_count(v, problem) > sms);
   };
   return {id, "the order of so few tiles doesn't matter", matters, Rule::Kind::advice};
 }
@@ -171,6 +178,8 @@ Recipe recipe_for(const KernelProfile& profile, const Task& task) {
        .threads = kHelperThreads,
        .units_per_cluster = kHelperThreads / reduce_team(profile.split_k)},
   };
+  if (task.problem.groups_rows())
+    recipe.steps.insert(recipe.steps.begin(), {.kind = StepKind::list, .entry = "gemmtune_list", .threads = kWarpSize});
   return recipe;
 }
 

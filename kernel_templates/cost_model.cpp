@@ -6,12 +6,14 @@
 
 #include "kernel_templates/device/schedule.hpp"
 #include "kernel_templates/fitted.hpp"
+#include "kernel_templates/items.hpp"
 
 namespace gemmtune {
 namespace {
 
 // Fixed costs. Cycles are an SM's, at the GPU's nominal clock.
 constexpr double kLaunchUs = 1.3;
+constexpr double kListUs = 1.5;  // taken to be as long as the shortest repack
 const Fitted kRepackUs{1.47};
 const Fitted kReduceUs{0.829};
 const Fitted kReduceUsPerDoubling{0.192};  // of the parts of K
@@ -109,20 +111,23 @@ double fusing_cycles(const Problem& problem) {
   return (cost(Epilogue::bias, 2) + per_element / problem.products()) / 128;
 }
 
-/// The kernel laid over the problem and the GPU. A job is one tile of C over one part of K.
+/// The kernel laid over the problem and the GPU. A job is one tile of C over one part of K. Items count as one
+/// tall product, in which each has a B of its own.
 class Schedule {
  public:
   Schedule(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu)
       : kernel_(kernel),
         gpu_(gpu),
         l2_rate_(gpu.l2_bytes_per_cycle()),
-        m_(static_cast<double>(problem.m)),
+        items_(busy_items(problem)),
+        pads_with_rows_(problem.groups_rows()),
+        m_(items_.count * items_.m),
         n_(static_cast<double>(problem.columns())),
-        k_(static_cast<double>(problem.k)),
+        k_(items_.k),
         c_bytes_(1.0 * bytes_of(problem.out_dtype) / problem.products()),
         fusing_cycles_(kernel.split_k > 1 ? 0
                                           : fusing_cycles(problem) * kernel.tile_m * kernel.tile_n / kernel.cluster_k),
-        rows_(std::ceil(m_ / (kernel.tile_m * kernel.cluster_m)) * kernel.cluster_m),
+        rows_(row_tiles(problem, std::int64_t{kernel.tile_m} * kernel.cluster_m) * kernel.cluster_m),
         columns_(std::ceil(n_ / (kernel.tile_n * kernel.cluster_n)) * kernel.cluster_n) {
     const int cluster = kernel.cluster_size();
     const int parts = kernel.split_k * kernel.cluster_k;
@@ -173,7 +178,8 @@ class Schedule {
   [[nodiscard]] double line_bytes() const { return kernel_.depth * kHalfBytes; }
 
   [[nodiscard]] double readers_of_a() const { return columns_ / kernel_.cluster_n; }
-  [[nodiscard]] double readers_of_b() const { return rows_ / kernel_.cluster_m; }
+  [[nodiscard]] double readers_of_b() const { return rows_of_item() / kernel_.cluster_m; }
+  [[nodiscard]] double rows_of_item() const { return std::max<double>(kernel_.cluster_m, rows_ / items_.count); }
 
   /// For one step of one block.
   [[nodiscard]] double bytes_from_l2() const {
@@ -188,7 +194,9 @@ class Schedule {
       if (!kernel_.loads_boxes) return std::min(tile, size);
       return tile + (kOutsideLineCost - 1) * outside * (tiles == 1 ? 1.0 : kEdgeShare * edge_share);
     };
-    return (lines(m_, rows_, kernel_.tile_m) + lines(n_, columns_, kernel_.tile_n)) * line_bytes() / kSmBytesPerCycle +
+    // Past a group's end, TMA finds the next group's rows.
+    const double of_a = pads_with_rows_ && kernel_.loads_boxes ? kernel_.tile_m : lines(items_.m, rows_of_item(), kernel_.tile_m);
+    return (of_a + lines(n_, columns_, kernel_.tile_n)) * line_bytes() / kSmBytesPerCycle +
            kCyclesPerRequest * kernel_.requests;
   }
 
@@ -210,7 +218,7 @@ class Schedule {
 
   /// From the last wave's last load to the kernel's end.
   [[nodiscard]] double ending_cycles(double jobs, double wave_cycles) const {
-    const double tile_bytes = std::min<double>(kernel_.tile_m, m_) * std::min<double>(kernel_.tile_n, n_) * c_bytes_;
+    const double tile_bytes = std::min<double>(kernel_.tile_m, items_.m) * std::min<double>(kernel_.tile_n, n_) * c_bytes_;
     const double storing = tile_bytes * jobs / kernel_.cluster_k / gpu_.sm_count / kStoreBytesPerCycle;
     const double step = std::max(kernel_.math_cycles, kernel_.serial_cycles);
     const double writing = overlapped({{kernel_.epilogue_cycles + fusing_cycles_, 0}, {storing, kStoreFriction}});
@@ -227,16 +235,16 @@ class Schedule {
       return squared * squared / (1 + squared * squared);
     };
     const double wave = std::min(jobs_, wave_);
-    const double band = std::min(rows_, std::max<double>(kernel_.band * kernel_.cluster_m, wave / columns_));
+    const double band = std::min(rows_of_item(), std::max<double>(kernel_.band * kernel_.cluster_m, wave / columns_));
     const double across = std::min(columns_, wave / band);
     const double line = k_ * kHalfBytes;
     const double band_bytes = band * kernel_.tile_m * line;
     const double reads_of_a = 1 + (columns_ / across - 1) * missed(band_bytes + across * kernel_.tile_n * line);
-    const double reads_of_b = 1 + (rows_ / band - 1) * missed(band_bytes + n_ * line);
+    const double reads_of_b = 1 + (rows_of_item() / band - 1) * missed(band_bytes + n_ * line);
     const auto waste = [](int run) { return 1 + kDramRunBytes / (run * kHalfBytes); };
     const double read = line * (m_ * reads_of_a * waste(transposes_a(layout) ? kernel_.tile_m : kernel_.depth) +
-                                n_ * reads_of_b * waste(transposes_b(layout) ? kernel_.depth : kernel_.tile_n));
-    const double late_readers = (m_ < n_ ? readers_of_b() : readers_of_a()) - 1;
+                                items_.count * n_ * reads_of_b * waste(transposes_b(layout) ? kernel_.depth : kernel_.tile_n));
+    const double late_readers = (items_.m < n_ ? readers_of_b() : readers_of_a()) - 1;
     const double by_hint =
         kernel_.reads_once ? kReadOnceGain + kReadOnceLoss * late_readers * (jobs_ > wave ? 1 : 0) : 1;
     return read * by_hint + kWriteCost * m_ * n_ * c_bytes_;
@@ -265,7 +273,7 @@ class Schedule {
     const double on_sm = step_cycles(std::ceil(jobs / sms_), std::min(1.0, dram_per_step / bytes_from_l2()), under_way);
     const double per_sm = jobs / gpu_.sm_count;
     const double shared_cold =
-        (m_ * (1 - 1 / readers_of_a()) + n_ * (1 - 1 / readers_of_b())) / (rows_ * columns_) * line_bytes();
+        (m_ * (1 - 1 / readers_of_a()) + items_.count * n_ * (1 - 1 / readers_of_b())) / (rows_ * columns_) * line_bytes();
     return steps_ * overlapped({{on_sm + between / steps_, kSmFriction},
                                 {per_sm * (bytes_from_l2() / l2_rate_ + kSharedReadCycles * shared_cold), kL2Friction},
                                 {jobs * dram_per_step / dram_bytes_per_us(gpu_) * clock_mhz, kDramFriction}});
@@ -274,6 +282,8 @@ class Schedule {
   const KernelProfile& kernel_;
   const Gpu& gpu_;
   double l2_rate_;
+  BusyItems items_;
+  bool pads_with_rows_;
   double m_, n_, k_;
   double c_bytes_;         ///< for each sum
   double fusing_cycles_;   ///< of a job
@@ -290,9 +300,9 @@ class Schedule {
 
 double repack_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   double elements = 0;
-  for (const auto& [shape, count] : {std::pair(problem.a(), 1), std::pair(problem.b(), problem.products())}) {
+  for (const auto& [shape, count] : {std::pair(problem.a(), problem.count_of_a()), std::pair(problem.b(), problem.count_of_b() * problem.products())}) {
     if (needs_repacking(kernel.needs, shape, problem.aligned)) {
-      elements += count * static_cast<double>(shape.lines) * static_cast<double>(shape.width);
+      elements += static_cast<double>(count * shape.lines) * static_cast<double>(shape.width);
     }
   }
   return elements == 0 ? 0 : kRepackUs + kRepackCost * elements * kHalfBytes / dram_bytes_per_us(gpu);
@@ -301,7 +311,7 @@ double repack_microseconds(const KernelProfile& kernel, const Problem& problem, 
 double reduce_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   if (kernel.split_k == 1) return 0;
   const double bytes =
-      static_cast<double>(problem.m) * static_cast<double>(problem.columns()) * kernel.split_k * sizeof(float);
+      static_cast<double>(problem.m * problem.count_of_c()) * static_cast<double>(problem.columns()) * kernel.split_k * sizeof(float);
   return kReduceUs + kReduceUsPerDoubling * std::log2(kernel.split_k) +
          kPartialSumsCost * bytes / dram_bytes_per_us(gpu);
 }
@@ -312,7 +322,7 @@ class Estimate {
   Estimate(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu)
       : schedule_(kernel, problem, gpu),
         top_mhz_(gpu.clock_mhz),
-        helpers_us_(repack_microseconds(kernel, problem, gpu) + reduce_microseconds(kernel, problem, gpu)),
+        helpers_us_(repack_microseconds(kernel, problem, gpu) + reduce_microseconds(kernel, problem, gpu) + (problem.groups_rows() ? kListUs : 0)),
         unthrottled_us_(microseconds_at(top_mhz_)) {}
 
   [[nodiscard]] double unthrottled_us() const { return unthrottled_us_; }
@@ -343,7 +353,10 @@ double multiplying_microseconds(const Problem& problem, const Gpu& gpu) {
          (2 * std::max<double>(gpu.mma_rate(), arch_of(gpu.arch).rates.simt_f32) * gpu.sm_count * gpu.clock_mhz);
 }
 
-double moving_microseconds(const Problem& problem, const Gpu& gpu) { return problem.bytes() / dram_bytes_per_us(gpu); }
+/// An idle group's weights stay unread.
+double moving_microseconds(const Problem& problem, const Gpu& gpu) {
+  return problem.grouped(problem.is_grouped() ? std::lround(busy_items(problem).count) : 0).bytes() / dram_bytes_per_us(gpu);
+}
 
 }  // namespace
 

@@ -31,6 +31,7 @@ constexpr bool is_known(Enum value) {
 }
 
 constexpr bool is_known(bool /*flag*/) { return true; }
+constexpr bool is_known(std::int64_t count) { return count >= 0; }
 
 constexpr int bytes_of(Dtype dtype) { return dtype == Dtype::f32 ? 4 : 2; }
 
@@ -43,6 +44,11 @@ constexpr bool transposes_b(Layout layout) { return layout == Layout::nt || layo
 /// The limit on sizes and leading dimensions. Kernels and TMA count rows and columns in 32 bits, past the edge too.
 constexpr std::int64_t kLargestSize = 2'000'000'000;
 
+/// The limits on a batch, on groups, and on the stride between two matrices, which TMA counts in 40 bits of bytes.
+constexpr std::int64_t kLargestBatch = std::int64_t{1} << 24;
+constexpr std::int64_t kMostGroups = std::int64_t{1} << 16;
+constexpr std::int64_t kLargestStride = std::int64_t{1} << 38;
+
 /// A matrix as it lies in memory: `lines` runs of `width` elements, which start `ld` elements apart.
 struct MatrixShape {
   std::int64_t lines;
@@ -54,7 +60,8 @@ constexpr MatrixShape stored_shape(std::int64_t rows, std::int64_t columns, bool
   return transposed ? MatrixShape{columns, rows, ld} : MatrixShape{rows, columns, ld};
 }
 
-/// What a kernel is compiled for.
+/// What a kernel is compiled for. It takes any residual, any size of batch and any number of groups, so
+/// `Problem::kind` drops those; a kind that is on its way into a problem may still have them.
 struct Kind {
   Layout layout = Layout::nn;
   Accumulate accumulate = Accumulate::f32;
@@ -62,6 +69,8 @@ struct Kind {
   Dtype out_dtype = Dtype::f16;  ///< of C
   Epilogue epilogue = Epilogue::none;
   bool invariant = false;  ///< a row of C has the same bits whatever M is, and wherever it lies
+  std::int64_t batch = 1;
+  std::int64_t groups = 0;
 
   /// Why no kernel is of this kind, or null.
   [[nodiscard]] constexpr const char* flaw() const {
@@ -69,6 +78,8 @@ struct Kind {
     if (out_dtype != dtype && out_dtype != Dtype::f32) return "C must have the type of A and B, or be f32";
     if (accumulate == Accumulate::f16 && out_dtype != Dtype::f16) return "f16 sums need A, B and C to be f16";
     if (accumulate == Accumulate::f16 && invariant) return "invariance needs f32 sums";
+    if (batch > 1 && groups > 0) return "a problem has a batch or groups, not both";
+    if (groups > 0 && layout == Layout::tt) return "groups need the row-major layout nn, nt or tn";
     return flaw_of(epilogue);
   }
 
@@ -88,6 +99,8 @@ struct Kind {
     visit("out_dtype", each.out_dtype...);
     visit("epilogue", each.epilogue...);
     visit("invariant", each.invariant...);
+    visit("batch", each.batch...);
+    visit("groups", each.groups...);
   }
 };
 
@@ -100,6 +113,10 @@ constexpr To with_kind_of(To to, const From& from) {
 
 /// C[m, n] = op(A) * op(B) on row-major matrices: everything about a call that decides which kernel is fastest. Users
 /// of exported headers write these fields in order, so new ones go at the end.
+///
+/// A batch is so many such products. Groups share out the lines of A, at ends that only the device knows: its rows,
+/// and then each has a B of its own; or if A is transposed the steps of K, and then each has a C of its own. The
+/// products of a batch, and the groups, are the problem's *items*.
 struct Problem {
   std::int64_t m = 0;
   std::int64_t n = 0;
@@ -114,6 +131,8 @@ struct Problem {
   Dtype out_dtype = Dtype::f16;
   Epilogue epilogue = Epilogue::none;
   bool invariant = false;
+  std::int64_t batch = 1;
+  std::int64_t groups = 0;
 
   template <class Visit, class... Each>
   static constexpr void fields(const Visit& visit, Each&... each) {
@@ -145,7 +164,30 @@ struct Problem {
   }
   [[nodiscard]] constexpr Problem without_residual() const { return with(without(epilogue, Epilogue::residual)); }
 
-  [[nodiscard]] constexpr Kind kind() const { return with_kind_of(Kind{}, without_residual()); }
+  /// The same as a batch, or in groups.
+  [[nodiscard]] constexpr Problem batched(std::int64_t count) const {
+    Problem many = *this;
+    many.batch = count;
+    return many;
+  }
+  [[nodiscard]] constexpr Problem grouped(std::int64_t count) const {
+    Problem many = *this;
+    many.groups = count;
+    return many;
+  }
+
+  [[nodiscard]] constexpr Kind kind() const {
+    return with_kind_of(Kind{}, without_residual().batched(is_batched() ? 2 : 1).grouped(is_grouped() ? 1 : 0));
+  }
+  [[nodiscard]] constexpr bool is_batched() const { return batch > 1; }
+  [[nodiscard]] constexpr bool is_grouped() const { return groups > 0; }
+  [[nodiscard]] constexpr bool groups_rows() const { return is_grouped() && !trans_a(); }
+  [[nodiscard]] constexpr bool groups_depth() const { return is_grouped() && trans_a(); }
+  [[nodiscard]] constexpr std::int64_t items() const { return is_grouped() ? groups : batch; }
+  /// How many matrices there are of each.
+  [[nodiscard]] constexpr std::int64_t count_of_a() const { return batch; }
+  [[nodiscard]] constexpr std::int64_t count_of_b() const { return groups_rows() ? groups : batch; }
+  [[nodiscard]] constexpr std::int64_t count_of_c() const { return groups_depth() ? groups : batch; }
   [[nodiscard]] constexpr bool has(Epilogue steps) const { return (epilogue & steps) != Epilogue::none; }
   [[nodiscard]] constexpr int products() const { return has(Epilogue::gated) ? 2 : 1; }
   /// Of all products together.
@@ -159,14 +201,31 @@ struct Problem {
   [[nodiscard]] constexpr MatrixShape b() const { return stored_shape(k, n, trans_b(), ldb); }
   [[nodiscard]] constexpr MatrixShape c() const { return {m, n, ldc}; }
   [[nodiscard]] constexpr double flops() const {
-    return 2.0 * static_cast<double>(m) * static_cast<double>(columns()) * static_cast<double>(k);
+    return 2.0 * static_cast<double>(m * batch) * static_cast<double>(columns()) * static_cast<double>(k);
   }
   /// If each matrix is read or written once.
   [[nodiscard]] constexpr double bytes() const {
-    return (static_cast<double>(m + columns()) * static_cast<double>(k)) * bytes_of(dtype) +
-           static_cast<double>(m * n) * bytes_of(out_dtype) * (has(Epilogue::residual) ? 2 : 1);
+    return static_cast<double>(m * count_of_a() + columns() * count_of_b()) * static_cast<double>(k) * bytes_of(dtype) +
+           static_cast<double>(m * count_of_c()) * static_cast<double>(n) * bytes_of(out_dtype) *
+               (has(Epilogue::residual) ? 2 : 1);
   }
 };
+
+/// Elements from one item's matrix to the next one's. With 0, all items have the same.
+struct Strides {
+  std::int64_t a = 0;
+  std::int64_t b = 0;  ///< and `up`
+  std::int64_t c = 0;
+  std::int64_t residual = 0;  ///< where that isn't C
+  std::int64_t bias = 0;      ///< and `bias_up`
+};
+
+/// Of matrices that follow each other, all items having one bias.
+constexpr Strides stacked_strides(const Problem& problem) {
+  const auto stride = [](const MatrixShape& shape, std::int64_t count) { return count > 1 ? shape.lines * shape.ld : 0; };
+  const std::int64_t of_c = stride(problem.c(), problem.count_of_c());
+  return {stride(problem.a(), problem.count_of_a()), stride(problem.b(), problem.count_of_b()), of_c, of_c};
+}
 
 /// A problem in device memory. `Epilogue` says what it computes.
 struct Call {
@@ -177,6 +236,8 @@ struct Call {
   float beta;
   void* c;
   EpilogueInputs inputs = {};
+  Strides strides = {};
+  const std::int32_t* group_ends = nullptr;  ///< on the device: where each group's lines of A end
 
   /// As in BLAS, A and B are left unread otherwise.
   [[nodiscard]] constexpr bool multiplies() const { return problem.k > 0 && alpha != 0; }
@@ -187,9 +248,13 @@ struct Call {
     return {problem.m, problem.n, inputs.residual_ld != 0 ? inputs.residual_ld : problem.n};
   }
 
+  [[nodiscard]] constexpr std::int64_t residual_stride() const {
+    return inputs.residual != nullptr ? strides.residual : strides.c;
+  }
+
   /// Whether the residual is C itself.
   [[nodiscard]] constexpr bool is_in_place() const {
-    return residual() == c && (problem.m == 1 || residual_shape().ld == problem.ldc);
+    return residual() == c && (problem.m == 1 || residual_shape().ld == problem.ldc) && residual_stride() == strides.c;
   }
 };
 
@@ -237,6 +302,7 @@ constexpr Problem transposed(const Problem& problem) {
 inline std::string to_string(const Kind& kind) {
   std::string text = std::string(name_of(kind.layout)) + ' ' + name_of(kind.dtype);
   if (kind.out_dtype != kind.dtype) text += std::string(" to ") + name_of(kind.out_dtype);
+  if (kind.batch > 1 || kind.groups > 0) text += kind.groups > 0 ? " in groups" : " in batches";
   text += std::string(kind.invariant ? " with invariant " : " with ") + name_of(kind.accumulate) + " sums";
   return kind.epilogue == Epilogue::none ? text : text + " and " + name_of(kind.epilogue);
 }

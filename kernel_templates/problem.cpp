@@ -49,6 +49,8 @@ static_assert(lists_every_member<Kind>() && lists_every_member<Problem>());
 }  // namespace
 
 void validate(const Kind& kind) {
+  require_between("the batch", kind.batch, 1, kLargestBatch);
+  require_between("the number of groups", kind.groups, 0, kMostGroups);
   if (const char* flaw = kind.flaw()) throw InputError(concat("no kernel runs ", to_string(kind), ": ", flaw));
 }
 
@@ -73,13 +75,17 @@ std::vector<Epilogue> all_epilogues() {
 }
 
 void validate(const Problem& problem) {
-  validate(problem.kind());
+  validate(with_kind_of(Kind{}, problem));
   require_between("M", problem.m, 1, kLargestSize);
   require_between("N", problem.n, 1, kLargestSize);
   require_between("K", problem.k, 1, kLargestSize);
   require_between("lda", problem.lda, problem.a().width, kLargestSize);
   require_between("ldb", problem.ldb, problem.b().width, kLargestSize);
   require_between("ldc", problem.ldc, problem.n, kLargestSize);
+  for (const auto& [shape, count] : {std::pair(problem.a(), problem.count_of_a()), {problem.b(), problem.count_of_b()}, {problem.c(), problem.count_of_c()}}) {
+    if (count > 1 && shape.lines * shape.ld > kLargestStride / count)
+      throw InputError(concat("its ", count, " matrices of one operand have more than the limit of ", kLargestStride, " elements"));
+  }
 }
 
 Problem parse_shape(std::string_view text, const Kind& defaults) try {
@@ -151,6 +157,8 @@ std::string to_string(const Problem& problem) {
   if (problem.out_dtype != problem.dtype) text += concat(" out=", name_of(problem.out_dtype));
   if (problem.sums_in_f16()) text += " accumulate=f16";
   if (problem.epilogue != Epilogue::none) text += concat(' ', name_of(problem.epilogue));
+  if (problem.is_batched()) text += concat(" batch=", problem.batch);
+  if (problem.is_grouped()) text += concat(" groups=", problem.groups);
   return problem.invariant ? text + " invariant" : text;
 }
 

@@ -23,7 +23,7 @@ constexpr std::strong_ordering operator<=>(const Problem& a, const Problem& b) {
 void validate(const Kind& kind);
 void validate(const Problem& problem);
 
-/// Every kind without an epilogue that has kernels.
+/// Every kind of single product without an epilogue that has kernels.
 std::vector<Kind> all_kinds();
 
 /// Every epilogue whose steps go together, `none` first.

@@ -43,6 +43,7 @@ enum class StepKind : int {
   multiply = 1,  ///< unless K is 0; a unit is a tile of one split
   reduce = 2,    ///< under split-K, or if K is 0; a unit is a quad of C
   direct = 3,    ///< a user's kernel, which is its recipe's only step
+  list = 4,      ///< where groups share out the rows, it finds their tiles; one warp does that
 };
 
 struct Extent {
@@ -133,6 +134,7 @@ void recipe_fields(R& recipe, Visit visit) {
   visit("trans_b", trans_b);
   if constexpr (!std::is_const_v<R>) recipe.kind.layout = layout_of(trans_a != 0, trans_b != 0);
   Kind::fields_after_layout(visit, recipe.kind);
+  if constexpr (!std::is_const_v<R>) recipe.kind.batch += recipe.kind.batch == 0 ? 1 : 0;
   visit("tile_rows", recipe.tile_rows);
   visit("tile_columns", recipe.tile_columns);
   visit("splits", recipe.splits);
@@ -206,10 +208,11 @@ inline bool makes_sense(const Recipe& recipe) {
   unsigned kinds = 0;
   for (const Step& step : recipe.steps) {
     step_fields(step, bounded);
-    sane &= step.kind <= StepKind::reduce && step.threads > 0 && step.units_per_cluster > 0 && step.cluster > 0;
+    sane &= static_cast<unsigned>(step.kind) <= static_cast<unsigned>(StepKind::list) && step.threads > 0 && step.units_per_cluster > 0 && step.cluster > 0;
     if (sane) kinds |= 1U << static_cast<int>(step.kind);
   }
-  return sane && recipe.needs <= OperandNeeds::whole_chunks && kinds == 0b111;
+  const bool lists = dense_problem(0, 0, 0, recipe.kind).groups_rows();
+  return sane && recipe.needs <= OperandNeeds::whole_chunks && kinds == (lists ? 0b10111 : 0b111);
 }
 
 }  // namespace recipe_text

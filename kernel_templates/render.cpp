@@ -12,6 +12,8 @@ std::vector<KindConstant> kind_constants(const Kind& kind) {
       {"ACCUMULATE_F16", problem.sums_in_f16(), "sums_in_f16()"},
       {"INPUT_BF16", problem.reads_bf16(), "reads_bf16()"},
       {"OUTPUT_F32", problem.writes_f32(), "writes_f32()"},
+      {"BATCHED", problem.is_batched(), "is_batched()"},
+      {"GROUPED", problem.is_grouped(), "is_grouped()"},
       {"EPILOGUE_BIAS", problem.has(Epilogue::bias), "has(decltype((config).problem.epilogue)::bias)"},
       {"EPILOGUE_RELU", problem.has(Epilogue::relu), "has(decltype((config).problem.epilogue)::relu)"},
       {"EPILOGUE_GELU", problem.has(Epilogue::gelu), "has(decltype((config).problem.epilogue)::gelu)"},

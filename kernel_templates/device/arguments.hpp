@@ -10,6 +10,14 @@ struct alignas(64) TensorMap {
   u64 opaque[16];
 };
 
+/// Where a box starts. The map of MANY matrices has a third dimension.
+template <bool MANY>
+struct BoxCorner {
+  int column;
+  int line;
+  int matrix;
+};
+
 /// An unaligned operand on its way into scratch: `lines` runs of `width` adjacent elements.
 struct Repacking {
   const Half* source;
@@ -22,7 +30,7 @@ struct Repacking {
 
 /// How C is cut into tiles, one to a block or cluster.
 struct TileGrid {
-  int rows;
+  int rows;  ///< of all items together; where groups share out the rows, the most that there can be
   int columns;
   u64 per_column;  ///< 2^63 / columns + 1, so that a block finds its tile without a division
 };
@@ -35,6 +43,29 @@ struct Streaming {
   u32 run_steps;    ///< 0 if no tile is streamed
   u32 longer_runs;  ///< the first ones, which have a step more
   u64* arrivals;    ///< a count of finished pieces for each part of each tile
+};
+
+/// A row of tiles, all within one group.
+struct alignas(16) RowOfTiles {
+  int group;
+  int first_row;
+  int end_row;  ///< the group's
+};
+
+/// The products of a batch, or the groups. A stride is 0 where all items have one matrix.
+struct Items {
+  int count;
+  int tile_rows;  ///< of a cluster's tile
+  i64 stride_a;
+  i64 stride_b;
+  i64 stride_c;
+  i64 stride_residual;
+  i64 stride_bias;
+  i64 stride_unpacked_a;
+  i64 stride_unpacked_b;
+  const int* ends;
+  RowOfTiles* list;  ///< in scratch, if groups share out the rows; the list step fills it
+  int* listed;
 };
 
 /// A row-major call. kernel_templates/epilogue.hpp says what it computes.
@@ -69,6 +100,7 @@ struct Arguments {
   TensorMap map_up;
   TensorMap map_residual;
   Streaming streaming;
+  Items items;
 };
 
 }  // namespace gemmtune

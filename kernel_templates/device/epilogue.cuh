@@ -14,8 +14,11 @@ GT_DEVICE void add_to(Floats<N>& sums, const Floats<N>& more) {
   for (int i = 0; i < N; ++i) sums[i] += more[i];
 }
 
-GT_DEVICE Floats<kQuad>* partial_sums(const Arguments& args, i64 split, int product, int row, int column) {
-  const i64 line = (split * kProducts + product) * args.m + row;
+/// Of all items together.
+GT_DEVICE i64 rows_of_c(const Arguments& args) { return kManyC ? i64{args.items.count} * args.m : args.m; }
+
+GT_DEVICE Floats<kQuad>* partial_sums(const Arguments& args, Item item, i64 split, int product, int row, int column) {
+  const i64 line = (split * kProducts + product) * rows_of_c(args) + item.offset<kManyC>(args.m) + row;
   return reinterpret_cast<Floats<kQuad>*>(args.partials + line * args.partials_ld + column);
 }
 
@@ -51,6 +54,7 @@ struct Destination {
   int first_row;
   int first_column;
   int split;
+  Item item;
 
   GT_DEVICE int row(u32 staged_row) const { return first_row + staged_row / RUN * STRIDE + staged_row % RUN; }
 };
@@ -71,7 +75,7 @@ GT_DEVICE void drain_in_runs(const Arguments& args, const Staged& staged, const 
     Floats<N> sums[kBatch][kProducts];
     if (SPLIT_K == 1 && (EPILOGUE_BIAS || args.beta != 0)) {
 #pragma unroll
-      for (u32 i = 0; i < kBatch; ++i) addends[i].load(args, row_of(i), where.first_column + across(i));
+      for (u32 i = 0; i < kBatch; ++i) addends[i].load(args, where.item, row_of(i), where.first_column + across(i));
     }
 #pragma unroll
     for (u32 i = 0; i < kBatch * kProducts; ++i) {
@@ -82,13 +86,13 @@ GT_DEVICE void drain_in_runs(const Arguments& args, const Staged& staged, const 
     for (u32 i = 0; i < kBatch; ++i) {
       const int row = row_of(i);
       const int column = where.first_column + across(i);
-      if ((kRagged && first + i * THREADS >= kRuns) || row >= args.m || column >= args.n) continue;
+      if ((kRagged && first + i * THREADS >= kRuns) || row >= where.item.end_row(args) || column >= args.n) continue;
       if constexpr (SPLIT_K > 1) {
 #pragma unroll
         for (int product = 0; product < kProducts; ++product)
-          *partial_sums(args, where.split, product, row, column) = sums[i][product];
+          *partial_sums(args, where.item, where.split, product, row, column) = sums[i][product];
       } else {
-        store_c(args, row, column, sums[i], addends[i]);
+        store_c(args, where.item, row, column, sums[i], addends[i]);
       }
     }
   }

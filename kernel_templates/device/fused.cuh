@@ -2,7 +2,7 @@
 // Needs INPUT_BF16 and the EPILOGUE_ constants.
 #pragma once
 
-#include "kernel_templates/device/arguments.hpp"
+#include "kernel_templates/device/item.cuh"
 #include "kernel_templates/device/ptx.cuh"
 
 namespace gemmtune {
@@ -13,7 +13,9 @@ constexpr int kProducts = EPILOGUE_GATED ? 2 : 1;
 [[maybe_unused]] constexpr bool kIsFused =
     EPILOGUE_BIAS || EPILOGUE_RELU || EPILOGUE_GELU || EPILOGUE_GELU_TANH || EPILOGUE_SILU;
 
-GT_DEVICE const Half* bias_of(const Arguments& args, int product) { return product == 0 ? args.bias : args.bias_up; }
+GT_DEVICE const Half* bias_of(const Arguments& args, Item item, int product) {
+  return (product == 0 ? args.bias : args.bias_up) + item.offset<kManyB || kManyC>(args.items.stride_bias);
+}
 
 /// x * Phi(x), as max(x, 0) - t * Phi(-t) with t = |x|, which keeps the precision of both tails. The polynomial is a
 /// minimax fit to log2 Phi(-t), and leaves the result within 5e-7, in half the instructions of `erff`.

@@ -3,6 +3,7 @@
 
 #include "kernel_templates/device/epilogue.cuh"
 #include "kernel_templates/device/load.cuh"
+#include "kernel_templates/device/groups.cuh"
 
 namespace gemmtune {
 
@@ -23,6 +24,10 @@ extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_repack(con
   const u32 chunks_per_line = ceil_div(job.width, kChunk);
   const i64 line = static_cast<u64>(chunk) / chunks_per_line;
   const int column = static_cast<int>(chunk - line * chunks_per_line) * kChunk;
+  if constexpr (kManyB) {  // `line` counts those of all items
+    const i64 lines = in_a ? (TRANS_A ? args.k : args.m) : (TRANS_B ? args.n : args.k);
+    source += line / lines * ((in_a ? args.items.stride_unpacked_a : args.items.stride_unpacked_b) - lines * job.source_ld);
+  }
   *reinterpret_cast<Words<4>*>(packed + line * job.packed_ld + column) =
       load_chunk(source + line * job.source_ld + column, smaller(job.width - column, kChunk));
 }
@@ -33,15 +38,18 @@ extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_reduce(con
   constexpr int kTeam = reduce_team(SPLIT_K);
   const u64 quad = helper_thread_index() / kTeam;
   const u32 quads_per_row = args.partials_ld / kQuad;
-  const i64 row = quad / quads_per_row;
-  const int column = static_cast<int>(quad - row * quads_per_row) * kQuad;
+  const i64 line = quad / quads_per_row;
+  const int column = static_cast<int>(quad - line * quads_per_row) * kQuad;
   const int member = threadIdx.x % kTeam;
-  const bool has_sums = SPLIT_K > 1 && args.k > 0 && row < args.m;
+  const i64 row = kManyC ? line % args.m : line;
   await_stream_order();
 
-  const bool writes = row < args.m && member == 0;
+  const Item item = kGroupsRows ? group_of_row(args, row) : Item{kManyC ? static_cast<int>(line / args.m) : 0};
+  const bool inside = line < rows_of_c(args) && row < item.end_row(args);
+  const bool has_sums = SPLIT_K > 1 && args.k > 0 && inside;
+  const bool writes = inside && member == 0;
   Addends<kQuad> addends;
-  if (writes && args.c_aligned) addends.load(args, row, column);
+  if (writes && args.c_aligned) addends.load(args, item, row, column);
 
   Floats<kQuad> sums[kProducts] = {};
 #pragma unroll
@@ -49,7 +57,7 @@ extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_reduce(con
 #pragma unroll
     for (int first = 0; first < SPLIT_K; first += kTeam) {
       if (has_sums && first + member < SPLIT_K)
-        add_to(sums[product], *partial_sums(args, first + member, product, row, column));
+        add_to(sums[product], *partial_sums(args, item, first + member, product, row, column));
     }
   }
 #pragma unroll
@@ -60,15 +68,15 @@ extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_reduce(con
   }
 
   if (!writes) return;
-  if (args.c_aligned) return store_c(args, row, column, sums, addends);
+  if (args.c_aligned) return store_c(args, item, row, column, sums, addends);
 #pragma unroll
   for (int i = 0; i < kQuad; ++i) {
     Floats<1> single[kProducts];
 #pragma unroll
     for (int product = 0; product < kProducts; ++product) single[product][0] = sums[product][i];
     Addends<1> own;
-    own.load(args, row, column + i);
-    if (column + i < args.n) store_c(args, row, column + i, single, own);
+    own.load(args, item, row, column + i);
+    if (column + i < args.n) store_c(args, item, row, column + i, single, own);
   }
 }
 

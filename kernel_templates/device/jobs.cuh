@@ -38,6 +38,7 @@ struct Job {
   int first_column;
   int split;  ///< which part of K under split-K, and which of the streamed tiles under stream-K
   KRange k;
+  Item item;
 };
 
 enum class Sharing {
@@ -46,13 +47,17 @@ enum class Sharing {
   streamed,    ///< the same, and then each has its run of the last tiles' steps
 };
 
-/// The jobs of one block, in order. It has at least one.
+/// The jobs of one block, in order. It has at least one, unless groups share out the rows.
 template <class Place = ClusterPlace<>, Sharing SHARING = Sharing::one_job_each>
 class Jobs {
  public:
-  GT_DEVICE explicit Jobs(const Arguments& args) : args_(args), index_(or_run(cluster())), current_(job()) {}
+  GT_DEVICE explicit Jobs(const Arguments& args)
+      : args_(args), listed_(await_groups()), index_(or_run(cluster())), current_(is_empty() ? Job{} : job()) {}
 
   static GT_DEVICE u32 cluster() { return blockIdx.x / Place::kSize; }
+
+  /// The grid is for the most tiles that groups can have. All blocks of a cluster get the same answer.
+  GT_DEVICE bool is_empty() const { return kGroupsRows && index_ >= end(); }
 
   GT_DEVICE const Job& current() const { return current_; }
   GT_DEVICE bool has_next() const { return SHARING != Sharing::one_job_each && next() < end(); }
@@ -68,6 +73,16 @@ class Jobs {
  private:
   static constexpr bool kStreams = SHARING == Sharing::streamed;
   static_assert(!kStreams || SPLIT_K * Place::kLayers == 1, "stream-K is the only split of K");
+  static_assert(!kStreams || !GROUPED, "the host lays out stream-K's runs, and doesn't know the groups");
+
+  GT_DEVICE int await_groups() const {
+    if (GROUPED) await_stream_order();
+    return kGroupsRows ? *args_.items.listed : 0;
+  }
+
+  GT_DEVICE TileGrid tiles() const {
+    return {kGroupsRows ? listed_ : args_.tiles.rows, args_.tiles.columns, args_.tiles.per_column};
+  }
 
   // Indices count the whole tiles, and go on with the steps of the streamed ones.
   GT_DEVICE bool is_in_run(u32 index) const { return kStreams && index >= args_.streaming.whole_tiles; }
@@ -79,14 +94,24 @@ class Jobs {
   }
 
   GT_DEVICE u32 end() const {
-    return kStreams ? run_index(cluster() + 1) : static_cast<u32>(args_.tiles.rows * args_.tiles.columns) * SPLIT_K;
+    return kStreams ? run_index(cluster() + 1) : static_cast<u32>(tiles().rows * tiles().columns) * SPLIT_K;
   }
 
   GT_DEVICE Job job() const {
     if (is_in_run(index_)) return streamed_job();
     const u32 split = index_ % SPLIT_K;
     const u32 part = split * Place::kLayers + Place{}.layer;
-    return job_at(index_ / SPLIT_K, split, k_range(args_.k, BK, part, SPLIT_K * Place::kLayers));
+    Job found = job_at(index_ / SPLIT_K, split, k_range(args_.k, BK, part, SPLIT_K * Place::kLayers));
+    if constexpr (kGroupsDepth) found.k = stretch_of_group(found.item.index, part);
+    return found;
+  }
+
+  /// Ends that go down or past K give a stretch that is within K all the same.
+  GT_DEVICE KRange stretch_of_group(int group, u32 part) const {
+    const int begin = group == 0 ? 0 : larger(0, smaller(args_.items.ends[group - 1], args_.k));
+    const int end = larger(begin, smaller(args_.items.ends[group], args_.k));
+    const KRange within = k_range(end - begin, BK, part, SPLIT_K * Place::kLayers);
+    return {begin + within.begin, begin + within.end, within.steps};
   }
 
   /// A run ends one tile and then starts another. A tile's pieces are laid along K from its end, so that every run
@@ -102,13 +127,24 @@ class Jobs {
 
   GT_DEVICE Job job_at(u32 tile, u32 split, const KRange& k) const {
     const Place place;
-    const TilePosition patch = tile_position(tile, args_.tiles, BAND);
-    return {static_cast<int>(patch.row * Place::kRows + place.row) * BM,
-            static_cast<int>(patch.column * Place::kColumns + place.column) * (BN / kProducts), static_cast<int>(split),
-            k};
+    const TilePosition patch = tile_position(tile, tiles(), BAND);
+    Job found{kManyB || kManyC ? 0 : static_cast<int>(patch.row * Place::kRows + place.row) * BM,
+              static_cast<int>(patch.column * Place::kColumns + place.column) * (BN / kProducts), static_cast<int>(split),
+              k};
+    if constexpr (kGroupsRows) {
+      const RowOfTiles row = args_.items.list[patch.row];
+      found.first_row = row.first_row + place.row * BM;
+      found.item = {row.group, row.end_row};
+    } else if constexpr (kManyC) {
+      const u32 rows_each = ceil_div<u32>(args_.m, Place::kRows * BM);
+      found.first_row = (patch.row % rows_each * Place::kRows + place.row) * BM;
+      found.item.index = patch.row / rows_each;
+    }
+    return found;
   }
 
   const Arguments& args_;
+  int listed_;  ///< rows of tiles, where groups share out the rows
   u32 index_;
   Job current_;
 };

@@ -11,12 +11,12 @@ using Output = Choose<OUTPUT_F32, float, Half>;
 GT_DEVICE float widened(float value) { return value; }
 GT_DEVICE float widened(Half value) { return to_float<INPUT_BF16>(value); }
 
-GT_DEVICE Output* element_of_c(const Arguments& args, int row, int column) {
-  return static_cast<Output*>(args.c) + row * args.ldc + column;
+GT_DEVICE Output* element_of_c(const Arguments& args, Item item, int row, int column) {
+  return static_cast<Output*>(args.c) + item.offset<kManyC>(args.items.stride_c) + row * args.ldc + column;
 }
 
-GT_DEVICE const Output* element_of_residual(const Arguments& args, int row, int column) {
-  return static_cast<const Output*>(args.residual) + row * args.residual_ld + column;
+GT_DEVICE const Output* element_of_residual(const Arguments& args, Item item, int row, int column) {
+  return static_cast<const Output*>(args.residual) + item.offset<kManyC>(args.items.stride_residual) + row * args.residual_ld + column;
 }
 
 /// What is added to N adjacent elements. As in BLAS, the residual isn't read if beta is 0, so it may hold NaN.
@@ -26,25 +26,25 @@ struct Addends {
   Vector<Output, N> residual = {};
 
   /// Reads nothing outside C. Rows that share a column share its bias, so its load doesn't depend on the row.
-  GT_DEVICE void load(const Arguments& args, int row, int column) {
+  GT_DEVICE void load(const Arguments& args, Item item, int row, int column) {
     if (column >= args.n) return;
 #pragma unroll
     for (int product = 0; product < kProducts; ++product) {
-      if (EPILOGUE_BIAS) bias[product] = *reinterpret_cast<const Vector<Half, N>*>(bias_of(args, product) + column);
+      if (EPILOGUE_BIAS) bias[product] = *reinterpret_cast<const Vector<Half, N>*>(bias_of(args, item, product) + column);
     }
-    if (args.beta != 0 && row < args.m)
-      residual = *reinterpret_cast<const Vector<Output, N>*>(element_of_residual(args, row, column));
+    if (args.beta != 0 && row < item.end_row(args))
+      residual = *reinterpret_cast<const Vector<Output, N>*>(element_of_residual(args, item, row, column));
   }
 };
 
 /// Has THREADS threads bring the addends of a ROWS x COLUMNS tile into the L2, while the tile is being multiplied.
 template <int ROWS, int COLUMNS, int THREADS>
-GT_DEVICE void prefetch_addends(const Arguments& args, int first_row, int first_column, u32 thread) {
+GT_DEVICE void prefetch_addends(const Arguments& args, Item item, int first_row, int first_column, u32 thread) {
   if (SPLIT_K > 1) return;  // they are the reduce step's
   constexpr int kLineBytes = 128;
   if (const int ahead = thread / kProducts * (kLineBytes / kHalfBytes);
       EPILOGUE_BIAS && ahead < COLUMNS && first_column + ahead < args.n)
-    prefetch_to_l2(bias_of(args, thread % kProducts) + first_column + ahead);
+    prefetch_to_l2(bias_of(args, item, thread % kProducts) + first_column + ahead);
   if (args.beta == 0) return;
   constexpr u32 kLine = kLineBytes / sizeof(Output);
   constexpr u32 kLinesPerRow = ceil_div<u32>(COLUMNS, kLine);
@@ -52,13 +52,13 @@ GT_DEVICE void prefetch_addends(const Arguments& args, int first_row, int first_
   for (u32 line = thread; line < ROWS * kLinesPerRow; line += THREADS) {
     const int row = first_row + line / kLinesPerRow;
     const int column = first_column + line % kLinesPerRow * kLine;
-    if (row < args.m && column < args.n) prefetch_to_l2(element_of_residual(args, row, column));
+    if (row < item.end_row(args) && column < args.n) prefetch_to_l2(element_of_residual(args, item, row, column));
   }
 }
 
 /// Writes N adjacent elements: one, or an aligned quad.
 template <int N>
-GT_DEVICE void store_c(const Arguments& args, int row, int column, const Floats<N> (&sums)[kProducts],
+GT_DEVICE void store_c(const Arguments& args, Item item, int row, int column, const Floats<N> (&sums)[kProducts],
                        const Addends<N>& addends) {
   Floats<N> values;
 #pragma unroll
@@ -71,7 +71,7 @@ GT_DEVICE void store_c(const Arguments& args, int row, int column, const Floats<
 #pragma unroll
     for (int i = 0; i < N; ++i) values[i] = multiply_add(args.beta, widened(addends.residual[i]), values[i]);
   }
-  void* c = element_of_c(args, row, column);
+  void* c = element_of_c(args, item, row, column);
   if constexpr (OUTPUT_F32) {
     *static_cast<Floats<N>*>(c) = values;
   } else if constexpr (N == 1) {

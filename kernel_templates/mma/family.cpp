@@ -108,7 +108,8 @@ class Mma final : public Family {
                     [](const Values& v) { return v[STREAM_K] == 0 || v[SPLIT_K] * v[SLICES] == 1; }},
                    {STREAM_K, "pieces of a tile meet as fp32 sums",
                     [f16 = problem.sums_in_f16()](const Values& v) { return v[STREAM_K] == 0 || !f16; }},
-                   streaming_rule(STREAM_K, task),
+                   no_streamed_groups_rule(STREAM_K, task),
+streaming_rule(STREAM_K, task),
                });
     return all;
   }

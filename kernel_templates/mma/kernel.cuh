@@ -60,7 +60,7 @@ GT_DEVICE void multiply_job(const Arguments& args, Sums& sums, const Warp& warp,
   Pipeline<kThreads> pipeline(args, job);
   await_stream_order();
   pipeline.prime();
-  prefetch_addends<BM, BN / kProducts, kThreads>(args, job.first_row, job.first_column, threadIdx.x);
+  prefetch_addends<BM, BN / kProducts, kThreads>(args, job.item, job.first_row, job.first_column, threadIdx.x);
   Fragments current(pipeline, warp, 0);
 #pragma unroll 1
   for (int step = 0; step < job.k.steps; ++step) {
@@ -79,6 +79,7 @@ GT_DEVICE void multiply_job(const Arguments& args, Sums& sums, const Warp& warp,
 // Without the 1, ptxas spills a few registers to fit a second block on the SM.
 extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(const __grid_constant__ Arguments args) {
   Jobs<ClusterPlace<>, STREAM_K ? Sharing::streamed : Sharing::one_job_each> jobs(args);
+  if (jobs.is_empty()) return;
   do {
     Sums sums{};
     multiply_job(args, sums, Warp{}, jobs.current());

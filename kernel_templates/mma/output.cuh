@@ -46,7 +46,7 @@ GT_DEVICE void for_own_chunks(const Arguments& args, const Warp& warp, const Job
     const u32 across = chunk % (kColumns / kChunk) * kChunk;
     const int row = job.first_row + down;
     const int column = job.first_column + across;
-    visit(staged_half(down, across), row, column, row < args.m && column < args.n);
+    visit(staged_half(down, across), row, column, row < job.item.end_row(args) && column < args.n);
   }
 }
 
@@ -80,12 +80,12 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
   for (int j = 0; j < TN / 8; ++j) {
     const int column = job.first_column + warp.first_column(j - j % kProducts) + warp.lane % 4 * 2;
     if (EPILOGUE_BIAS && column < args.n)
-      bias[j] = *reinterpret_cast<const u32*>(bias_of(args, j % kProducts) + column);
+      bias[j] = *reinterpret_cast<const u32*>(bias_of(args, job.item, j % kProducts) + column);
   }
   if (args.beta != 0) {
     for_own_chunks<8>(args, warp, job, [&](u32 address, int row, int column, bool inside) {
       store_shared(address,
-                   inside ? *reinterpret_cast<const Words<4>*>(element_of_residual(args, row, column)) : Words<4>{});
+                   inside ? *reinterpret_cast<const Words<4>*>(element_of_residual(args, job.item, row, column)) : Words<4>{});
     });
     sync_block();
   }
@@ -94,7 +94,7 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
   sync_block();
   for_own_chunks<4>(args, warp, job, [&](u32 address, int row, int column, bool inside) {
     const auto halves = load_shared<Words<4>>(address);
-    if (inside) *reinterpret_cast<Words<4>*>(element_of_c(args, row, column)) = halves;
+    if (inside) *reinterpret_cast<Words<4>*>(element_of_c(args, job.item, row, column)) = halves;
   });
 }
 
@@ -112,7 +112,7 @@ GT_DEVICE bool completes_tile(const Arguments& args, SumTile<F16> (&sums)[TM / k
 GT_DEVICE void write_job(const Arguments& args, Sums& sums, const Warp& warp, const Job& job) {
   if (!completes_tile(args, sums, warp, job)) return;
   if (kCanWriteHalves && args.c_aligned) return write_halves(args, sums, warp, job);
-  write_sums(args, sums, warp, {job.first_row, job.first_column, job.split});
+  write_sums(args, sums, warp, {job.first_row, job.first_column, job.split, job.item});
 }
 
 }  // namespace gemmtune::mma

@@ -111,19 +111,21 @@ GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, const Job& jo
     }
     sync_block();
     const int row = job.first_row + FragmentA::position(0, pass);
-    drain<kThreads>(args, staged, Destination<1, FragmentA::kRun>{row, job.first_column, job.split}, threadIdx.x);
+    drain<kThreads>(args, staged, Destination<1, FragmentA::kRun>{row, job.first_column, job.split, job.item}, threadIdx.x);
     sync_block();
   }
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) gemmtune_multiply(const __grid_constant__ Arguments args) {
-  const Job job = Jobs<>(args).current();
+  const Jobs<> jobs(args);
+  if (jobs.is_empty()) return;
+  const Job job = jobs.current();
   Pipeline<kThreads> pipeline(args, job);
   Sums sums{};
 
   await_stream_order();
   pipeline.prime();
-  prefetch_addends<BM, BN / kProducts, kThreads>(args, job.first_row, job.first_column, threadIdx.x);
+  prefetch_addends<BM, BN / kProducts, kThreads>(args, job.item, job.first_row, job.first_column, threadIdx.x);
 #pragma unroll 1
   for (int step = 0; step < job.k.steps; ++step) {
     multiply_stage(sums, pipeline.tile_a(), pipeline.tile_b());

@@ -11,11 +11,11 @@ namespace gemmtune::wgmma {
 /// 64, and lends them to the others.
 class BiasAcrossSlabs {
  public:
-  GT_DEVICE void load(const Arguments& args, int first_column, const Consumer& self) {
+  GT_DEVICE void load(const Arguments& args, Item item, int first_column, const Consumer& self) {
 #pragma unroll
     for (int i = 0; i < kProducts * kWords; ++i) {
       const int column = first_column + (i % kWords * kWarpSize + self.lane) * 2;
-      pairs_[i] = column < args.n ? *reinterpret_cast<const u32*>(bias_of(args, i / kWords) + column) : 0;
+      pairs_[i] = column < args.n ? *reinterpret_cast<const u32*>(bias_of(args, item, i / kWords) + column) : 0;
     }
   }
 
@@ -34,11 +34,11 @@ class BiasAcrossSlabs {
 /// Under SWAP, a thread's two rows of a slab are two columns of C.
 class BiasDownSlabs {
  public:
-  GT_DEVICE void load(const Arguments& args, int first_column, const Consumer& self) {
+  GT_DEVICE void load(const Arguments& args, Item item, int first_column, const Consumer& self) {
 #pragma unroll
     for (int i = 0; i < 2 * kSlabs; ++i) {
       const int column = first_column + i / 2 * kSlab + self.warp * 16 + self.lane / 4 + i % 2 * 8;
-      values_[i] = column < args.n ? args.bias[column] : Half{0};
+      values_[i] = column < args.n ? bias_of(args, item, 0)[column] : Half{0};
     }
   }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel_templates/device/ptx_hopper.cuh"
+#include "kernel_templates/device/store.cuh"
 #include "kernel_templates/wgmma/bias.cuh"
 
 namespace gemmtune::wgmma {
@@ -19,8 +20,9 @@ class BoxWriter {
   }
 
   /// Before the tile at `corner` of C is multiplied.
-  GT_DEVICE void open(const Arguments& args, Offset corner) {
-    if constexpr (EPILOGUE_BIAS) bias_.load(args, corner.column, self_);
+  GT_DEVICE void open(const Arguments& args, Item item, Offset corner) {
+    item_ = item;
+    if constexpr (EPILOGUE_BIAS) bias_.load(args, item, corner.column, self_);
     unfetched_ = args.beta != 0 ? kStrips : 0;
   }
 
@@ -75,6 +77,11 @@ class BoxWriter {
     return corner + in_c(slab_of(strip) * kSlab, first_of(strip));
   }
 
+  GT_DEVICE BoxCorner<kManyC> box_in(i64 stride, int strip, Offset corner) const {
+    const Offset at = place_of(strip, corner);
+    return {at.column, at.row, item_.matrix(stride)};
+  }
+
   static GT_DEVICE u32 barrier(u32 index) { return shared_base() + kBarriers + index * kBarrierBytes; }
   GT_DEVICE u32 barrier_of(int strip) const { return barrier(self_.index * kStrips + strip); }
   GT_DEVICE u32 box_of(u32 strip) const { return self_.outbox() + strip % kBoxes * kBoxBytes; }
@@ -91,15 +98,13 @@ class BoxWriter {
     const int strip = kStrips - unfetched_--;
     if (self_.thread() != 0) return;
     if (kBoxes == kStrips || strip < kBoxes) return load_residual(args, strip, corner);
-    const Offset at = place_of(strip, corner);
-    tma_prefetch(args.map_residual, at.column, at.row);
+    tma_prefetch(args.map_residual, box_in(args.items.stride_residual, strip, corner));
   }
 
   GT_DEVICE void load_residual(const Arguments& args, int strip, Offset corner) const {
-    const Offset at = place_of(strip, corner);
     await_tma_store_reads<0>();
     barrier_arrive_expecting(barrier_of(strip), kBoxBytes);
-    tma_load(box_of(strip), args.map_residual, at.column, at.row, barrier_of(strip), false);
+    tma_load(box_of(strip), args.map_residual, box_in(args.items.stride_residual, strip, corner), barrier_of(strip), false);
   }
 
   /// A tile's first strip waits for every box, which has had a whole tile's time to leave.
@@ -114,17 +119,34 @@ class BoxWriter {
   GT_DEVICE void send(const Arguments& args, int begin, int end, Offset corner) const {
     publish_to_tma();
     self_.sync();
+    const bool is_cut_short = kGroupsRows && corner.row + TM > item_.group_end;
+    if (is_cut_short) copy_rows_of_group(args, begin, end, corner);
     if (self_.thread() != 0) return;
 #pragma unroll
     for (int strip = begin; strip < end; ++strip) {
-      const Offset at = place_of(strip, corner);
-      tma_store(args.map_c, at.column, at.row, box_of(strip));
+      if (!is_cut_short) tma_store(args.map_c, box_in(args.items.stride_c, strip, corner), box_of(strip));
     }
     commit_tma_stores();
     if (args.beta == 0) return;
 #pragma unroll
     for (int strip = begin + kBoxes; strip < smaller(end + kBoxes, kStrips); ++strip)
       load_residual(args, strip, corner);
+  }
+
+  /// TMA would write on into the next group's rows, so the threads take such strips out of their boxes themselves.
+  GT_DEVICE void copy_rows_of_group(const Arguments& args, int begin, int end, Offset corner) const {
+    constexpr TileLayout kLayout = geometry().box();
+    constexpr u32 kAcross = kLayout.width / kChunk;
+    constexpr u32 kChunks = kLayout.lines * kAcross;
+#pragma unroll 1
+    for (u32 chunk = begin * kChunks + self_.warp * kWarpSize + lane_afresh(); chunk < end * kChunks; chunk += kWarpgroupSize) {
+      const Offset within{static_cast<int>(chunk % kChunks / kAcross), static_cast<int>(chunk % kAcross * kChunk)};
+      const Offset at = place_of(chunk / kChunks, corner) + within;
+      if (at.row >= item_.group_end || at.column >= args.n) continue;
+      *reinterpret_cast<Words<4>*>(element_of_c(args, item_, at.row, at.column)) =
+          load_shared<Words<4>>(box_of(chunk / kChunks) + kLayout.offset(within.row, within.column));
+    }
+    self_.sync();
   }
 
   /// The result takes the place of the first product's sums.
@@ -175,6 +197,7 @@ class BoxWriter {
   }
 
   Consumer self_;
+  Item item_;
   Bias bias_;
   int unfetched_ = 0;  ///< strips of the residual
 };

@@ -5,6 +5,7 @@
 
 #include "kernel_templates/common_space.hpp"
 #include "kernel_templates/fitted.hpp"
+#include "kernel_templates/items.hpp"
 
 namespace gemmtune {
 namespace {
@@ -80,14 +81,14 @@ std::vector<Rule> cluster_rules(const Problem& problem) {
       {CLUSTER_N, "a cluster has at most 8 blocks",
        [](const Values& v) { return v[CLUSTER_M] * v[CLUSTER_N] * v[CLUSTER_K] <= 8; }},
       {CLUSTER_M, "the cluster reaches past the problem",
-       [=](const Values& v) { return parts_are_whole(problem.m, v[BM], v[CLUSTER_M]); }, Rule::Kind::advice},
+       [=](const Values& v) { return parts_are_whole(rows_of_item(problem), v[BM], v[CLUSTER_M]); }, Rule::Kind::advice},
       {CLUSTER_N, "the cluster reaches past the problem",
        [=](const Values& v) { return parts_are_whole(problem.columns(), v[BN], v[CLUSTER_N]); }, Rule::Kind::advice},
   };
 }
 
 Rule read_once_rule(const Problem& problem) {
-  const auto streams = [m = problem.m, n = problem.columns()](const Values& v) {
+  const auto streams = [m = rows_of_item(problem), n = problem.columns()](const Values& v) {
     if (v[READ_ONCE] == kOperandA) return m >= n && n <= 2L * v[BN];
     return v[READ_ONCE] == kNeither || (n >= m && m <= 2L * v[BM]);
   };
@@ -207,6 +208,7 @@ class Wgmma final : public Family {
   [[nodiscard]] std::optional<std::string> refusal(const Arch& arch, const Kind& kind) const override {
     if (arch.version != 90) return "wgmma exists on sm_90 alone";
     if (kind.accumulate != Accumulate::f32) return "wgmma accumulates in f32 alone";
+    if (kind.groups > 0 && transposes_a(kind.layout)) return "wgmma's loads can't stop where a group ends along K";
     return std::nullopt;
   }
 
@@ -271,7 +273,8 @@ class Wgmma final : public Family {
             invariance_rule(SPLIT_K, task),
             invariance_rule(STREAM_K, task, 0),
             band_rule(BAND, task),
-            streaming_rule(STREAM_K, task),
+            no_streamed_groups_rule(STREAM_K, task),
+streaming_rule(STREAM_K, task),
             read_once_rule(task.problem),
             store_rule(task.problem),
             {STORE, "TMA stores hold 16-bit elements, and C is f32",

@@ -10,6 +10,7 @@
 namespace gemmtune::wgmma {
 
 static_assert(!ACCUMULATE_F16, "wgmma kernels accumulate in fp32");
+static_assert(!kGroupsDepth, "TMA can't stop where a group ends along K");
 static_assert(!OUTPUT_F32 || STORE != kStoreByTma, "TMA's boxes hold 16-bit elements");
 static_assert(!EPILOGUE_GATED || !SWAP || STORE != kStoreByTma, "under SWAP, the two products are in different warps");
 
@@ -20,8 +21,8 @@ GT_DEVICE void produce(const Arguments& args, Jobs& jobs) {
   // A block that starts before the kernel in front of it has ended can't load yet, but can have its first step on the
   // way. More than one would hold up the loads themselves.
   if (args.starts_early) {
-    TileA::prefetch(args, jobs.current().first_row, jobs.current().k.begin);
-    TileB::prefetch(args, jobs.current().first_column, jobs.current().k.begin);
+    TileA::prefetch(args, jobs.current(), jobs.current().k.begin);
+    TileB::prefetch(args, jobs.current(), jobs.current().k.begin);
   }
   await_stream_order();
   Stage stage;
@@ -31,8 +32,8 @@ GT_DEVICE void produce(const Arguments& args, Jobs& jobs) {
     for (int k = job.k.begin; k < job.k.begin + steps_of(job) * BK; k += BK, stage.advance()) {
       barrier_wait(stage.empty(), stage.parity ^ 1);
       barrier_arrive_expecting(stage.full(), TileA::kBytes + TileB::kBytes);
-      TileA::load(stage, args, job.first_row, k);
-      TileB::load(stage, args, job.first_column, k);
+      TileA::load(stage, args, job, k);
+      TileB::load(stage, args, job, k);
     }
   } while (jobs.advance());
 
@@ -89,6 +90,18 @@ GT_DEVICE void multiply_job(Sums& sums, Stage& stage, const Consumer& self, Writ
   for (int i = 0; i < kSlabs * kWidth / 2; ++i) pin_register(sums[i / (kWidth / 2)][i % (kWidth / 2)]);
 }
 
+/// A warpgroup whose rows all lie past its group's end leaves the tensor cores to the others, and only frees the stages.
+constexpr bool kPassesOver = kGroupsRows && kTeam > 1 && !LEAD && CLUSTER_K == 1;
+
+GT_DEVICE void pass_over(Stage& stage, const Consumer& self, const Job& job) {
+#pragma unroll 1
+  for (int step = 0; step < steps_of(job); ++step, stage.advance()) {
+    barrier_wait(stage.full(), stage.parity);
+    shuffle(0, 0);  // the lanes meet, or one might still wait for this phase when the next has ended
+    stage.release(self.lane);
+  }
+}
+
 /// With TURNS = 2, two teams take alternate jobs, so that one multiplies while the other writes its tile.
 GT_DEVICE void consume(const Arguments& args, Jobs& jobs, const Consumer& self) {
   Stage stage;
@@ -104,6 +117,11 @@ GT_DEVICE void consume(const Arguments& args, Jobs& jobs, const Consumer& self) 
     const Job& job = jobs.current();
     if (number % TURNS != self.turn()) {
       stage.skip(steps_of(job));
+      continue;
+    }
+    if (kPassesOver && self.corner(job).row >= job.item.group_end) {
+      pass_over(stage, self, job);
+      writer.skip();
       continue;
     }
     writer.open(job);
@@ -134,6 +152,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
     BoxWriter::init_barriers(lane);
   }
   Jobs jobs(args);
+  if (jobs.is_empty()) return;
   kLayerSize > 1 ? sync_cluster() : sync_block();
 
   if (warp < kWarpsPerGroup) {

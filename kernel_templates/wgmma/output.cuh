@@ -50,7 +50,7 @@ GT_DEVICE void write_directly(const Arguments& args, const Sums& sums, const Job
     self.sync();
     const Offset at = in_c(pass / kStripsPerSlab * kSlab, pass % kStripsPerSlab * kStrip);
     const Offset corner = self.corner(job) + Offset{at.row, at.column / kProducts};
-    drain<kWarpgroupSize, geometry().drain_batch()>(args, staged, Destination<>{corner.row, corner.column, job.split},
+    drain<kWarpgroupSize, geometry().drain_batch()>(args, staged, Destination<>{corner.row, corner.column, job.split, job.item},
                                                     self.thread());
   }
 }
@@ -83,7 +83,7 @@ GT_DEVICE void write_across_cluster(const Arguments& args, const Sums& sums, con
   cluster_arrive();
   cluster_wait();
   const u32 warp = (self.index * kWarpgroupSize / kWarpSize + self.warp) * CLUSTER_K + Place{}.layer;
-  const Destination<> where{job.first_row, job.first_column, job.split};
+  const Destination<> where{job.first_row, job.first_column, job.split, job.item};
   drain<CLUSTER_K * kConsumers * kWarpgroupSize>(args, staged, where, warp * kWarpSize + self.lane);
   sync_cluster();  // the others may still be reading this block's sums
 }
@@ -105,7 +105,7 @@ class Writer {
   GT_DEVICE void write(Sums& sums, const Job& job, u32 number) {
     if (is_piece(job) && !completes_tile(sums, job)) return;
     if constexpr (STORE == kStoreByTma) {
-      if (uses_boxes()) return boxes_.write(args_, sums, self_.corner(job), (number - left_to_others_) % 2);
+      if (uses_boxes()) return boxes_.write(args_, sums, self_.corner(job), (number - unwritten_) % 2);
     }
     if constexpr (CLUSTER_K > 1) {
       write_across_cluster(args_, sums, job, self_);
@@ -113,6 +113,9 @@ class Writer {
       write_directly(args_, sums, job, self_);
     }
   }
+
+  /// For a job of which this consumer writes nothing.
+  GT_DEVICE void skip() { ++unwritten_; }
 
   GT_DEVICE void close() const {
     if constexpr (STORE == kStoreByTma) boxes_.close();
@@ -125,9 +128,9 @@ class Writer {
 
   GT_DEVICE void expect(const Job& job) {
     const Offset corner = self_.corner(job);
-    if (uses_boxes()) return boxes_.open(args_, corner);
+    if (uses_boxes()) return boxes_.open(args_, job.item, corner);
     boxes_.forget();
-    prefetch_addends<TM, TN / kProducts, kWarpgroupSize>(args_, corner.row, corner.column, self_.thread());
+    prefetch_addends<TM, TN / kProducts, kWarpgroupSize>(args_, job.item, corner.row, corner.column, self_.thread());
   }
 
   GT_DEVICE bool completes_tile(Sums& sums, const Job& job) {
@@ -136,7 +139,7 @@ class Writer {
                                                     kFirstWarpgroupBarrier + self_.index};
     const auto sum = [&](int i) -> float& { return sums[i / (kWidth / 2)][i % (kWidth / 2)]; };
     if (!gather_pieces<Place>(args_, job, member, sum)) {
-      ++left_to_others_;
+      skip();
       return false;
     }
     expect(job);
@@ -146,7 +149,7 @@ class Writer {
   const Arguments& args_;
   Consumer self_;
   BoxWriter boxes_;
-  u32 left_to_others_ = 0;  ///< of its jobs
+  u32 unwritten_ = 0;  ///< of its jobs
 };
 
 }  // namespace gemmtune::wgmma

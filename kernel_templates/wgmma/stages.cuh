@@ -53,22 +53,23 @@ class OperandTile {
  public:
   static constexpr bool kKMajor = IS_A ? !TRANS_A : TRANS_B;
   static constexpr int kBytes = (IS_A ? BM : BN) * BK * kHalfBytes;
+  using Corner = BoxCorner<IS_A ? kManyA : kManyB>;
 
-  /// Loads the tile at (`first` along M or N, `k`). Blocks that share it each load some of its lines for all.
-  static GT_DEVICE void load(const Stage& stage, const Arguments& args, int first, int k) {
+  /// Loads the job's tile at `k`. Blocks that share it each load some of its lines for all.
+  static GT_DEVICE void load(const Stage& stage, const Arguments& args, const Job& job, int k) {
     const u32 sharers = IS_A ? Place{}.sharers_of_a() : Place{}.sharers_of_b();
-    for_each_box(args, first, k, [&](const TensorMap& map, u32 offset, int column, int line) {
+    for_each_box(args, job, k, [&](const TensorMap& map, u32 offset, Corner at) {
       if constexpr (kSharers == 1) {
-        tma_load(stage.tiles() + offset, map, column, line, stage.full(), kReadOnce);
+        tma_load(stage.tiles() + offset, map, at, stage.full(), kReadOnce);
       } else {
-        tma_multicast(stage.tiles() + offset, map, column, line, stage.full(), sharers, kReadOnce);
+        tma_multicast(stage.tiles() + offset, map, at, stage.full(), sharers, kReadOnce);
       }
     });
   }
 
-  static GT_DEVICE void prefetch(const Arguments& args, int first, int k) {
-    for_each_box(args, first, k,
-                 [&](const TensorMap& map, u32 /*offset*/, int column, int line) { tma_prefetch(map, column, line); });
+  static GT_DEVICE void prefetch(const Arguments& args, const Job& job, int k) {
+    for_each_box(args, job, k,
+                 [&](const TensorMap& map, u32 /*offset*/, Corner at) { tma_prefetch(map, at); });
   }
 
   /// The matrix descriptor of the part that starts at `first` along M or N. Its fields count in 16 bytes: the address
@@ -92,7 +93,7 @@ class OperandTile {
 
  private:
   template <class Visit>
-  static GT_DEVICE void for_each_box(const Arguments& args, int first, int k, const Visit& visit) {
+  static GT_DEVICE void for_each_box(const Arguments& args, const Job& job, int k, const Visit& visit) {
     constexpr int kMatrices = IS_A ? 1 : kProducts;
     constexpr int kTurn = IS_A ? BM : geometry().turn_of_b();
     constexpr int kPanelsPerTurn = (kKMajor ? BK : kTurn) / kPanelWidth;
@@ -103,8 +104,9 @@ class OperandTile {
       const int column = box % kPanelsPerTurn * kPanelWidth;
       const TensorMap& map = IS_A ? args.map_a : turn % kMatrices == 0 ? args.map_b : args.map_up;
       const u32 offset = kOffset + 16 * (kKMajor ? distance(turn * kTurn, column) : distance(turn * kTurn + column, 0));
-      const int along = first + turn / kMatrices * kTurn;
-      visit(map, offset + own_line * kPitch, (kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line);
+      const int along = (IS_A ? job.first_row : job.first_column) + turn / kMatrices * kTurn;
+      visit(map, offset + own_line * kPitch, Corner{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line,
+            job.item.matrix(IS_A ? args.items.stride_a : args.items.stride_b)});
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "runtime/launch/overlap.hpp"
 #include "runtime/launch/plan.hpp"
+#include <utility>
 
 namespace gemmtune {
 
@@ -43,6 +44,43 @@ inline void require_matrix(const char* name, const void* pointer, Dtype dtype) {
                                 (dtype == Dtype::f32 ? " isn't aligned to 4 bytes" : " is an odd address"));
 }
 
+inline void require_between(const char* name, std::int64_t value, std::int64_t most) {
+  if (value < 0 || value > most) refuse(name, value, "from 0 to " + std::to_string(most));
+}
+
+/// Where the lines of a matrix are aligned, its stride can still keep the later matrices from being so.
+inline void settle_items(Call& call) {
+  Problem& problem = call.problem;
+  require_between("batch", problem.batch, kLargestBatch);
+  require_between("groups", problem.groups, kMostGroups);
+  if (problem.batch == 1 && problem.groups == 0) return;
+  const auto settle = [&problem](const char* name, std::int64_t stride, std::int64_t ld) {
+    require_between(name, stride, kLargestStride);
+    problem.aligned = problem.aligned && (stride % kChunk == 0 || ld % kChunk != 0);
+  };
+  settle("stride_a", call.strides.a, problem.lda);
+  settle("stride_b", call.strides.b, problem.ldb);
+  settle("stride_c", call.strides.c, problem.ldc);
+  require_between("stride_residual", call.strides.residual, kLargestStride);
+  require_between("stride_bias", call.strides.bias, kLargestStride);
+}
+
+/// Of a row-major call.
+inline void require_items_apart(int order, const Call& call, const Regions& c) {
+  const Problem& problem = call.problem;
+  if (problem.count_of_c() > 1 && (call.strides.c == 0 || overlap_each_other(c)))
+    refuse("stride_c", call.strides.c, "such that no two matrices of c overlap");
+  if (problem.groups_rows() && problem.groups > 1 && call.strides.b == 0 && call.multiplies())
+    refuse(order == kRowMajor ? "stride_b" : "stride_a", 0, "the distance from one group's weights to the next's");
+  if (!problem.is_grouped()) {
+    if (call.group_ends != nullptr) throw std::invalid_argument("group_ends is given, but groups is 0");
+    return;
+  }
+  require_matrix("group_ends", call.group_ends, Dtype::f32);
+  if (overlap(c, Regions(call.group_ends, {1, problem.groups, problem.groups}, Dtype::f32)))
+    throw std::invalid_argument("c overlaps group_ends");
+}
+
 }  // namespace blas_rules
 
 inline Layout blas_layout(int trans_a, int trans_b) {
@@ -58,7 +96,7 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
     blas_rules::refuse("order", order, "101 (row-major) or 102 (column-major)");
   const bool by_rows = order == kRowMajor;
   Problem& given = call.problem;
-  if (const char* flaw = given.kind().flaw()) throw std::invalid_argument(flaw);
+  if (const char* flaw = with_kind_of(Kind{}, given).flaw()) throw std::invalid_argument(flaw);
   given.epilogue = given.without_residual().epilogue | (call.beta != 0 ? Epilogue::residual : Epilogue::none);
   blas_rules::require_size("m", given.m, 0);
   blas_rules::require_size("n", given.n, 0);
@@ -73,7 +111,13 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
   settle("ldb", given.ldb, given.b());
   settle("ldc", given.ldc, given.c());
   if (call.inputs.residual_ld != 0) settle("residual_ld", call.inputs.residual_ld, given.c());
-  return by_rows ? call : Call{transposed(given), call.alpha, call.b, call.a, call.beta, call.c, call.inputs};
+  blas_rules::settle_items(call);
+  if (!by_rows) {
+    given = transposed(given);
+    std::swap(call.a, call.b);
+    std::swap(call.strides.a, call.strides.b);
+  }
+  return with_used_strides(call);
 }
 
 /// Whether a row-major call changes C at all. If so, throws std::invalid_argument unless it has all that it reads, and
@@ -81,31 +125,34 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
 inline bool has_work(int order, const Call& call) {
   const Problem& problem = call.problem;
   const bool only_scales = !call.multiplies() && problem.kind().epilogue == Epilogue::none && call.is_in_place();
-  if (problem.m == 0 || problem.n == 0 || (only_scales && call.beta == 1)) return false;
+  if (problem.m == 0 || problem.n == 0 || problem.batch == 0 || (only_scales && call.beta == 1)) return false;
 
-  const Region c(call.c, problem.c(), problem.out_dtype);
-  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, Dtype dtype) {
+  const Regions c(call.c, problem.c(), problem.out_dtype, problem.items(), call.strides.c);
+  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, std::int64_t stride, Dtype dtype) {
     blas_rules::require_matrix(name, data, dtype);
-    if (overlap(c, Region(data, shape, dtype))) throw std::invalid_argument(std::string("c overlaps ") + name);
+    if (overlap(c, Regions(data, shape, dtype, problem.items(), stride)))
+      throw std::invalid_argument(std::string("c overlaps ") + name);
   };
   // A call that offers what its epilogue doesn't read has surely left out a step.
-  const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape) {
-    if (needed) return input(name, data, shape, problem.dtype);
+  const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape, std::int64_t stride) {
+    if (needed) return input(name, data, shape, stride, problem.dtype);
     if (data != nullptr)
       throw std::invalid_argument(std::string(name) + " is given, but the epilogue is " + name_of(problem.epilogue));
   };
   const bool biased = problem.has(Epilogue::bias);
   const bool gated = problem.has(Epilogue::gated);
+  const Strides& strides = call.strides;
   if (call.multiplies()) {
-    input(order == kRowMajor ? "a" : "b", call.a, problem.a(), problem.dtype);
-    input(order == kRowMajor ? "b" : "a", call.b, problem.b(), problem.dtype);
-    input_if(gated, "up", call.inputs.up, problem.b());
+    input(order == kRowMajor ? "a" : "b", call.a, problem.a(), strides.a, problem.dtype);
+    input(order == kRowMajor ? "b" : "a", call.b, problem.b(), strides.b, problem.dtype);
+    input_if(gated, "up", call.inputs.up, problem.b(), strides.b);
   }
   blas_rules::require_matrix("c", call.c, problem.out_dtype);
-  input_if(biased, "bias", call.inputs.bias, {1, problem.n, problem.n});
-  input_if(biased && gated, "bias_up", call.inputs.bias_up, {1, problem.n, problem.n});
+  blas_rules::require_items_apart(order, call, c);
+  input_if(biased, "bias", call.inputs.bias, {1, problem.n, problem.n}, strides.bias);
+  input_if(biased && gated, "bias_up", call.inputs.bias_up, {1, problem.n, problem.n}, strides.bias);
   if (call.beta != 0 && !call.is_in_place())
-    input("residual", call.residual(), call.residual_shape(), problem.out_dtype);
+    input("residual", call.residual(), call.residual_shape(), call.residual_stride(), problem.out_dtype);
   return true;
 }
 

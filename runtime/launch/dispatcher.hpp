@@ -101,7 +101,7 @@ class Dispatcher {
     for (rows = first_m; rows <= last; ++rows) {
       for (const Epilogue steps : {given.epilogue, given.epilogue | Epilogue::residual}) {
         const Call call = to_row_major(order, example_call(given.with(steps)), true);
-        if (given.m == 0 || given.n == 0) continue;
+        if (given.m == 0 || given.n == 0 || given.batch == 0) continue;
         const Launcher& launcher = launcher_for(call);
         launchers.insert(&launcher);
         scratch_bytes = larger(scratch_bytes, Plan(launcher.recipe(), call).scratch_bytes());

@@ -36,4 +36,48 @@ inline bool overlap(const Region& one, const Region& other) {
   return false;
 }
 
+/// Matrices that start `step` bytes apart.
+struct Regions {
+  Region first;
+  std::uint64_t count;
+  std::uint64_t step;
+
+  Regions(const void* data, const MatrixShape& shape, Dtype dtype, std::int64_t matrices = 1, std::int64_t stride = 0)
+      : first(data, shape, dtype),
+        count(stride != 0 ? static_cast<std::uint64_t>(matrices) : 1),
+        step(static_cast<std::uint64_t>(stride * bytes_of(dtype))) {}
+
+  [[nodiscard]] Region at(std::uint64_t index) const {
+    Region region = first;
+    region.start += index * step;
+    return region;
+  }
+  [[nodiscard]] std::uint64_t end() const { return at(count - 1).start + first.length(); }
+};
+
+inline bool overlap(const Region& one, const Regions& others) {
+  const std::uint64_t first_end = others.first.start + others.first.length();
+  std::uint64_t index = one.start > first_end && others.step > 0 ? (one.start - first_end) / others.step : 0;
+  for (; index < others.count && others.at(index).start < one.start + one.length(); ++index) {
+    if (overlap(one, others.at(index))) return true;
+  }
+  return false;
+}
+
+inline bool overlap(const Regions& some, const Regions& others) {
+  if (some.first.start >= others.end() || others.first.start >= some.end()) return false;
+  // With equal steps, every pair lies as one does that has a first matrix in it.
+  if (some.step == others.step) return overlap(some.first, others) || overlap(others.first, some);
+  for (std::uint64_t index = 0; index < some.count; ++index) {
+    if (overlap(some.at(index), others)) return true;
+  }
+  return false;
+}
+
+inline bool overlap_each_other(Regions all) {
+  const Region first = all.first;
+  all.first = all.at(1);
+  return --all.count > 0 && overlap(first, all);
+}
+
 }  // namespace gemmtune

@@ -20,6 +20,30 @@ class NoKernel : public std::runtime_error {
 
 inline bool is_aligned(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer) % kChunkBytes == 0; }
 
+/// What makes a call a batch, or gives it groups.
+struct Batching {
+  std::int64_t batch = 1;
+  Strides strides = {};
+  std::int64_t groups = 0;
+  const std::int32_t* group_ends = nullptr;
+};
+
+/// Matrices of one shape, `stride` elements apart. A count of 0 stands for a kernel that knows of one alone.
+struct Stack {
+  std::int64_t count = 0;
+  std::int64_t stride = 0;
+};
+
+/// Drops the strides that lead nowhere.
+constexpr Call with_used_strides(Call call) {
+  const Problem& problem = call.problem;
+  if (problem.count_of_a() <= 1) call.strides.a = 0;
+  if (problem.count_of_b() <= 1) call.strides.b = 0;
+  if (problem.count_of_c() <= 1) call.strides.c = call.strides.residual = 0;
+  if (problem.items() <= 1 || !problem.has(Epilogue::bias)) call.strides.bias = 0;
+  return call;
+}
+
 /// A call's sizes, matrices and scalars, in the order in which BLAS takes them.
 struct BlasArguments {
   std::int64_t m;
@@ -34,25 +58,28 @@ struct BlasArguments {
   void* c;
   std::int64_t ldc;
   EpilogueInputs inputs = {};
+  Batching batching = {};
 
   [[nodiscard]] Call call(const Kind& kind) const {
     const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(inputs.up) && is_aligned(c);
-    return {with_kind_of(Problem{m, n, k, {}, {}, lda, ldb, ldc, aligned}, kind), alpha, a, b, beta, c, inputs};
+    const Problem problem = with_kind_of(Problem{m, n, k, {}, {}, lda, ldb, ldc, aligned}, kind);
+    return {problem.batched(batching.batch).grouped(batching.groups), alpha, a, b, beta, c, inputs, batching.strides, batching.group_ends};
   }
 };
 
-/// To plan a call that is yet to come. Its pointers tell only their alignment.
+/// To plan a call that is yet to come. Its pointers and strides tell only their alignment.
 inline Call example_call(const Problem& problem) {
   alignas(kChunkBytes) static float nowhere[2];
   void* pointer = problem.aligned ? nowhere : nowhere + 1;
-  return {problem, 1, pointer, pointer, problem.has(Epilogue::residual) ? 1.0F : 0.0F, pointer};
+  const float beta = problem.has(Epilogue::residual) ? 1.0F : 0.0F;
+  return {problem, 1, pointer, pointer, beta, pointer, {}, {kChunk, kChunk, kChunk}};
 }
 
 /// Sizes must be from 0 to kLargestSize, and the recipe must outlive the plan.
 class Plan {
  public:
   /// Throws NoKernel if the recipe is for another kind.
-  Plan(const Recipe& recipe, const Call& call) : recipe_(recipe), call_(call) {
+  Plan(const Recipe& recipe, const Call& call) : recipe_(recipe), call_(with_used_strides(call)) {
     Problem& problem = call_.problem;
     if (!recipe.runs(problem.kind()))
       throw NoKernel("a kernel for " + to_string(recipe.kind) + " can't run " + to_string(problem.kind()));
@@ -60,12 +87,13 @@ class Plan {
       call_.alpha = 0;
       problem.k = 0;
     }
-    a_ = place(call.a, problem.a(), is_aligned(call.a));
+    a_ = place(call.a, problem.a(), {problem.count_of_a(), call_.strides.a}, is_aligned(call.a));
+    const Stack of_b{problem.count_of_b(), call_.strides.b};
     const bool b_aligned = is_aligned(call.b) && is_aligned(call.inputs.up);
-    b_ = place(call.b, problem.b(), b_aligned);
-    if (problem.has(Epilogue::gated)) up_ = place(call.inputs.up, problem.b(), b_aligned);
-    if (recipe.splits > 1 && multiplies())
-      partials_ = reserve(problem.m * partials_ld(), sizeof(float) * recipe.splits * problem.products());
+    b_ = place(call.b, problem.b(), of_b, b_aligned);
+    if (problem.has(Epilogue::gated)) up_ = place(call.inputs.up, problem.b(), of_b, b_aligned);
+    if (recipe.splits > 1 && multiplies()) partials_ = reserve(quads() * kQuad, sizeof(float) * recipe.splits * problem.products());
+    if (problem.groups_rows()) list_ = reserve(1 + tile_rows(), sizeof(RowOfTiles));  // after their count
     if (streams() && multiplies()) reserve_for_pieces();
   }
 
@@ -99,19 +127,26 @@ class Plan {
   /// busy, and even ones can.
   [[nodiscard]] std::int64_t evened(std::int64_t at_once) const {
     const std::int64_t jobs = clusters(recipe_.multiply_step());
-    return streams() || jobs <= at_once ? at_once : ceil_div(jobs, ceil_div(jobs, at_once));
+    return streams() || call_.problem.groups_rows() || jobs <= at_once ? at_once : ceil_div(jobs, ceil_div(jobs, at_once));
   }
 
-  /// Calls `describe` with each tensor map that the multiply step reads, and with its matrix's data, shape and box.
+  /// Calls `describe` with each tensor map that the multiply step reads, and with its data, shape, stack and box.
   template <class Describe>
   void for_each_map(Arguments& args, const Describe& describe) const {
     if (!multiplies() || recipe_.box_a.width == 0) return;
-    describe(args.map_a, args.a, a_.used, recipe_.box_a);
-    describe(args.map_b, args.b, b_.used, recipe_.box_b);
-    if (call_.problem.has(Epilogue::gated)) describe(args.map_up, args.up, b_.used, recipe_.box_b);
+    const Problem& problem = call_.problem;
+    const auto stack = [&](bool many, std::int64_t stride) {
+      return many ? Stack{stride != 0 ? problem.items() : 1, stride} : Stack{};
+    };
+    const bool batched = problem.is_batched();
+    const Stack of_b = stack(batched || problem.is_grouped(), b_.used_stride);
+    describe(args.map_a, args.a, a_.used, stack(batched, a_.used_stride), recipe_.box_a);
+    describe(args.map_b, args.b, b_.used, of_b, recipe_.box_b);
+    if (problem.has(Epilogue::gated)) describe(args.map_up, args.up, b_.used, of_b, recipe_.box_b);
     if (recipe_.box_c.width == 0 || args.c_aligned == 0) return;
-    describe(args.map_c, args.c, call_.problem.c(), recipe_.box_c);
-    if (args.beta != 0) describe(args.map_residual, args.residual, call_.residual_shape(), recipe_.box_c);
+    describe(args.map_c, args.c, problem.c(), stack(batched, call_.strides.c), recipe_.box_c);
+    if (args.beta != 0)
+      describe(args.map_residual, args.residual, call_.residual_shape(), stack(batched, call_.residual_stride()), recipe_.box_c);
   }
 
   [[nodiscard]] bool multiplies() const { return call_.problem.m > 0 && call_.problem.n > 0 && call_.problem.k > 0; }
@@ -143,6 +178,7 @@ class Plan {
     args.tiles = tile_grid(static_cast<int>(tile_rows()), larger(1, static_cast<int>(tile_columns())));
     args.partials = reinterpret_cast<float*>(static_cast<char*>(scratch) + partials_);
     args.partials_ld = partials_ld();
+    args.items = items(scratch);
     if (streams() && multiplies()) {
       const std::int64_t runs = at_once > 0 ? grid(recipe_.multiply_step(), at_once) : tiles();
       args.streaming = streaming_of(static_cast<u32>(tiles()), tile_steps(), static_cast<u32>(runs));
@@ -156,6 +192,7 @@ class Plan {
     const Half* data;
     std::int64_t given_ld;
     MatrixShape used;
+    std::int64_t used_stride;
     std::int64_t chunks;  ///< to repack
     std::size_t offset;   ///< in scratch
 
@@ -169,14 +206,29 @@ class Plan {
     }
   };
 
-  Operand place(const void* data, const MatrixShape& shape, bool aligned) {
-    Operand operand{static_cast<const Half*>(data), shape.ld, shape, 0, 0};
-    if (!multiplies() || !needs_repacking(recipe_.needs, shape, aligned)) return operand;
+  Operand place(const void* data, const MatrixShape& shape, Stack stack, bool aligned) {
+    Operand operand{static_cast<const Half*>(data), shape.ld, shape, stack.stride, 0, 0};
+    if (!multiplies() || !needs_repacking(recipe_.needs, shape, aligned && stack.stride % kChunk == 0)) return operand;
+    const std::int64_t count = stack.stride != 0 ? stack.count : 1;
     // Lines that start on a cache line load fastest, but that much padding would swell a narrow matrix.
     operand.used.ld = round_up<std::int64_t>(shape.width, shape.width < 512 ? kChunk : 64);
-    operand.chunks = shape.lines * ceil_div<std::int64_t>(shape.width, kChunk);
-    operand.offset = reserve(shape.lines * operand.used.ld, kHalfBytes);
+    operand.used_stride = stack.stride != 0 ? shape.lines * operand.used.ld : 0;
+    operand.chunks = for_each_of(count, shape.lines * ceil_div<std::int64_t>(shape.width, kChunk));
+    operand.offset = reserve(for_each_of(count, shape.lines * operand.used.ld), kHalfBytes);
     return operand;
+  }
+
+  /// An amount that no GPU could hold is cut to another that none could, so that nothing overflows.
+  static std::int64_t for_each_of(std::int64_t items, std::int64_t amount) {
+    constexpr std::int64_t kVast = std::int64_t{1} << 40;
+    return items > 1 && amount > kVast / items ? kVast : smaller(items * amount, kVast);
+  }
+
+  [[nodiscard]] Items items(void* scratch) const {
+    auto* list = reinterpret_cast<RowOfTiles*>(static_cast<char*>(scratch) + list_);
+    return {static_cast<int>(call_.problem.items()), recipe_.tile_rows, a_.used_stride, b_.used_stride, call_.strides.c,
+            call_.residual_stride(), call_.strides.bias, call_.strides.a, call_.strides.b, call_.group_ends,
+            call_.problem.groups_rows() ? list + 1 : nullptr, reinterpret_cast<int*>(list)};
   }
 
   [[nodiscard]] bool streams() const { return recipe_.stream_depth > 0; }
@@ -193,30 +245,34 @@ class Plan {
   }
 
   [[nodiscard]] bool writes_chunks() const {
-    const auto is_in_chunks = [](const void* data, const MatrixShape& shape) {
-      return !needs_repacking(OperandNeeds::whole_chunks, shape, is_aligned(data));
+    const auto is_in_chunks = [](const void* data, const MatrixShape& shape, std::int64_t stride) {
+      return !needs_repacking(OperandNeeds::whole_chunks, shape, is_aligned(data) && stride % kChunk == 0);
     };
-    return is_in_chunks(call_.c, call_.problem.c()) && is_aligned(call_.inputs.bias) &&
-           is_aligned(call_.inputs.bias_up) &&
-           (call_.beta == 0 || is_in_chunks(call_.residual(), call_.residual_shape()));
+    return is_in_chunks(call_.c, call_.problem.c(), call_.strides.c) && is_aligned(call_.inputs.bias) &&
+           is_aligned(call_.inputs.bias_up) && call_.strides.bias % kChunk == 0 &&
+           (call_.beta == 0 || is_in_chunks(call_.residual(), call_.residual_shape(), call_.residual_stride()));
   }
 
-  /// A count that no GPU could hold is cut to another that none could, so that the total can't overflow.
   std::size_t reserve(std::int64_t count, std::size_t bytes_each) {
     const std::size_t offset = scratch_bytes_;
-    scratch_bytes_ += round_up<std::size_t>(smaller(count, std::int64_t{1} << 40) * bytes_each, 256);
+    scratch_bytes_ += round_up<std::size_t>(for_each_of(1, count) * bytes_each, 256);
     return offset;
   }
 
   // Sizes fit in 32 bits, where dividing is several times quicker.
   [[nodiscard]] std::int64_t tile_rows() const {
-    return ceil_div<u32>(static_cast<u32>(call_.problem.m), recipe_.tile_rows);
+    const Problem& problem = call_.problem;
+    if (problem.groups_rows())  // at worst, every group ends on a tile's first row
+      return smaller(problem.m, (problem.m + problem.groups * (recipe_.tile_rows - 1)) / recipe_.tile_rows);
+    return smaller(problem.count_of_c() * ceil_div<u32>(static_cast<u32>(problem.m), recipe_.tile_rows), std::int64_t{1} << 31);
   }
   [[nodiscard]] std::int64_t tile_columns() const {
     return ceil_div<u32>(static_cast<u32>(call_.problem.n), recipe_.tile_columns);
   }
-  [[nodiscard]] std::int64_t tiles() const { return smaller(tile_rows() * tile_columns(), std::int64_t{1} << 40); }
+  [[nodiscard]] std::int64_t tiles() const { return for_each_of(1, tile_rows() * tile_columns()); }
   [[nodiscard]] std::int64_t partials_ld() const { return round_up<std::int64_t>(call_.problem.n, kQuad); }
+
+  [[nodiscard]] std::int64_t quads() const { return for_each_of(call_.problem.count_of_c(), call_.problem.m * partials_ld() / kQuad); }
 
   [[nodiscard]] std::int64_t units(StepKind kind) const {
     switch (kind) {
@@ -225,7 +281,9 @@ class Plan {
       case StepKind::multiply:
         return multiplies() ? tiles() * recipe_.splits : 0;
       case StepKind::reduce:
-        return recipe_.splits > 1 || call_.problem.k == 0 ? call_.problem.m * partials_ld() / kQuad : 0;
+        return recipe_.splits > 1 || call_.problem.k == 0 ? quads() : 0;
+      case StepKind::list:
+        return call_.problem.m > 0 && call_.problem.n > 0 ? 1 : 0;
       case StepKind::direct:
         break;
     }
@@ -237,6 +295,7 @@ class Plan {
   std::size_t scratch_bytes_ = 0;
   std::size_t partials_ = 0;
   std::size_t arrivals_ = 0;
+  std::size_t list_ = 0;
   Operand a_{};
   Operand b_{};
   Operand up_{};

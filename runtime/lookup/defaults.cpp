@@ -22,6 +22,8 @@ Problem representative(const Problem& problem) {
   // N and K are mostly round already. M isn't, and while it makes few waves, a tile that fits it is worth a tenth.
   Problem result = dense_problem(coarse(problem.m, problem.m <= 1024 ? 16 : 4), coarse(problem.n), coarse(problem.k),
                                  problem.kind());
+  const auto rough = [](std::int64_t count) { return count <= kChunk ? count : coarse(count); };
+  result = result.batched(rough(problem.batch)).grouped(rough(problem.groups));
   const auto offset = [&](const MatrixShape& shape) {
     return needs_repacking(OperandNeeds::whole_chunks, shape, problem.aligned) ? 1 : 0;
   };

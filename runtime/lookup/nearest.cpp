@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include "kernel_templates/items.hpp"
 
 namespace gemmtune {
 namespace {
@@ -19,6 +20,7 @@ constexpr double kOtherInputs = 0.01;  // fp16 and bf16 take the same instructio
 constexpr double kOtherEpilogue = 0.02;
 constexpr double kOtherGating = 0.5;
 constexpr double kOtherInvariance = 0.5;
+constexpr double kOtherGrouping = 1;
 
 constexpr double kReach = 4;
 constexpr std::size_t kMostNeighbours = 4;
@@ -43,7 +45,7 @@ Position position_of(const Problem& problem) {
   const auto unaligned = [&](const MatrixShape& shape) {
     return needs_repacking(OperandNeeds::whole_chunks, shape, problem.aligned) ? kOtherAlignment : 0;
   };
-  return {doublings(problem.m),           kScaleN * doublings(problem.columns()),
+  return {doublings(rows_of_item(problem)), kScaleN * std::log2(busy_items(problem).count),           kScaleN * doublings(problem.columns()),
           kScaleK * doublings(problem.k), unaligned(problem.a()),
           unaligned(problem.b()),         unaligned(problem.c())};
 }
@@ -78,7 +80,7 @@ double distance(const Problem& a, const Problem& b) {
   return separation(position_of(a), position_of(b)) + (a.layout == b.layout ? 0 : kOtherLayout) +
          (a.accumulate == b.accumulate ? 0 : kOtherSums) + (a.writes_f32() == b.writes_f32() ? 0 : kOtherOutputSize) +
          (a.dtype == b.dtype ? 0 : kOtherInputs) + (a.epilogue == b.epilogue ? 0 : kOtherEpilogue) +
-         (a.invariant == b.invariant ? 0 : kOtherInvariance) + (a.products() == b.products() ? 0 : kOtherGating);
+         (a.invariant == b.invariant ? 0 : kOtherInvariance) + (a.products() == b.products() ? 0 : kOtherGating) + (a.is_grouped() == b.is_grouped() ? 0 : kOtherGrouping);
 }
 
 bool is_alike(const Target& estimate, const Gpu& gpu) {
@@ -112,7 +114,7 @@ std::optional<Bracket> bracket_of(const Problem& problem, std::span<const TunedP
   const TunedPoint* above = nullptr;
   for (const TunedPoint& point : points) {
     const Problem& tuned = point.problem();
-    if (tuned.n != problem.n || tuned.k != problem.k) continue;
+    if (tuned.n != problem.n || tuned.k != problem.k || tuned.batch != problem.batch || tuned.groups != problem.groups) continue;
     if (tuned.m == problem.m) level = &point;
     if (tuned.m < problem.m && (below == nullptr || tuned.m > below->problem().m)) below = &point;
     if (tuned.m > problem.m && (above == nullptr || tuned.m < above->problem().m)) above = &point;

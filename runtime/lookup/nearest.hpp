@@ -22,7 +22,7 @@ inline constexpr std::int64_t kFewestRows = 16;
 double distance(const Problem& a, const Problem& b);
 
 /// A problem's coordinates, so that measuring against thousands of others takes no logarithms.
-using Position = std::array<double, 6>;
+using Position = std::array<double, 7>;
 
 /// A tuned problem, to go by at others. The winner must outlive it.
 struct TunedPoint {
@@ -42,7 +42,7 @@ struct Bracket {
   const TunedPoint* above;
 };
 
-/// Empty unless the problem lies in a tuned range: between two tuned points of its N and K, the one's M at most twice
+/// Empty unless the problem lies in a tuned range: between two tuned points of its N, K and items, the one's M at most twice
 /// the other's. The tuned points are all of its kind.
 std::optional<Bracket> bracket_of(const Problem& problem, std::span<const TunedPoint> points);
 

@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kOtherTypes = "types that gemmtune has no kernels for";
 constexpr const char* kScalarsOnDevice = "alpha and beta are on the device";
 constexpr const char* kOtherOption = "an option that gemmtune lacks";
-constexpr const char* kBatch = "a batch";
+constexpr const char* kSharedMatrix = "a batch that shares a matrix, as none that is timed does";
 constexpr const char* kNoProduct = "no product, or a wrong one";
 
 /// A column-major call on its way to the library. Each step returns null, or why the call must be passed on.
@@ -54,6 +54,7 @@ class Offer {
     if (arguments.beta != 0) problem.epilogue |= GEMMTUNE_RESIDUAL;
     const auto bits = [](const void* data) { return reinterpret_cast<std::uintptr_t>(data); };
     if ((bits(arguments.a) | bits(arguments.b) | bits(arguments.c)) % 16 != 0) problem.alignment = 2;
+    if (const char* why_not = look_at_strides()) return why_not;
     // No winner was timed on a call whose addends alone are unaligned.
     const std::uintptr_t addends = bits(arguments.bias) | (arguments.beta != 0 ? bits(arguments.residual) : 0);
     if (problem.alignment == 0 && addends % 16 != 0 && problem.invariant == 0) return kOtherOption;
@@ -61,7 +62,30 @@ class Offer {
     return drop_in::compare(problem, rival, saved_us);
   }
 
+  /// A caller who names an algorithm may have tuned it.
+  [[nodiscard]] bool must_leave(int algorithm) const {
+    constexpr int kDefaultWithTensorCores = 99;
+    return algorithm != -1 && algorithm != kDefaultWithTensorCores && problem.invariant == 0;
+  }
+
+  /// False if there is no product in it.
+  bool read_batch(int count, std::int64_t a, std::int64_t b, std::int64_t c) {
+    problem.batch = count;
+    if (count > 1) std::tie(arguments.stride_a, arguments.stride_b, arguments.stride_c) = std::tuple(a, b, c);
+    return count > 0;
+  }
+
  private:
+  const char* look_at_strides() {
+    if (problem.batch <= 1) return nullptr;
+    for (const auto& [stride, ld] : {std::pair(arguments.stride_a, problem.lda), {arguments.stride_b, problem.ldb}, {arguments.stride_c, problem.ldc}}) {
+      if (stride < 0) return kOtherOption;
+      if (stride == 0 && problem.invariant == 0) return kSharedMatrix;
+      if (stride % 8 != 0 && ld % 8 == 0) problem.alignment = 2;
+    }
+    return nullptr;
+  }
+
   /// Under fp16 sums the scalars are fp16 too.
   [[nodiscard]] float scalar(const void* value) const {
     if (problem.accumulate == GEMMTUNE_ACCUMULATE_F32) return *static_cast<const float*>(value);
@@ -113,8 +137,11 @@ struct Layout : Descriptor {
   std::int64_t columns = read<std::int64_t>(3);
   std::int64_t ld = read<std::int64_t>(4);
 
-  /// Column-major, and no batch.
-  [[nodiscard]] bool is_plain() const { return read(1) == 0 && read(5) == 1; }
+  [[nodiscard]] int batch() const { return read(5); }
+  [[nodiscard]] std::int64_t stride() const { return read<std::int64_t>(6); }
+
+  /// Column-major, and so many matrices by strides rather than by pointers, which only a newer cuBLASLt has.
+  [[nodiscard]] bool is_plain(int count) const { return read(1) == 0 && batch() == count && (count == 1 || read(8) <= 0); }
 };
 
 enum ProductAttribute : std::uint8_t {
@@ -127,6 +154,7 @@ enum ProductAttribute : std::uint8_t {
   kFill = 6,
   kEpilogue = 7,
   kBias = 8,
+  kBiasStride = 10,
   kSmCount = 15,
   kFirstScale = 17,
   kAmax = 21,
@@ -144,6 +172,7 @@ const char* read_epilogue(const Descriptor& product, Offer& offer) {
   if (known != steps) return kOtherOption;
   if ((offer.problem.epilogue & GEMMTUNE_BIAS) == 0) return nullptr;
   offer.arguments.bias = std::bit_cast<const void*>(product.read<std::uintptr_t>(kBias));
+  if (offer.problem.batch > 1) offer.arguments.stride_bias = product.read<std::int64_t>(kBiasStride);
   const int type = product.read(kBiasType);  // by default, that of D
   const bool has_type_of_a = type == -1 ? offer.problem.out_dtype == offer.problem.dtype
                                         : type == (offer.problem.dtype == GEMMTUNE_F16 ? kF16 : kBf16);
@@ -169,7 +198,9 @@ const char* take_lt(Offer& offer, const Callee& callee, void* product_handle, co
   if (const char* why_not = offer.read_types(a.type, b.type, d.type, compute)) return why_not;
   if (product.read(kScaleType) != (compute == kComputeF16 ? kF16 : kF32)) return kOtherTypes;
   if (product.read(kPointerMode) != 0) return kScalarsOnDevice;
-  if (!d.is_plain()) return kOtherOption;
+  const int batch = d.batch();
+  if (!d.is_plain(batch)) return kOtherOption;
+  if (batch != 1 && !offer.read_batch(batch, a.stride(), b.stride(), d.stride())) return kNoProduct;
   if (const char* why_not = read_epilogue(product, offer)) return why_not;
 
   const int trans_a = product.read(kTransA);
@@ -184,11 +215,12 @@ const char* take_lt(Offer& offer, const Callee& callee, void* product_handle, co
     return why_not;
 
   const Layout c{{callee.get_of_layout, layouts[2]}};
-  if (!a.is_plain() || !b.is_plain() || !c.is_plain() || c.type != d.type || has_other_options(product))
+  if (!a.is_plain(batch) || !b.is_plain(batch) || !c.is_plain(batch) || c.type != d.type || has_other_options(product))
     return kOtherOption;
   if (c.rows != m || c.columns != n || c.ld < m || (offer.arguments.beta != 0 && offer.arguments.residual == nullptr))
     return kNoProduct;
   offer.arguments.residual_ld = c.ld;
+  if (batch > 1) offer.arguments.stride_residual = c.stride();
   if (offer.arguments.beta == 0)
     std::tie(offer.arguments.residual, offer.arguments.residual_ld) = std::tuple(nullptr, 0);
   return drop_in::run(problem, offer.arguments);
@@ -222,9 +254,8 @@ Status cublasGemmEx(void* handle, int trans_a, int trans_b, int m, int n, int k,
                     int ldc, int compute, int algorithm) {
   const Callee callee = callee_of("cublasGemmEx", __builtin_return_address(0));
   const auto take = [&](Offer& offer) {
-    constexpr int kDefaultWithTensorCores = 99;
     if (const char* why_not = offer.read_types(a_type, b_type, c_type, compute)) return why_not;
-    if (algorithm != -1 && algorithm != kDefaultWithTensorCores && offer.problem.invariant == 0) return kOtherOption;
+    if (offer.must_leave(algorithm)) return kOtherOption;
     return take_blas(offer, callee, handle, trans_a, trans_b, alpha, beta);
   };
   return take_or_pass_on<GemmEx>(callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a, trans_b, m,
@@ -236,8 +267,14 @@ Status cublasGemmStridedBatchedEx(void* handle, int trans_a, int trans_b, int m,
                                   int ldb, std::int64_t b_stride, const void* beta, void* c, int c_type, int ldc,
                                   std::int64_t c_stride, int batch, int compute, int algorithm) {
   const Callee callee = callee_of("cublasGemmStridedBatchedEx", __builtin_return_address(0));
+  const auto take = [&](Offer& offer) {
+    if (const char* why_not = offer.read_types(a_type, b_type, c_type, compute)) return why_not;
+    if (offer.must_leave(algorithm)) return kOtherOption;
+    if (!offer.read_batch(batch, a_stride, b_stride, c_stride)) return kNoProduct;
+    return take_blas(offer, callee, handle, trans_a, trans_b, alpha, beta);
+  };
   return take_or_pass_on<BatchedGemmEx>(
-      callee, {}, [](Offer& /*offer*/) { return kBatch; }, handle, trans_a, trans_b, m, n, k, alpha, a, a_type, lda,
+      callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a, trans_b, m, n, k, alpha, a, a_type, lda,
       a_stride, b, b_type, ldb, b_stride, beta, c, c_type, ldc, c_stride, batch, compute, algorithm);
 }
 
@@ -250,6 +287,19 @@ Status cublasHgemm(void* handle, int trans_a, int trans_b, int m, int n, int k, 
   };
   return take_or_pass_on<Hgemm>(callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a, trans_b, m,
                                 n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+}
+
+Status cublasHgemmStridedBatched(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,
+                                 const void* a, int lda, std::int64_t a_stride, const void* b, int ldb,
+                                 std::int64_t b_stride, const void* beta, void* c, int ldc, std::int64_t c_stride, int batch) {
+  const Callee callee = callee_of("cublasHgemmStridedBatched", __builtin_return_address(0));
+  const auto take = [&](Offer& offer) {
+    offer.read_types(kF16, kF16, kF16, kComputeF16);
+    if (!offer.read_batch(batch, a_stride, b_stride, c_stride)) return kNoProduct;
+    return take_blas(offer, callee, handle, trans_a, trans_b, alpha, beta);
+  };
+  return take_or_pass_on<BatchedHgemm>(callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a, trans_b,
+                                       m, n, k, alpha, a, lda, a_stride, b, ldb, b_stride, beta, c, ldc, c_stride, batch);
 }
 
 Status cublasLtMatmul(void* handle, void* product, const void* alpha, const void* a, void* a_layout, const void* b,

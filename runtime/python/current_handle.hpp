@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "runtime/python/linear.hpp"
+#include "runtime/python/library_call.hpp"
 
 namespace gemmtune::torch {
 

@@ -1,57 +1,20 @@
 #include "runtime/python/linear.hpp"
 
-#include <gemmtune/gemmtune.hpp>
-
 #include <algorithm>
-#include <memory>
 #include <vector>
 
-#include "kernel_templates/epilogue.hpp"
-#include "support/text.hpp"
+#include "runtime/python/library_call.hpp"
 
 namespace gemmtune::torch {
 namespace {
 
-constexpr std::int64_t kInputBytes = 2;
-
-[[noreturn]] void refuse(const auto&... words) { throw std::invalid_argument(concat(words...)); }
-
-/// 0 if the library has no such type.
-gemmtune_dtype dtype_of(const Tensor& tensor) {
-  if (tensor.dtype() == api().float16) return GEMMTUNE_F16;
-  if (tensor.dtype() == api().bfloat16) return GEMMTUNE_BF16;
-  return tensor.dtype() == api().float32 ? GEMMTUNE_F32 : 0;
-}
-
-Epilogue epilogue_of(const Layer& layer) {
-  const Epilogue steps =
-      (layer.bias ? Epilogue::bias : Epilogue::none) | (layer.gated ? Epilogue::gated : Epilogue::none);
-  if (!layer.activation) {
-    if (layer.gated) refuse("gated=True needs an activation");
-    return steps;
-  }
-  for (const auto& [step, name] : kEpilogueSteps) {
-    if (has(step, kActivations) && name == *layer.activation) return steps | step;
-  }
-  refuse("activation is ", quote(*layer.activation), ", but must be None, 'relu', 'gelu', 'gelu_tanh' or 'silu'");
-}
-
 void check_types_and_devices(const Layer& layer) {
-  const Tensor& x = layer.x;
-  if (dtype_of(x) != GEMMTUNE_F16 && dtype_of(x) != GEMMTUNE_BF16)
-    refuse("x must be float16 or bfloat16; convert it, or use torch.autocast");
-  const auto check = [&x](const Tensor& other, bool may_be_f32) {
-    if (other.device() != x.device())
-      refuse(other.name(), " is on cuda:", other.device(), ", but x is on cuda:", x.device());
-    if (other.dtype() == x.dtype() || (may_be_f32 && dtype_of(other) == GEMMTUNE_F32)) return;
-    refuse(other.name(), " must be ", dtype_of(x) == GEMMTUNE_F16 ? "float16" : "bfloat16", " as x is",
-           may_be_f32 ? ", or float32" : "");
-  };
-  check(layer.weight, false);
-  if (layer.bias) check(*layer.bias, false);
-  if (layer.up) check(*layer.up, false);
-  if (layer.bias_up) check(*layer.bias_up, false);
-  if (layer.residual) check(*layer.residual, true);
+  require_input_type(layer.x);
+  require_like(layer.x, layer.weight);
+  if (layer.bias) require_like(layer.x, *layer.bias);
+  if (layer.up) require_like(layer.x, *layer.up);
+  if (layer.bias_up) require_like(layer.x, *layer.bias_up);
+  if (layer.residual) require_like(layer.x, *layer.residual, true);
 }
 
 bool broadcasts(Sizes from, Sizes to) {
@@ -110,34 +73,10 @@ void add_second_matrix_and_biases(Layer& layer, const Matrix& weight, std::int64
   if (layer.gated) arguments.bias_up = layer.bias_up ? layer.bias_up->data() : layer.bias->data() + n * kInputBytes;
 }
 
-/// PyTorch's allocator hands freed memory only to later work on the same stream, so this may go once the call is
-/// queued.
-struct Scratch {
-  std::int32_t device;
-  std::optional<Tensor> memory;
-
-  static void* allocate(std::size_t bytes, void* context) noexcept try {
-    constexpr std::size_t kAlignment = 256;
-    auto& scratch = *static_cast<Scratch*>(context);
-    std::size_t room = bytes + kAlignment;
-    const auto size = static_cast<std::int64_t>(room);
-    void* data = scratch.memory.emplace(Tensor::empty({&size, 1}, api().uint8, scratch.device)).mutable_data();
-    return std::align(kAlignment, bytes, data, room);
-  } catch (const std::exception&) {
-    return nullptr;
-  }
-};
-
 }  // namespace
 
-void require_success(gemmtune_status status) {
-  if (status == GEMMTUNE_INVALID_ARGUMENT) refuse(gemmtune_last_error());
-  if (status == GEMMTUNE_OUT_OF_MEMORY) throw std::runtime_error(concat("CUDA out of memory: ", gemmtune_last_error()));
-  if (status != GEMMTUNE_SUCCESS) throw Failure(status);
-}
-
 Tensor linear(gemmtune_handle handle, Layer layer) {
-  const Epilogue epilogue = epilogue_of(layer);
+  const Epilogue epilogue = epilogue_of(layer.activation, layer.gated) | (layer.bias ? Epilogue::bias : Epilogue::none);
   check_types_and_devices(layer);
   const std::vector<std::int64_t> shape = shape_of_result(layer);
   const std::int32_t device = layer.x.device();
@@ -148,22 +87,11 @@ Tensor linear(gemmtune_handle handle, Layer layer) {
 
   const Matrix x = layer.x.make_matrix();
   const Matrix weight = layer.weight.make_matrix();
-  Shape problem = Shape(result.rows(), n, layer.x.columns(), x.transposed ? GEMMTUNE_TRANS : GEMMTUNE_NO_TRANS,
-                        weight.transposed ? GEMMTUNE_NO_TRANS : GEMMTUNE_TRANS)
-                      .of(dtype_of(layer.x), dtype_of(result))
-                      .with(static_cast<gemmtune_epilogue>(epilogue));
-  problem.lda = x.ld;
-  problem.ldb = weight.ld;
-  problem.invariant = wants_invariance ? 1 : 0;
-
-  Operands arguments(get<void*>(api().current_stream, device), layer.x.data(), layer.weight.data(),
-                     result.mutable_data());
+  const Shape problem = product_of(x, weight, result.rows(), n, layer.x.columns()).of(dtype_of(layer.x), dtype_of(result)).with(static_cast<gemmtune_epilogue>(epilogue));
+  Operands arguments(nullptr, layer.x.data(), layer.weight.data(), result.mutable_data());
   add_second_matrix_and_biases(layer, weight, n, arguments);
   if (layer.residual) add_residual(*layer.residual, result, arguments);
-  Scratch scratch{device};
-  arguments.allocate_scratch = Scratch::allocate;
-  arguments.allocator_context = &scratch;
-  require_success(gemmtune_gemm(handle, &problem, &arguments));
+  queue(handle, device, problem, arguments);
   return result;
 }
 

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 
-#include <atomic>
 #include "runtime/python/tensor.hpp"
 
 namespace gemmtune::torch {
@@ -23,13 +22,7 @@ struct Layer {
   std::optional<Tensor> bias_up;
 };
 
-/// For every route, in all threads.
-inline std::atomic<bool> wants_invariance = false;
-
 /// Queues the layer on its device's current stream. Throws std::invalid_argument, naming what is wrong with it.
 Tensor linear(gemmtune_handle handle, Layer layer);
-
-/// Throws the library's last error, unless the status is success.
-void require_success(gemmtune_status status);
 
 }  // namespace gemmtune::torch

@@ -1,10 +1,12 @@
-// What Python loads: the operator's kernel, and the handle that it runs on. Python calls the functions at the end.
+// What Python loads: the operators' kernels, and the handle that they run on. Python calls the functions at the end.
 #include <gemmtune/gemmtune.hpp>
 
 #include <atomic>
 
 #include "runtime/python/current_handle.hpp"
 #include "runtime/python/takeover.hpp"
+#include "runtime/python/items.hpp"
+#include "runtime/python/linear.hpp"
 
 namespace gemmtune::torch {
 namespace {
@@ -15,9 +17,14 @@ std::optional<Tensor> tensor_if_any(OwnedTensor handle, const char* name) {
   return handle ? std::optional(Tensor(std::move(handle), name)) : std::nullopt;
 }
 
+gemmtune_handle handle_for(const Tensor& x) {
+  devices_used |= std::uint64_t{1} << static_cast<unsigned>(x.device()) % 64;
+  return current.get();
+}
+
 Value run(Layer layer) {
-  devices_used |= std::uint64_t{1} << static_cast<unsigned>(layer.x.device()) % 64;
-  return linear(current.get(), std::move(layer)).release();
+  gemmtune_handle handle = handle_for(layer.x);
+  return linear(handle, std::move(layer)).release();
 }
 
 /// The stack holds x, weight, bias, activation, gated and residual. All get an owner before anything can throw.
@@ -54,6 +61,34 @@ void gated_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_
   stack[0] = run(std::move(layer));
 }
 
+void batched_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+  OwnedTensor weight(handle_in(stack[1]));
+  Tensor x(OwnedTensor(handle_in(stack[0])), "x");
+  gemmtune_handle handle = handle_for(x);
+  stack[0] = batched_linear(handle, std::move(x), {std::move(weight), "weight"}).release();
+}
+
+/// The stack holds x, weights, ends, activation and gated.
+void grouped_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+  OwnedTensor weights(handle_in(stack[1]));
+  OwnedTensor ends(handle_in(stack[2]));
+  const OwnedString named(take_optional(stack[3]));
+  Tensor x(OwnedTensor(handle_in(stack[0])), "x");
+  std::optional<std::string> activation;
+  if (named) activation = get<const char*>(api().text, named.get());
+  gemmtune_handle handle = handle_for(x);
+  stack[0] = grouped_linear(handle, std::move(x), {std::move(weights), "weights"}, {std::move(ends), "ends"}, activation,
+                            static_cast<std::uint8_t>(stack[4]) != 0).release();
+}
+
+void grouped_outer_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+  OwnedTensor right(handle_in(stack[1]));
+  OwnedTensor ends(handle_in(stack[2]));
+  Tensor left(OwnedTensor(handle_in(stack[0])), "left");
+  gemmtune_handle handle = handle_for(left);
+  stack[0] = grouped_outer(handle, std::move(left), {std::move(right), "right"}, {std::move(ends), "ends"}).release();
+}
+
 /// Null, or why the work failed.
 template <class Work>
 const char* failure_of(const Work& work) noexcept {
@@ -72,13 +107,16 @@ const char* failure_of(const Work& work) noexcept {
 extern "C" {
 
 /// The kernel is every device's, so that it can name a stray tensor. `nvrtc` may be null.
-const char* gemmtune_torch_implement_linear(const char* nvrtc) {
+const char* gemmtune_torch_implement(const char* nvrtc) {
   return failure_of([&] {
     current.compile_with(nvrtc);
     static void* const library =
         get<Handle>(api().open_library, "gemmtune", "CompositeExplicitAutograd", "gemmtune", 0U);
     api().implement(library, "linear", linear_kernel, kVersion);
     api().implement(library, "gated_linear", gated_linear_kernel, kVersion);
+    api().implement(library, "batched_linear", batched_linear_kernel, kVersion);
+    api().implement(library, "grouped_linear", grouped_linear_kernel, kVersion);
+    api().implement(library, "grouped_outer", grouped_outer_kernel, kVersion);
   });
 }
 
@@ -95,11 +133,10 @@ void gemmtune_torch_set_invariant(bool on) { wants_invariance = on; }
 const char* gemmtune_torch_enable() { return failure_of(take_over_cublas); }
 const char* gemmtune_torch_disable() { return failure_of(give_back_cublas); }
 
-/// Whether gemmtune was measured to be faster on a dense layer, on the current device. A recording notes it if not.
-const char* gemmtune_torch_compare(std::int64_t m, std::int64_t n, std::int64_t k, gemmtune_dtype dtype,
-                                   gemmtune_epilogue epilogue, bool* is_faster) {
+/// Whether gemmtune was measured to be faster, on the current device. A recording notes the problem if not.
+const char* gemmtune_torch_compare(const gemmtune_problem* given, bool* is_faster) {
   return failure_of([&] {
-    Shape problem = Shape(m, n, k, GEMMTUNE_NO_TRANS, GEMMTUNE_TRANS).of(dtype, dtype).with(epilogue);
+    gemmtune_problem problem = *given;
     problem.invariant = wants_invariance ? 1 : 0;
     gemmtune_comparison comparison{.size = sizeof comparison};
     const gemmtune_status status = gemmtune_compare(current.get(), &problem, GEMMTUNE_CUBLAS, &comparison);

@@ -44,10 +44,10 @@ std::int64_t Tensor::rows() const {
 }
 
 /// The stride of a dimension of size 1 is never used, and may be anything.
-std::optional<Matrix> Tensor::matrix() const {
+std::optional<Matrix> Tensor::matrix_from(std::size_t first_dimension) const {
   std::int64_t count = 1;
   std::int64_t down = 0;
-  for (std::size_t i = sizes_.size() - 1; i-- > 0;) {
+  for (std::size_t i = sizes_.size() - 1; i-- > first_dimension;) {
     if (sizes_[i] == 1) continue;
     if (count == 1) down = strides_[i];
     if (strides_[i] != down * count) return std::nullopt;
@@ -62,10 +62,21 @@ std::optional<Matrix> Tensor::matrix() const {
 
 Matrix Tensor::make_matrix(bool may_be_transposed) {
   if (const auto found = matrix(); found && (may_be_transposed || !found->transposed)) return *found;
+  make_contiguous();
+  return {false, columns()};
+}
+
+Matrix Tensor::make_matrices(bool may_be_shared) {
+  const auto found = matrix_from(1);
+  if (found && (may_be_shared || strides_[0] != 0)) return {found->transposed, found->ld, sizes_[0] > 1 ? strides_[0] : 0};
+  make_contiguous();
+  return {false, columns(), strides_[0]};
+}
+
+void Tensor::make_contiguous() {
   Tensor copy = empty(sizes_, dtype_, device_);
   copy.copy_from(*this);
   *this = std::move(copy);
-  return {false, columns()};
 }
 
 }  // namespace gemmtune::torch

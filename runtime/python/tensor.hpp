@@ -18,6 +18,7 @@ std::string to_string(Sizes sizes);
 struct Matrix {
   bool transposed;
   std::int64_t ld;
+  std::int64_t stride = 0;  ///< to the next, where its first dimension counts matrices instead
 };
 
 class Tensor {
@@ -43,10 +44,13 @@ class Tensor {
   [[nodiscard]] std::int64_t columns() const { return sizes_.back(); }
 
   /// Empty if no leading dimension describes its strides.
-  [[nodiscard]] std::optional<Matrix> matrix() const;
+  [[nodiscard]] std::optional<Matrix> matrix() const { return matrix_from(0); }
 
   /// The same, but where that would be empty, or transposed without leave, it first becomes a contiguous copy.
   Matrix make_matrix(bool may_be_transposed = true);
+
+  /// The same for the matrices of a tensor of three dimensions, which without leave may not all be one.
+  Matrix make_matrices(bool may_be_shared = true);
 
   /// `source` is broadcast.
   void copy_from(const Tensor& source) const { api().copy(handle_.get(), source.handle_.get(), 0); }
@@ -54,6 +58,9 @@ class Tensor {
   Value release() && { return reinterpret_cast<Value>(handle_.release()); }
 
  private:
+  [[nodiscard]] std::optional<Matrix> matrix_from(std::size_t first_dimension) const;
+  void make_contiguous();
+
   OwnedTensor handle_;
   const char* name_;
   Sizes sizes_;

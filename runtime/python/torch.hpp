@@ -91,6 +91,7 @@ struct Interface {
   std::int32_t float16 = constant("aoti_torch_dtype_float16");
   std::int32_t bfloat16 = constant("aoti_torch_dtype_bfloat16");
   std::int32_t float32 = constant("aoti_torch_dtype_float32");
+  std::int32_t int32 = constant("aoti_torch_dtype_int32");
   std::int32_t uint8 = constant("aoti_torch_dtype_uint8");
 };
 

@@ -19,7 +19,7 @@ KindChoice read_types(const WorkloadFlags& line) {
     return name ? std::optional(parse_dtype(*name)) : std::nullopt;
   };
   return {read(line.dtype), read(line.out_dtype),
-          line.epilogue ? std::optional(parse_epilogue(*line.epilogue)) : std::nullopt, line.invariant};
+          line.epilogue ? std::optional(parse_epilogue(*line.epilogue)) : std::nullopt, line.invariant, line.batch, line.groups};
 }
 
 std::optional<TemplateFile> read_template_file(const SelectionFlags& line) {
@@ -59,7 +59,7 @@ Kind read_kind(const WorkloadFlags& line) {
   const KindChoice types = read_types(line);
   const Dtype dtype = types.dtype.value_or(types.out_dtype == Dtype::bf16 ? Dtype::bf16 : Dtype::f16);
   const Kind kind{parse_layout(line.layout),       parse_accumulate(line.accumulate.value_or("f32")), dtype,
-                  types.out_dtype.value_or(dtype), types.epilogue.value_or(Epilogue::none),           types.invariant};
+                  types.out_dtype.value_or(dtype), types.epilogue.value_or(Epilogue::none),           types.invariant, types.batch.value_or(1), types.groups.value_or(0)};
   validate(kind);
   return kind;
 }
@@ -68,6 +68,8 @@ Workload read_workload(const WorkloadFlags& line) {
   const Kind defaults = read_kind(line);
   if (line.column_major && line.shape_files.empty())
     throw InputError("--column-major is for tables; --shape and --model are always row-major");
+  if (line.model && (line.batch || line.groups))
+    throw InputError("--batch and --groups don't go with --model, whose --tokens are those of a whole batch");
   if (line.fused && line.epilogue)
     throw InputError("--fused gives each layer its own epilogue, so it doesn't go with --epilogue");
   if (std::ranges::count(line.shape_files, "-") > 1) throw InputError("standard input can be read only once");
@@ -84,7 +86,7 @@ Workload read_workload(const WorkloadFlags& line) {
     const ModelRun run{line.tokens,   line.tensor_parallel.value_or(1),
                        line.training, defaults.accumulate,
                        line.any_type, read_types(line),
-                       line.fused};
+                       line.fused, line.sequences};
     append(model_workload(*line.model, run));
   }
   return merge_repeats(workload);

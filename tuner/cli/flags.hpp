@@ -26,6 +26,9 @@ struct WorkloadFlags : CommonFlags {
   std::optional<std::string> model;
   std::vector<std::string> tokens;
   std::optional<int> tensor_parallel;
+  std::optional<int> sequences;
+  std::optional<int> batch;
+  std::optional<int> groups;
   std::string layout = "nn";
   std::optional<std::string> accumulate;
   std::optional<std::string> dtype;

@@ -8,6 +8,7 @@
 #include "tuner/cli/subcommand.hpp"
 #include "tuner/results/console.hpp"
 #include "tuner/results/results.hpp"
+#include "tuner/cli/coverage.hpp"
 
 namespace gemmtune {
 namespace {
@@ -60,7 +61,8 @@ void add_evidence(Record& record, const std::optional<Evidence>& evidence) {
 }
 
 int run_lookup(const LookupFlags& line) {
-  const Problem problem = only_problem(read_workload(line), "lookup");
+  const Workload workload = read_workload(line);
+  if (workload.empty()) throw InputError("name a --shape, as in 16x4096x4096:nt, a file of --shapes or a --model");
   const std::optional<int> arch = read_arch(line.arch);
   Sources sources({line.db ? std::optional(database_path(line)) : std::nullopt, line.never_compile, line.nvrtc});
   const std::optional<Gpu> named = read_gpu(line);
@@ -70,6 +72,12 @@ int run_lookup(const LookupFlags& line) {
   if (!sources.has_database())
     log_warning("there is no database" + (default_database_path() ? " at " + sources.database_path().string() : ""));
   Catalog catalog(sources, device.gpu, device.driver);
+  if (workload.size() > 1 || workload.front().is_range()) {
+    print_coverage(catalog, workload, line.json);
+    return 0;
+  }
+
+  const Problem& problem = workload.front().problem;
   // Only its cubin tells whether a kernel is intact or passes the screen, and how many registers it has.
   Pick pick = catalog.choose(problem);
   while (!pick.slot->fetch()) pick = catalog.choose(problem);
@@ -115,8 +123,9 @@ int run_lookup(const LookupFlags& line) {
 
 Subcommand lookup_command() {
   Subcommand command{
-      "lookup", "Say which kernel the library would run for a shape, and why",
-      "  gemmtune lookup --shape 16x4096x4096:nt\n  gemmtune lookup --shape 4096x4096x4096 --arch sm_86 --json"};
+      "lookup", "Say which kernel the library would run for a shape and why, or how much of a workload is tuned",
+      "  gemmtune lookup --shape 16x4096x4096:nt\n  gemmtune lookup --shape 4096x4096x4096 --arch sm_86 --json\n"
+"  gemmtune lookup --model config.json --tokens 1..4096"};
   LookupFlags& line = command.runs(run_lookup);
   command.takes_shapes(line);
   command.option("--arch", &line.arch, "sm_XX", "For this architecture, even without such a GPU");

@@ -25,6 +25,16 @@ Problem moved_by_one(Problem problem) {
 
 Problem with_residual(const Problem& problem) { return problem.with(problem.epilogue | Epilogue::residual); }
 
+/// A kind says only whether there is a batch, or groups.
+Problem with_items(const Problem& problem, std::int64_t count) {
+  return problem.is_grouped() ? problem.grouped(count) : problem.batched(problem.is_batched() ? count : 1);
+}
+
+/// Groups along K cut a sum short of where it cancels. And past this K, the sums outgrow fp32's exact integers too.
+bool can_cancel(const Problem& problem) {
+  return problem.accumulate == Accumulate::f32 && !problem.groups_depth() && problem.k <= 1 << 22;
+}
+
 /// A missing barrier may show in only one run of several.
 std::vector<Check> template_checks(const Problem& problem, int runs) {
   return {{.problem = problem, .inputs = or_sparse(Inputs::normal, problem.accumulate), .runs = runs, .guarded = true}};
@@ -39,8 +49,7 @@ std::vector<Check> entry_checks(const Problem& problem) {
 
 std::vector<Check> winner_checks(const Problem& problem) {
   std::vector<Check> checks{{problem, or_sparse(Inputs::normal, problem.accumulate), 0.5, 0, 3}};
-  // Past this K the sums outgrow fp32's exact integers too.
-  if (problem.accumulate == Accumulate::f32 && problem.k <= 1 << 22) checks.push_back({problem, Inputs::cancelling});
+  if (can_cancel(problem)) checks.push_back({problem, Inputs::cancelling});
   std::ranges::copy(awkward_checks(problem.kind()), std::back_inserter(checks));
   return checks;
 }
@@ -55,7 +64,7 @@ std::vector<Check> checks_to_win(const Problem& problem, const Kernel& kernel) {
 
 std::vector<Check> awkward_checks(const Kind& kind) {
   const auto shape = [&](std::int64_t m, std::int64_t n, std::int64_t k) {
-    return padded(dense_problem(m, n, k, kind), 1, 0);
+    return padded(with_items(dense_problem(m, n, k, kind), 3), 1, 0);
   };
   const Inputs exact = or_sparse(Inputs::integers, kind.accumulate);
   std::vector<Check> checks{
@@ -75,7 +84,15 @@ std::vector<Check> awkward_checks(const Kind& kind) {
       {shape(70, 73, 64), Inputs::not_a_number, 0, -1},
       {shape(328, 264, 1096), or_sparse(Inputs::normal, kind.accumulate), 1, 0, 5},
   };
-  if (kind.accumulate == Accumulate::f32) checks.push_back({shape(64, 64, 4096), Inputs::cancelling});
+  if (const Problem deep = shape(64, 64, 4096); can_cancel(deep)) checks.push_back({deep, Inputs::cancelling});
+  if (kind.batch > 1) {
+    checks.push_back({shape(8, 8, 8).batched(65'537), exact});
+    checks.push_back({.problem = shape(200, 136, 72), .inputs = exact, .shares_b = true});
+  }
+  if (kind.groups > 0) {
+    checks.push_back({shape(40, 72, 64).grouped(300), exact});  // most are empty
+    checks.push_back({with_residual(shape(2000, 264, 136)).grouped(17), exact, 1, 2});
+  }
   return checks;
 }
 
@@ -88,7 +105,7 @@ std::vector<Check> random_checks(const Kind& kind, int count, std::mt19937& rand
     const auto size = [&](std::int64_t most) { return round_up(1 + below(most), grain); };
     const std::int64_t base = i == 0 ? 2400 : 0;
     Problem problem = dense_problem(base + size(700), base + size(700), size(i == 0 ? 600 : 3000), kind);
-    problem = padded(problem, 1, below(3) * grain);
+    problem = padded(with_items(problem, 2 + below(problem.groups_rows() ? 40 : 3)), 1, below(3) * grain);
     if (grain == 1 && below(2) == 0) problem = moved_by_one(problem);
     if (below(2) == 0) problem = with_residual(problem);
     checks.push_back({problem, or_sparse(Inputs::integers, kind.accumulate), below(2) == 0 ? 1.0F : -0.5F,

@@ -10,6 +10,8 @@
 #include <numeric>
 #include "kernel_templates/device/schedule.hpp"
 #include "tuner/measure/yardstick.hpp"
+#include "kernel_templates/items.hpp"
+#include <utility>
 
 namespace gemmtune {
 namespace {
@@ -24,6 +26,8 @@ constexpr int kCompute32 = 68;
 constexpr int kDefaultAlgorithm = -1;
 constexpr int kTransposeFirst = 3;
 constexpr int kTransposeSecond = 4;
+constexpr int kBatchCount = 5;
+constexpr int kBatchStride = 6;
 constexpr int kEpilogue = 7;
 constexpr int kBiasPointer = 8;
 constexpr int kWorkspaceLimit = 1;
@@ -105,11 +109,28 @@ Contender Cublas::finished(const Contender& multiply, const Timer& timer) const 
   if (cublas_way(timer.problem()) != CublasWay::unfused) return multiply;
   return [this, multiply, product = own_part(timer.problem()), room = timer.room_for_products()](const Call& c) {
     const Problem& p = c.problem;
-    multiply({product, 1, c.a, c.b, 0, room});
-    device_.probe("finish", p.m * p.n / kQuad + 2,
-                  Unfused{c.c, room, static_cast<const Half*>(c.inputs.bias), c.residual(), p.m, p.n, p.ldc,
+    multiply({product, 1, c.a, c.b, 0, room, {}, stacked_strides(product), c.group_ends});
+    const std::int64_t rows = all_of_c(p).lines;
+    device_.probe("finish", rows * p.n / kQuad + 2,
+                  Unfused{c.c, room, static_cast<const Half*>(c.inputs.bias), c.residual(), rows, p.n, p.ldc,
                           product.ldc, formula_of(c), p.reads_bf16(), p.writes_f32(), has_aligned_c(p)});
   };
+}
+
+int Cublas::multiply_by_default(const Call& c) const {
+  const Problem& p = c.problem;
+  const Scaling scaling = scaling_for(p);
+  const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
+  if (p.is_batched()) {
+    return attempt("cublasGemmStridedBatchedEx", handle_, operation(p.trans_b()), operation(p.trans_a()), narrow(p.n),
+                   narrow(p.m), narrow(p.k), &scaling.one, c.b, data_type(p.dtype), narrow(p.ldb), c.strides.b, c.a,
+                   data_type(p.dtype), narrow(p.lda), c.strides.a, scaling.beta(c), c.c, data_type(p.out_dtype),
+                   narrow(p.ldc), c.strides.c, narrow(p.batch), scaling.compute, kDefaultAlgorithm);
+  }
+  return attempt("cublasGemmEx", handle_, operation(p.trans_b()), operation(p.trans_a()), narrow(p.n), narrow(p.m),
+                 narrow(p.k), &scaling.one, c.b, data_type(p.dtype), narrow(p.ldb), c.a, data_type(p.dtype),
+                 narrow(p.lda), scaling.beta(c), c.c, data_type(p.out_dtype), narrow(p.ldc), scaling.compute,
+                 kDefaultAlgorithm);
 }
 
 Contender Cublas::standard(const Timer& timer) const {
@@ -117,13 +138,13 @@ Contender Cublas::standard(const Timer& timer) const {
     const std::vector<Contender> first = suggestions(timer.problem(), 1);
     return first.empty() ? Contender{} : first.front();
   }
-  const auto multiply = [this, scaling = scaling_for(timer.problem())](const Call& c) {
-    const Problem& p = c.problem;
-    const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
-    return attempt("cublasGemmEx", handle_, operation(p.trans_b()), operation(p.trans_a()), narrow(p.n), narrow(p.m),
-                   narrow(p.k), &scaling.one, c.b, data_type(p.dtype), narrow(p.ldb), c.a, data_type(p.dtype),
-                   narrow(p.lda), scaling.beta(c), c.c, data_type(p.out_dtype), narrow(p.ldc), scaling.compute,
-                   kDefaultAlgorithm);
+  const auto multiply = [this, &timer](const Call& c) {
+    int status = c.problem.is_grouped() ? 0 : multiply_by_default(c);
+    for (std::size_t group = 0; std::cmp_less(group, c.problem.groups) && status == 0; ++group) {
+      const Call part = part_of_group(c, timer.ends_on_host(c), group);
+      if (part.problem.m > 0) status = multiply_by_default(part);
+    }
+    return status;
   };
   int status = 0;
   finished([&](const Call& c) { status = multiply(c); }, timer)(timer.call(0));
@@ -141,11 +162,16 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem, int most) con
     return std::shared_ptr<void>(
         object, [this, name = kind + "Destroy"](void* old) { std::ignore = attempt(name.c_str(), old); });
   };
-  const auto matrix = [&](const MatrixShape& shape, Dtype dtype) {
-    return create("cublasLtMatrixLayout", data_type(dtype), shape.width, shape.lines, shape.ld);
-  };
   const auto set = [this](const char* name, const std::shared_ptr<void>& object, int attribute, auto value) {
     call(name, object.get(), attribute, &value, sizeof value);
+  };
+  const auto matrix = [&](const MatrixShape& shape, Dtype dtype) {
+    auto layout = create("cublasLtMatrixLayout", data_type(dtype), shape.width, shape.lines, shape.ld);
+    if (problem.is_batched()) {
+      set("cublasLtMatrixLayoutSetAttribute", layout, kBatchCount, static_cast<std::int32_t>(problem.batch));
+      set("cublasLtMatrixLayoutSetAttribute", layout, kBatchStride, shape.lines * shape.ld);
+    }
+    return layout;
   };
 
   const Scaling scaling = scaling_for(problem);
@@ -168,7 +194,7 @@ std::vector<Contender> Cublas::suggestions(const Problem& problem, int most) con
 
   std::vector<Suggestion> found(static_cast<std::size_t>(most));
   int count = 0;
-  const bool usable = problem.aligned &&  // its suggestions count on aligned pointers
+  const bool usable = !problem.is_grouped() && problem.aligned &&  // its suggestions count on aligned pointers
                       attempt("cublasLtMatmulAlgoGetHeuristic", lt_handle_, product.get(), b.get(), a.get(), c.get(),
                               c.get(), preference.get(), most, found.data(), &count) == 0;
   found.resize(usable ? static_cast<std::size_t>(count) : 0);

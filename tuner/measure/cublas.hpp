@@ -19,7 +19,8 @@ class Cublas {
 
   // Both end in an elementwise kernel where `cublas_way` says so.
 
-  /// cuBLAS's own choice of kernel; empty if it refuses the problem.
+  /// cuBLAS's own choice of kernel; empty if it refuses the problem. Groups get a product each, as if the host knew
+  /// their sizes.
   [[nodiscard]] Contender standard(const Timer& timer) const;
 
   /// The fastest of cuBLASLt's suggestions, found by racing them: what a user who autotunes it gets. Empty if none.
@@ -32,6 +33,8 @@ class Cublas {
   template <class... Arguments>
   void call(const char* name, Arguments... arguments) const;
 
+  /// A product or a batch. Returns cuBLAS's status.
+  [[nodiscard]] int multiply_by_default(const Call& call) const;
   [[nodiscard]] std::vector<Contender> suggestions(const Problem& problem, int most) const;
   [[nodiscard]] Contender finished(const Contender& multiply, const Timer& timer) const;
 

@@ -59,6 +59,14 @@ void CudaDevice::launch_probe(const char* name, std::int64_t items, void** param
   cuda::driver().launch(&config, probes_->kernel(name), parameters, nullptr);
 }
 
+DeviceMemory<std::int32_t> CudaDevice::upload(const std::vector<std::int32_t>& numbers) const {
+  if (numbers.empty()) return nullptr;
+  DeviceMemory<std::int32_t> memory = allocate<std::int32_t>(std::ssize(numbers));
+  measuring_driver().copy(memory.get(), numbers.data(), numbers.size() * sizeof numbers[0], stream_);
+  synchronize();
+  return memory;
+}
+
 const Launcher& CudaDevice::load(const Kernel& kernel) {
   const auto recipe = read_recipe(kernel.recipe);
   if (!recipe || recipe->version > kRecipeVersion) throw Error("the kernel's recipe can't be read");

@@ -95,6 +95,9 @@ class CudaDevice {
     launch_probe(name, items, parameters);
   }
 
+  /// Null for no numbers.
+  [[nodiscard]] DeviceMemory<std::int32_t> upload(const std::vector<std::int32_t>& numbers) const;
+
   const Launcher& load(const Kernel& kernel);
 
   /// Unloads all kernels if there are many. No graph may still use one.

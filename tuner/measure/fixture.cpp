@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include "tuner/measure/limits.hpp"
+#include "kernel_templates/items.hpp"
 
 namespace gemmtune {
 namespace {
@@ -43,7 +44,7 @@ std::string describe_strays(const Findings& findings, const Problem& problem, co
 
 std::string describe_errors(const Findings& findings, const Problem& problem) {
   const auto n = static_cast<u64>(problem.n);
-  std::string text = fmt::format("{} of {} elements {} wrong, in {} and {}", findings.wrong, problem.m * problem.n,
+  std::string text = fmt::format("{} of {} elements {} wrong, in {} and {}", findings.wrong, problem.count_of_c() * problem.m * problem.n,
                                  findings.wrong == 1 ? "is" : "are",
                                  span_text("row", findings.first_wrong / n, findings.last_wrong / n),
                                  span_text("column", findings.first_column, findings.last_column));
@@ -65,6 +66,7 @@ std::string describe(const Findings& findings, const Problem& problem, const Gua
 /// The first row alone, then a few, then the rest. All but the first so lie elsewhere in their tiles.
 std::vector<Call> slices_of(const Call& call) {
   const Problem& whole = call.problem;
+  if (whole.groups_rows()) return {call};  // the groups' ends already put most rows elsewhere in other kernels' tiles
   std::vector<Call> slices;
   for (std::int64_t first = 0; const std::int64_t rows : {std::int64_t{1}, std::int64_t{36}, whole.m}) {
     if (first >= whole.m) break;
@@ -83,6 +85,20 @@ std::vector<Call> slices_of(const Call& call) {
   return slices;
 }
 
+/// They stop short of A's last lines, which must then be left alone.
+std::vector<std::int32_t> ends_for(const Problem& problem) {
+  const std::int64_t lines = problem.a().lines;
+  return problem.is_grouped() ? uneven_ends(lines - lines / 16, problem.groups, 0) : std::vector<std::int32_t>{};
+}
+
+/// Empty where there is one item.
+std::vector<std::int32_t> item_of_each_row(const Problem& problem, const std::vector<std::int32_t>& ends) {
+  std::vector<std::int32_t> items;
+  for (std::int32_t item = 0; item < problem.items() && problem.items() > 1; ++item)
+    items.resize(static_cast<std::size_t>(problem.groups_rows() ? ends.at(item) : (item + 1) * problem.m), item);
+  return items;
+}
+
 }  // namespace
 
 Fixture::Fixture(CudaDevice& device, const Check& check)
@@ -90,11 +106,16 @@ Fixture::Fixture(CudaDevice& device, const Check& check)
       problem_(check.problem),
       inputs_(check.inputs),
       guarded_(check.guarded),
-      a_(make_operand(problem_.a(), problem_.dtype, 0)),
-      c_(make_operand({1, problem_.m * problem_.ldc, 0}, problem_.out_dtype, kGuardElements)),
-      products_(allocate<float>(problem_.m * problem_.columns())),
+      shares_b_(check.shares_b),
+      ends_(ends_for(problem_)),
+      rows_(problem_.groups_rows() ? ends_.back() : all_of_c(problem_).lines),
+      group_ends_(device.upload(ends_)),
+      items_(device.upload(item_of_each_row(problem_, ends_))),
+      a_(make_operand(all_of_a(problem_), problem_.dtype, 0)),
+      c_(make_operand({1, all_of_c(problem_).lines * problem_.ldc, 0}, problem_.out_dtype, kGuardElements)),
+      products_(allocate<float>(rows_ * problem_.columns())),
       findings_(allocate<Findings>(1)) {
-  fill(a_, problem_.a(), 0, !problem_.trans_a());
+  fill(a_, all_of_a(problem_), 0, !problem_.trans_a());
   for (int product = 0; product < problem_.products(); ++product) add_product(product);
   if (!problem_.has(Epilogue::residual)) return;
   const auto [m, n, ld] = residual_shape();
@@ -104,37 +125,64 @@ Fixture::Fixture(CudaDevice& device, const Check& check)
 
 void Fixture::add_product(int product) {
   const Problem& problem = problem_;
+  const Operand& b = b_.at(product) = make_operand(all_of_b(problem), problem.dtype, 0);
+  fill(b, all_of_b(problem), 1 + product, problem.trans_b());
+  float* products = products_.get() + product * rows_ * problem.n;
+  if (!problem.is_grouped()) work_out(products, {problem, 1, a_.data, b.data, 0, nullptr, {}, strides()});
+  for (std::size_t group = 0; group < ends_.size(); ++group) {
+    const Call part = part_of_group({problem, 1, a_.data, b.data, 0, c_.data, {}, strides()}, ends_, group);
+    const std::int64_t first_row = (static_cast<char*>(part.c) - static_cast<char*>(c_.data)) / bytes_of(problem.out_dtype) / problem.ldc;
+    work_out(products + first_row * problem.n, part);
+  }
+  device_.synchronize();
+  if (!problem.has(Epilogue::bias)) return;
+  const std::int64_t count = problem.items() * problem.n;
+  const Operand& bias = bias_.at(product) = make_operand({1, count, count}, problem.dtype, 0);
+  device_.probe("fill_bias", count, bias.data, format_of(problem.dtype), count, product);
+}
+
+/// Of a product or a batch.
+void Fixture::work_out(float* products, const Call& part) const {
+  const Problem& problem = part.problem;
   const bool trans_a = problem.trans_a();
   const bool trans_b = problem.trans_b();
-  const Operand& b = b_.at(product) = make_operand(problem.b(), problem.dtype, 0);
-  fill(b, problem.b(), 1 + product, trans_b);
-  const std::int64_t tiles = ceil_div(problem.m, ReferenceSlice::kSide) * ceil_div(problem.n, ReferenceSlice::kSide);
+  const std::int64_t tiles = problem.batch * ceil_div(problem.m, ReferenceSlice::kSide) * ceil_div(problem.n, ReferenceSlice::kSide);
   const ReferenceSlice slice = reference_slice(problem.k, device_.gpu().sm_count);
   const DeviceMemory<double> carried =
       slice.depth < problem.k ? allocate<double>(slice.tiles * ReferenceSlice::kSide * ReferenceSlice::kSide) : nullptr;
   for (std::int64_t tile = 0; tile < tiles; tile += slice.tiles) {
     for (std::int64_t depth = 0; depth == 0 || depth < problem.k; depth += slice.depth) {
       const Span span{tile, std::min(tile + slice.tiles, tiles)};
-      device_.probe("reference", 256 * (span.end - span.begin), products_.get() + product * problem.m * problem.n,
-                    format_of(problem.dtype), a_.data, trans_a ? 1 : problem.lda, trans_a ? problem.lda : 1, b.data,
-                    trans_b ? problem.ldb : 1, trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k, span,
-                    Span{depth, std::min(depth + slice.depth, problem.k)}, carried.get());
+      device_.probe("reference", 256 * (span.end - span.begin), products, format_of(problem.dtype), part.a,
+                    trans_a ? 1 : problem.lda, trans_a ? problem.lda : 1, part.b, trans_b ? problem.ldb : 1,
+                    trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k, span,
+                    Span{depth, std::min(depth + slice.depth, problem.k)}, carried.get(), part.strides.a, part.strides.b);
     }
   }
-  device_.synchronize();
-  if (!problem.has(Epilogue::bias)) return;
-  const Operand& bias = bias_.at(product) = make_operand({1, problem.n, problem.n}, problem.dtype, 0);
-  device_.probe("fill_bias", problem.n, bias.data, format_of(problem.dtype), problem.n, product);
+  if (carried) device_.synchronize();
+}
+
+Strides Fixture::strides() const {
+  Strides strides = stacked_strides(problem_);
+  if (shares_b_) strides.b = 0;
+  strides.residual = problem_.m * residual_shape().ld;
+  strides.bias = problem_.n;
+  return strides;
+}
+
+/// Rows past the last group count among them.
+Guards Fixture::guards_of_c() const {
+  return {c_.guards.before, c_.guards.after + (all_of_c(problem_).lines - rows_) * problem_.ldc};
 }
 
 /// Its stride is as well aligned as C's, but another.
-MatrixShape Fixture::residual_shape() const { return {problem_.m, problem_.n, problem_.ldc + kChunk}; }
+MatrixShape Fixture::residual_shape() const { return {all_of_c(problem_).lines, problem_.n, problem_.ldc + kChunk}; }
 
 /// Before an activation, the sums are scaled to where it bends, by a power of two so that they stay exact.
 Call Fixture::call_for(const Check& check) const {
   const int halvings = problem_.has(kActivations) ? std::ilogb(problem_.k + 1) / 2 : 0;
   const EpilogueInputs inputs{bias_[0].data, b_[1].data, bias_[1].data, residual_.data, residual_shape().ld};
-  return {problem_, std::ldexp(check.alpha, -halvings), a_.data, b_[0].data, check.beta, c_.data, inputs};
+  return {problem_, std::ldexp(check.alpha, -halvings), a_.data, b_[0].data, check.beta, c_.data, inputs, strides(), group_ends_.get()};
 }
 
 std::int64_t Fixture::bytes() const { return fixture_bytes(problem_); }
@@ -170,19 +218,19 @@ void Fixture::fill(const Operand& operand, const MatrixShape& shape, int index, 
 
 Findings Fixture::compare(const Check& check, std::int64_t explain) const {
   const MeasuringDriver& driver = measuring_driver();
-  const auto [m, n, ldc] = problem_.c();
+  const auto [m, n, ldc] = MatrixShape{rows_, problem_.n, problem_.ldc};
   Findings findings;
   driver.copy(findings_.get(), &findings, sizeof findings, device_.stream());
   const Formula formula = formula_of(call_for(check));
-  device_.probe("compare", m * ldc + c_.guards.after, findings_.get(), c_.data, format_of(problem_.out_dtype),
-                products_.get(), m, n, ldc, c_.guards, formula, tolerance_of(check, formula.alpha), explain);
+  device_.probe("compare", m * ldc + guards_of_c().after, findings_.get(), c_.data, format_of(problem_.out_dtype),
+                products_.get(), m, n, ldc, guards_of_c(), formula, tolerance_of(check, formula.alpha), items_.get(), explain);
   driver.copy(&findings, findings_.get(), sizeof findings, device_.stream());
   device_.synchronize();
   return findings;
 }
 
 Verdict Fixture::check(const Launcher& launcher, const Check& check) {
-  const auto [m, n, ldc] = problem_.c();
+  const auto [m, n, ldc] = MatrixShape{rows_, problem_.n, problem_.ldc};
   const Call call = call_for(check);
   const auto wrong = [&](const std::string& how) -> Verdict {
     const bool scaled = call.alpha != 1 || check.beta != 0;
@@ -205,7 +253,7 @@ Verdict Fixture::check(const Launcher& launcher, const Check& check) {
   for (int run = 0; run < check.runs; ++run) {
     // Scratch is poisoned too, or sums that an earlier kernel left there could pass for this one's.
     if (plan.scratch_bytes() > 0) measuring_driver().fill_bytes(scratch, 0xff, plan.scratch_bytes(), device_.stream());
-    device_.probe("fill_c", m * ldc + c_.guards.after, c_.data, format_of(problem_.out_dtype), m, n, ldc, c_.guards,
+    device_.probe("fill_c", m * ldc + guards_of_c().after, c_.data, format_of(problem_.out_dtype), m, n, ldc, guards_of_c(),
                   (check.beta == 0 && !launcher.recipe().may_always_read_c()) || !call.is_in_place());
     for (const Call& part : check.in_slices ? slices_of(call) : std::vector{call})
       launcher.launch(Plan(launcher.recipe(), part), scratch, device_.stream());

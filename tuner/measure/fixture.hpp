@@ -14,7 +14,7 @@ class Fixture {
   Fixture(CudaDevice& device, const Check& check);
 
   [[nodiscard]] bool suits(const Check& check) const {
-    return check.problem == problem_ && check.inputs == inputs_ && check.guarded == guarded_;
+    return check.problem == problem_ && check.inputs == inputs_ && check.guarded == guarded_ && check.shares_b == shares_b_;
   }
 
   /// About how much of the GPU's memory it holds.
@@ -35,6 +35,9 @@ class Fixture {
   [[nodiscard]] Operand make_operand(const MatrixShape& shape, Dtype dtype, std::int64_t guard) const;
   void fill(const Operand& operand, const MatrixShape& shape, int index, bool k_major) const;
   void add_product(int product);
+  void work_out(float* products, const Call& part) const;
+  [[nodiscard]] Strides strides() const;
+  [[nodiscard]] Guards guards_of_c() const;
   [[nodiscard]] MatrixShape residual_shape() const;
   [[nodiscard]] Call call_for(const Check& check) const;
   [[nodiscard]] Findings compare(const Check& check, std::int64_t explain) const;
@@ -43,6 +46,11 @@ class Fixture {
   Problem problem_;
   Inputs inputs_;
   bool guarded_;
+  bool shares_b_;
+  std::vector<std::int32_t> ends_;  ///< of the groups
+  std::int64_t rows_;  ///< that a call writes, in all items together
+  DeviceMemory<std::int32_t> group_ends_;
+  DeviceMemory<std::int32_t> items_;  ///< of each row
   Operand a_;
   std::array<Operand, 2> b_;  ///< and up
   std::array<Operand, 2> bias_;

@@ -27,7 +27,7 @@ constexpr ReferenceSlice reference_slice(std::int64_t k, int sm_count) {
 
 /// Its operands and its reference.
 inline std::int64_t fixture_bytes(const Problem& problem) {
-  return std::llround(problem.bytes()) + problem.m * problem.columns() * bytes_of(Dtype::f32);
+  return std::llround(problem.bytes()) + problem.count_of_c() * problem.m * problem.columns() * bytes_of(Dtype::f32);
 }
 
 /// For the fixtures of all problems that take turns. The rest is for timing, and for other programs.

@@ -74,7 +74,7 @@ GT_DEVICE float draw(Inputs inputs, u64 bits, bool is_a, i64 depth, i64 k) {
 extern "C" __global__ void fill_operand(Half* data, Format type, i64 count, i64 width, i64 ld, Inputs inputs,
                                         int operand, bool k_major, i64 k) {
   for (i64 i = first_index(); i < count; i += index_step()) {
-    const float value = draw(inputs, scramble(4 * i + operand), operand == 0, k_major ? i % ld : i / ld, k);
+    const float value = draw(inputs, scramble(4 * i + operand), operand == 0, k_major ? i % ld : i / ld % k, k);
     data[i] = i % ld < width ? encode(value, type) : nan_of(type);
   }
 }
@@ -120,15 +120,15 @@ extern "C" __global__ void fill_c(void* c, Format type, i64 m, i64 n, i64 ldc, G
 }
 
 /// product = op(A) * op(B) in fp64, for a span of its 64 x 64 tiles and of K. A block of 16 x 16 threads takes a tile
-/// at a time. Between spans of K, the sums wait in `carried`.
+/// at a time. Between spans of K, the sums wait in `carried`. Tiles past the first product's are those of a batch.
 extern "C" __global__ void reference(float* product, Format type, const Half* a, i64 a_row_step, i64 a_k_step,
                                      const Half* b, i64 b_column_step, i64 b_k_step, i64 m, i64 n, i64 k, Span tiles,
-                                     Span depths, double* carried) {
+                                     Span depths, double* carried, i64 a_stride, i64 b_stride) {
   __shared__ double from_a[16][65], from_b[16][65];
   const int x = threadIdx.x % 16, y = threadIdx.x / 16;
-  const i64 across = (n + 63) / 64;
+  const i64 across = (n + 63) / 64, down = (m + 63) / 64;
   for (i64 tile = tiles.begin + blockIdx.x; tile < tiles.end; tile += gridDim.x) {
-    const i64 top = tile / across * 64, left = tile % across * 64;
+    const i64 item = tile / across / down, top = tile / across % down * 64, left = tile % across * 64;
     const i64 kept = ((tile - tiles.begin) * blockDim.x + threadIdx.x) * 16;
     double sums[4][4];
 #pragma unroll
@@ -137,9 +137,9 @@ extern "C" __global__ void reference(float* product, Format type, const Half* a,
       __syncthreads();
       for (int i = y; i < 64; i += 16) {
         const bool inside = depth + x < k;
-        from_a[x][i] = inside && top + i < m ? decode(a[(top + i) * a_row_step + (depth + x) * a_k_step], type) : 0;
+        from_a[x][i] = inside && top + i < m ? decode(a[item * a_stride + (top + i) * a_row_step + (depth + x) * a_k_step], type) : 0;
         from_b[x][i] =
-            inside && left + i < n ? decode(b[(left + i) * b_column_step + (depth + x) * b_k_step], type) : 0;
+            inside && left + i < n ? decode(b[item * b_stride + (left + i) * b_column_step + (depth + x) * b_k_step], type) : 0;
       }
       __syncthreads();
       for (int d = 0; d < 16; ++d) {
@@ -151,7 +151,7 @@ extern "C" __global__ void reference(float* product, Format type, const Half* a,
     for (int i = 0; i < 16; ++i) {
       const i64 row = top + y + i / 4 * 16, column = left + x + i % 4 * 16;
       if (depths.end < k) carried[kept + i] = sums[i / 4][i % 4];
-      if (row < m && column < n) product[row * n + column] = sums[i / 4][i % 4];
+      if (row < m && column < n) product[(item * m + row) * n + column] = sums[i / 4][i % 4];
     }
   }
 }
@@ -174,12 +174,12 @@ struct Expectation {
   float most;
 };
 
-/// `products` has the first product's m * n sums, and then any second's.
-GT_DEVICE Expectation expect(const float* products, i64 element, i64 m, i64 n, const Formula& formula,
+/// `products` has the first product's m * n sums, and then any second's. Each item has a bias of its own.
+GT_DEVICE Expectation expect(const float* products, i64 element, i64 item, i64 m, i64 n, const Formula& formula,
                              Tolerance tolerance, Format type) {
   const auto linear = [&](int product) {
     return (formula.alpha == 0 ? 0 : formula.alpha * products[product * m * n + element]) +
-           (formula.biased ? bias_at(product, element % n) : 0);
+           (formula.biased ? bias_at(product, item * n + element % n) : 0);
   };
   const float gate = activated(linear(0), formula.activation);
   const float up = formula.gated ? linear(1) : 1;
@@ -197,9 +197,9 @@ GT_DEVICE Expectation expect(const float* products, i64 element, i64 m, i64 n, c
   return {exact, exact - error, exact + error};
 }
 
-/// A NaN is never right.
+/// A NaN is never right. `items` has the item of each row, or is null.
 extern "C" __global__ void compare(Findings* findings, const void* c, Format type, const float* products, i64 m, i64 n,
-                                   i64 ldc, Guards guards, Formula formula, Tolerance tolerance, i64 explain) {
+                                   i64 ldc, Guards guards, Formula formula, Tolerance tolerance, const int* items, i64 explain) {
   Findings mine;
   for (i64 i = first_index() - guards.before; i < m * ldc + guards.after; i += index_step()) {
     const i64 element = element_at(i, m, n, ldc);
@@ -208,7 +208,7 @@ extern "C" __global__ void compare(Findings* findings, const void* c, Format typ
       if (bits != guard_of(type)) ++mine.stray, mine.first_stray = smaller<u64>(mine.first_stray, i + guards.before);
       continue;
     }
-    const auto [expected, least, most] = expect(products, element, m, n, formula, tolerance, type);
+    const auto [expected, least, most] = expect(products, element, items ? items[element / n] : 0, m, n, formula, tolerance, type);
     const float got = decode(bits, type);
     if (!(got >= least && got <= most)) {
       ++mine.wrong;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include "kernel_templates/items.hpp"
 
 namespace gemmtune {
 
@@ -22,7 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, arch, sm_count, clock_mhz, memory_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasuredRates, clock_mhz, tensor_rate, memory_gb_per_s, l2_rate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, gpus, driver, why_none)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory, in_slices)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory, in_slices, shares_b)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt, rounds_per_stage,
@@ -80,7 +81,7 @@ void RemoteGpu::pace_by(const Gpu& card) {
 Seconds RemoteGpu::slowest_call(const Problem& problem) const {
   constexpr double kSlowestBytes = 5e9;
   double elements = 0;
-  for (const MatrixShape& shape : {problem.a(), problem.b(), problem.c()})
+  for (const MatrixShape& shape : {all_of_a(problem), all_of_b(problem), all_of_c(problem)})
     elements += static_cast<double>(shape.lines) * static_cast<double>(shape.ld);
   return Seconds(problem.flops() / slowest_flops_ + elements * kHalfBytes / kSlowestBytes);
 }

@@ -6,6 +6,7 @@
 
 #include "tuner/measure/statistics.hpp"
 #include "tuner/measure/stopwatch.hpp"
+#include "kernel_templates/items.hpp"
 
 namespace gemmtune {
 namespace {
@@ -30,6 +31,15 @@ constexpr std::int64_t kMargin = 2 << 20;
 
 std::int64_t times_into(double whole, double part) { return std::max(1L, std::lround(whole / std::max(part, 1.0))); }
 
+constexpr std::int64_t kRoutings = 8;
+
+std::vector<std::int32_t> routings_of(const Problem& problem) {
+  std::vector<std::int32_t> all;
+  for (std::uint64_t seed = 1; seed <= kRoutings && problem.is_grouped(); ++seed)
+    std::ranges::copy(uneven_ends(problem.a().lines, problem.groups, seed), std::back_inserter(all));
+  return all;
+}
+
 /// Returns whether the memory is new.
 bool grow(RotatingBuffers::Field& field, std::int64_t elements) {
   if (elements <= field.elements) return false;
@@ -44,13 +54,15 @@ Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& 
     : device_(device),
       buffers_(buffers),
       problem_(problem),
-      output_elements_(room_for(problem.c()) * (bytes_of(problem.out_dtype) / kHalfBytes)),
-      offset_of_b_(room_for(problem.a())),
-      offset_of_bias_(offset_of_b_ + room_for(problem.b()) * problem.products()),
+      output_elements_(room_for(all_of_c(problem)) * (bytes_of(problem.out_dtype) / kHalfBytes)),
+      offset_of_b_(room_for(all_of_a(problem))),
+      offset_of_bias_(offset_of_b_ + room_for(all_of_b(problem)) * problem.products()),
       offset_of_residual_(offset_of_bias_ +
                           (problem.has(Epilogue::bias) ? room_for_bias(problem) * problem.products() : 0)),
       input_elements_(offset_of_residual_ + (problem.has(Epilogue::residual) ? output_elements_ : 0)),
-      sets_(count_sets((input_elements_ + output_elements_) * kHalfBytes, device.gpu(), sparing)) {
+      sets_(count_sets((input_elements_ + output_elements_) * kHalfBytes, device.gpu(), sparing)),
+      ends_(routings_of(problem)),
+      group_ends_(device.upload(ends_)) {
   // The data must be random: zeros draw less power, and so run faster than anything real.
   if (const std::int64_t count = sets_ * input_elements_ + 2 * kMargin; grow(buffers.inputs[problem.dtype], count))
     device.probe("fill_operand", count, buffers.inputs[problem.dtype].memory.get(), format_of(problem.dtype), count,
@@ -67,7 +79,9 @@ Call Timer::call(std::int64_t set) const {
   const Half* b = inputs + offset_of_b_ + shift;
   const Half* bias = inputs + offset_of_bias_;
   Call call{problem_, 1, inputs + shift, b, 0, buffers_.outputs.memory.get() + set * output_elements_ + shift_of_c};
-  if (problem_.has(Epilogue::gated)) call.inputs.up = b + room_for(problem_.b());
+  call.strides = stacked_strides(problem_);
+  call.group_ends = group_ends_.get() + set % kRoutings * problem_.groups;
+  if (problem_.has(Epilogue::gated)) call.inputs.up = b + room_for(all_of_b(problem_));
   if (problem_.has(Epilogue::bias)) call.inputs.bias = bias;
   if (problem_.has(Epilogue::bias) && problem_.has(Epilogue::gated))
     call.inputs.bias_up = bias + room_for_bias(problem_);
@@ -77,6 +91,10 @@ Call Timer::call(std::int64_t set) const {
     call.inputs.residual_ld = problem_.ldc;
   }
   return call;
+}
+
+std::span<const std::int32_t> Timer::ends_on_host(const Call& call) const {
+  return std::span(ends_).subspan(static_cast<std::size_t>(call.group_ends - group_ends_.get()), static_cast<std::size_t>(problem_.groups));
 }
 
 void* Timer::room_for_products() const {

@@ -36,6 +36,9 @@ class Timer {
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] Call call(std::int64_t set) const;
 
+  /// Of one of its calls with groups.
+  [[nodiscard]] std::span<const std::int32_t> ends_on_host(const Call& call) const;
+
   /// Room for all of a call's products, with C's type and stride. Throws OutOfGpuMemory.
   [[nodiscard]] void* room_for_products() const;
 
@@ -76,6 +79,8 @@ class Timer {
   std::int64_t offset_of_residual_;
   std::int64_t input_elements_;
   std::int64_t sets_;
+  std::vector<std::int32_t> ends_;  ///< of a few routings, which the sets take in turn
+  DeviceMemory<std::int32_t> group_ends_;
   std::mt19937 random_{std::random_device{}()};
 };
 

@@ -20,7 +20,7 @@ inline CublasWay cublas_way(const Problem& problem) {
   const bool has_the_steps = !problem.has(gelu | silu | gated) && !(problem.has(residual) && problem.has(kActivations));
   const bool has_the_types = !problem.sums_in_f16() && !problem.writes_f32();
   const bool is_aligned = has_aligned_c(problem) && problem.lda % kChunk == 0 && problem.ldb % kChunk == 0;
-  return has_the_steps && has_the_types && is_aligned ? CublasWay::fused : CublasWay::unfused;
+  return has_the_steps && has_the_types && is_aligned && !problem.is_grouped() ? CublasWay::fused : CublasWay::unfused;
 }
 
 /// For JSON.
@@ -30,6 +30,8 @@ inline const char* name_of(CublasWay way) {
 
 /// To stand beside a ratio; empty for a plain product.
 inline const char* cublas_note(const Problem& problem) {
+  if (problem.is_grouped())
+    return cublas_way(problem) == CublasWay::product ? "a product per group" : "a product per group + elementwise kernel";
   return std::array{"", "cuBLASLt's epilogue", "product + elementwise kernel"}.at(
       static_cast<std::size_t>(cublas_way(problem)));
 }

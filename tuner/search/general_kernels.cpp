@@ -16,7 +16,7 @@ std::set<Kind> general_kinds(const Workload& workload) {
     Kind kind = entry.problem.with(Epilogue::none).kind();
     for (const Layout layout : kLayouts) {
       kind.layout = layout;
-      kinds.insert(kind);
+      if (kind.flaw() == nullptr) kinds.insert(kind);
     }
   }
   return kinds;

@@ -84,7 +84,7 @@ void vet_template_workload(const Workload& workload) {
     const Problem& problem = entry.problem;
     if (entry.is_range())
       throw InputError(fmt::format("a template is tuned for single shapes; name values of M for {}", to_string(entry)));
-    if (problem.epilogue != Epilogue::none)
+    if (problem.epilogue != Epilogue::none || problem.is_batched() || problem.is_grouped())
       throw InputError(fmt::format("a template's kernel is a plain product, so it can't run {}", to_string(problem)));
     if (problem.a().ld != problem.a().width || problem.b().ld != problem.b().width || problem.ldc != problem.n)
       throw InputError(fmt::format("a template is tuned on dense matrices, so it can't run {}", to_string(problem)));

@@ -34,7 +34,11 @@ class Sampler {
     for (Kind kind : all_kinds()) {
       for (const Epilogue epilogue : all_epilogues()) {
         kind.epilogue = epilogue;
-        if (selection.admits(kind)) kinds_.push_back(kind);
+        const Problem single = dense_problem(0, 0, 0, kind);
+        for (const Problem& problem : {single, single.batched(2), single.grouped(1)}) {
+          const Kind drawn = with_kind_of(Kind{}, problem);
+          if (drawn.flaw() == nullptr && selection.admits(drawn)) kinds_.push_back(drawn);
+        }
       }
     }
     builder.nvrtc().require(arch_);
@@ -75,6 +79,7 @@ class Sampler {
   std::optional<std::pair<Candidate, Task>> draw(const Family& family) {
     std::vector<Kind> kinds = kinds_;
     std::erase_if(kinds, [&](const Kind& kind) { return family.refusal(arch_, kind).has_value(); });
+    if (kinds.empty()) return std::nullopt;
     // Plain products are few among the kinds, but many among the calls.
     if (is_plain(kinds.front()) && random_() % 4 == 0) std::erase_if(kinds, std::not_fn(is_plain));
     const Problem problem = dense_problem(0, 0, 0, kinds[random_() % kinds.size()]);

@@ -131,12 +131,14 @@ void read_trace(std::string_view trace, WorkloadBuilder& builder) {
 
   auto problem = problem_of(*a, *b, *d, layout_of(*trans_a, *trans_b));
   if (!problem) return builder.skip(kGarbled);
-  if (std::max({problem->m, problem->n, problem->k, a->ld, b->ld, d->ld}) > kLargestSize)
+  problem->batch = std::max({a->batch, b->batch, d->batch});
+  if (problem->batch < 0) return builder.skip(kGarbled);
+  if (std::max({problem->m, problem->n, problem->k, a->ld, b->ld, d->ld}) > kLargestSize || problem->batch > kLargestBatch)
     return builder.skip("too large");
   problem->aligned = alignment_of(trace) == kChunkBytes;
   problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : builder.options().defaults.accumulate;
 
-  LoggedCall call{{*problem, "", ""}, {}, std::max({a->batch, b->batch, d->batch})};
+  LoggedCall call{{*problem, "", ""}};
   if (const auto epilogue = epilogue_of(after(compute, "epilogue=EPILOGUE_"), after(trace, " beta="), *d)) {
     call.entry.problem.epilogue = *epilogue;
   } else if (!builder.options().types.epilogue) {

@@ -129,6 +129,9 @@ LoggedCall Header::read(const Row& row) const {
   if (const std::string_view sums = text(row, "accumulate"); !sums.empty()) problem.accumulate = parse_accumulate(sums);
   if (!options_.types.epilogue) problem.epilogue = epilogue(row);
   problem.invariant = says_yes(text(row, "invariant"));
+  problem.batch = number(row, "batch", kLargestBatch).value_or(1);
+  problem.groups = text(row, "groups") == "0" ? 0 : number(row, "groups", kMostGroups).value_or(0);
+  if (problem.groups == 1 && !is_recording_) problem.groups = 0;  // as other tools write a plain product
   problem = with_unused_strides_raised(problem);
   check_strides(problem, exchanged);
   if (!stated_order && !is_recording_ && suit_other_order(strides, problem)) {
@@ -140,7 +143,7 @@ LoggedCall Header::read(const Row& row) const {
                       without_control_characters(text(row, "class")),
                       number(row, "count", Tally::kLargestCount).value_or(1)};
   entry.start_at(first_m);
-  return {std::move(entry), std::move(matrices.types), number(row, "batch").value_or(1),
+  return {std::move(entry), std::move(matrices.types),
           std::ranges::count(matrices.orders, Order::other) > 0, std::move(matrices.remarks)};
 }
 

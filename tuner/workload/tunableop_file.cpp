@@ -127,7 +127,7 @@ LoggedCall read_call(std::string_view type, Signature signature, Accumulate accu
   problem.accumulate = accumulate;
   while (!signature.is_finished()) {
     if (signature.take("B")) {
-      call.batch = signature.take_number();
+      problem.batch = signature.take_number();
     } else if (signature.take("ld")) {  // PyTorch 2.4 stops short of this
       problem.ldb = signature.take_number();
       problem.lda = signature.take_number();

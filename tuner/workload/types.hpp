@@ -33,21 +33,24 @@ class NamedTypes {
   std::string other_;
 };
 
-/// `--dtype`, `--out-dtype`, `--epilogue` and `--invariant`.
+/// `--dtype`, `--out-dtype`, `--epilogue`, `--invariant`, `--batch` and `--groups`.
 struct KindChoice {
   std::optional<Dtype> dtype;
   std::optional<Dtype> out_dtype;
   std::optional<Epilogue> epilogue;
   bool invariant = false;
+  std::optional<std::int64_t> batch;
+  std::optional<std::int64_t> groups;
 
   // Both take a kind with the whole epilogue of its problem, residual and all.
 
   /// A C that had the type of A and B follows them. Sums in fp16 give way to a type that can't have them.
   [[nodiscard]] Kind applied_to(Kind kind) const;
 
+  /// Any batch stands for all, as does any number of groups.
   [[nodiscard]] bool admits(const Kind& kind) const {
     return dtype.value_or(kind.dtype) == kind.dtype && out_dtype.value_or(kind.out_dtype) == kind.out_dtype &&
-           epilogue.value_or(kind.epilogue) == kind.epilogue && (!invariant || kind.invariant);
+           epilogue.value_or(kind.epilogue) == kind.epilogue && (!invariant || kind.invariant) && (batch.value_or(kind.batch) > 1) == (kind.batch > 1) && (groups.value_or(kind.groups) > 0) == (kind.groups > 0);
   }
 };
 

@@ -25,14 +25,12 @@ Problem with_unused_strides_raised(Problem problem) {
 
 void WorkloadBuilder::add(LoggedCall call) {
   Problem& problem = call.entry.problem;
-  // Batches come first, so that the notice offers --any-type only where it would help.
-  if (call.batch != 1) return skip("batched");
   if (call.is_tiled) return skip("in a tiled order");
-  if (problem.m == 0 || problem.n == 0 || problem.k == 0) return skip("with a size of 0");
+  if (problem.m == 0 || problem.n == 0 || problem.k == 0 || problem.batch == 0) return skip("with a size of 0");
   if (const std::string type = call.types.unsupported(); !type.empty() && !options_.any_type) return skip_type(type);
   problem = problem.of(options_.defaults.dtype, options_.defaults.out_dtype);
   problem = with_kind_of(problem, options_.types.applied_to(call.types.applied_to(with_kind_of(Kind{}, problem))));
-  if (const char* flaw = problem.kind().flaw())
+  if (const char* flaw = problem.batched(1).grouped(0).kind().flaw())
     return skip(fmt::format("whose types don't go together, since {}", flaw));
   validate(problem);
   for (const Remark& doubt : call.remarks) remark(doubt);

@@ -23,7 +23,6 @@ struct Remark {
 struct LoggedCall {
   WorkloadEntry entry;  ///< row-major, and still without its types
   NamedTypes types;
-  std::int64_t batch = 1;
   bool is_tiled = false;
   std::vector<Remark> remarks;  ///< they don't matter if the call is skipped
 };
@@ -40,7 +39,7 @@ class WorkloadBuilder {
   /// Takes or skips it. Throws an InputError if it is no valid GEMM, or one different shape too many.
   void add(LoggedCall call);
 
-  /// The notice puts a number before `cause`, as in "2 batched".
+  /// The notice puts a number before `cause`, as in "2 in a tiled order".
   void skip(std::string_view cause);
 
   /// On the current line.

@@ -107,13 +107,18 @@ typedef struct gemmtune_problem {
   gemmtune_order order;
   gemmtune_trans trans_a, trans_b;
   gemmtune_accumulate accumulate;
-  int64_t
-      alignment; /* in bytes, of the least aligned of a, b, up and c; 0: 16 or more. gemmtune_gemm sees for itself. */
+  /* In bytes, of the least aligned of a, b, up and c, in all items; 0: 16 or more. gemmtune_gemm sees for itself. */
+  int64_t alignment;
   gemmtune_dtype dtype;     /* of A and B, fp16 or bf16; 0: fp16 */
   gemmtune_dtype out_dtype; /* of C, that type or fp32; 0: that type */
   gemmtune_epilogue epilogue;
-  int64_t
-      invariant; /* nonzero: a row-major C's row has the same bits whatever M is and wherever it lies, tuned or not */
+  /* Nonzero: a row-major C's row has the same bits whatever M is and wherever it lies, tuned or not. */
+  int64_t invariant;
+  /* So many products of these sizes. 0 is one product; but in a call that gives a stride, it is an empty batch. */
+  int64_t batch;
+  /* Above 0, so many groups share out the lines of the row-major A: its m rows, and then each has a B of its own; or if
+   * A is transposed and B isn't, the k steps of the sum, and then each has a C of its own. */
+  int64_t groups;
 } gemmtune_problem;
 
 typedef struct gemmtune_arguments {
@@ -134,6 +139,11 @@ typedef struct gemmtune_arguments {
    * that `stream` may use until the call has run, or NULL if it has none. */
   void* (*allocate_scratch)(size_t bytes, void* context);
   void* allocator_context;
+  /* In elements, from one item's matrix to the next's. With 0 all share one, which C and groups' weights can't. `up`
+   * has the stride of the matrix that it doubles, and `bias_up` that of the bias. */
+  int64_t stride_a, stride_b, stride_c, stride_residual, stride_bias;
+  /* In device memory, and never read by the host: where each group ends. Rows past the last end are left alone. */
+  const int32_t* group_ends;
 } gemmtune_arguments;
 
 /* gemmtune_hgemm with other types, an epilogue, and options. C may be the residual, but overlap no other input. */

@@ -24,7 +24,7 @@ struct Shape : gemmtune_problem {
   Shape(std::int64_t rows, std::int64_t columns, std::int64_t depth, gemmtune_trans op_a = GEMMTUNE_NO_TRANS,
         gemmtune_trans op_b = GEMMTUNE_NO_TRANS)
       : gemmtune_problem{sizeof(gemmtune_problem), rows, columns, depth, 0, 0, 0, GEMMTUNE_ROW_MAJOR, op_a, op_b,
-                         GEMMTUNE_ACCUMULATE_F32,  0,    0,       0,     0, 0} {}
+                         GEMMTUNE_ACCUMULATE_F32,  0,    0,       0,     0, 0, 0, 0} {}
 
   /// The same with A and B of type `input`, and C of type `output` if that is another.
   [[nodiscard]] Shape of(gemmtune_dtype input, gemmtune_dtype output = 0) const {
@@ -40,9 +40,22 @@ struct Shape : gemmtune_problem {
     fused.epilogue = steps;
     return fused;
   }
+
+  /// The same as a batch, or in groups. A call then needs strides, and for groups their ends.
+  [[nodiscard]] Shape batched(std::int64_t count) const {
+    if (count < 1) throw std::invalid_argument("a batch has at least one product");
+    Shape many = *this;
+    many.batch = count;
+    return many;
+  }
+  [[nodiscard]] Shape grouped(std::int64_t count) const {
+    Shape many = *this;
+    many.groups = count;
+    return many;
+  }
 };
 
-/// A call's matrices and scalars. Set its other fields for an epilogue's inputs, or for scratch.
+/// A call's matrices and scalars. Set its other fields for an epilogue's inputs, strides, groups or scratch.
 struct Operands : gemmtune_arguments {
   Operands(void* on_stream, const void* left, const void* right, void* result, float scale = 1,
            float residual_scale = 0)

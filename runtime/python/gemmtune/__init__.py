@@ -7,10 +7,10 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NoReturn
 
-__all__ = ["disable", "enable", "linear", "matmul", "set_invariant", "tuning"]
+__all__ = ["disable", "enable", "grouped_linear", "linear", "matmul", "set_invariant", "tuning"]
 
 if TYPE_CHECKING or find_spec("torch"):
-    from ._functions import linear, matmul
+    from ._functions import grouped_linear, linear, matmul
     from ._takeover import disable, enable, set_invariant
     from ._tuning import tuning
 else:

@@ -10,13 +10,13 @@ from torch import Tensor
 from torch.fx import GraphModule, Node
 from torch.nn import functional
 
-from . import _native, _operators
-from ._layers import Layer, example, layers_in
+from . import _native, _operators, _products
+from ._layers import Layer, example, layers_in, operands_of, products_in
 
 _DEVICE_TYPE = "cuda"
 _ROWS_TO_TRY = [2**power for power in range(16)]
 
-_PRODUCTS = ("linear", "matmul", "mm", "addmm", "bmm", "baddbmm", "einsum")
+_PRODUCTS = ("linear", "matmul", "mm", "addmm", "bmm", "baddbmm", "einsum", "_grouped_mm", "grouped_mm")
 
 _is_tuning = False
 _is_invariant = False
@@ -30,8 +30,9 @@ def backend(graph: GraphModule, inputs: Sequence[Any], **options: Any) -> Any:
     for layer in reversed(layers_in(graph.graph, _DEVICE_TYPE)):  # so that no layer names a node that has gone
         if operator := _operator_for(layer):
             _replace(layer, operator)
-    if _is_invariant:
-        _warn_of_products_left(graph)
+    for node in products_in(graph.graph, _DEVICE_TYPE):
+        _replace_product(node)
+    _warn_of_products_left(graph)
     graph.recompile()
     inductor = torch._TorchCompileInductorWrapper(options.get("mode"), options.get("options"), None)
     return inductor(graph, inputs)
@@ -61,13 +62,17 @@ def _forget_graphs() -> None:
 def _warn_of_products_left(graph: GraphModule) -> None:
     calls = (node for node in graph.graph.nodes if node.op in ("call_function", "call_method"))
     if left := sorted({getattr(node.target, "__name__", node.target) for node in calls} & set(_PRODUCTS)):
-        message = f"gemmtune's backend leaves {', '.join(left)} to Inductor; only under enable() can that be invariant"
+        warn_if_invariant(f"gemmtune's backend leaves {', '.join(left)} to Inductor; only under enable() can that be invariant")
+
+
+def warn_if_invariant(message: str) -> None:
+    if _is_invariant:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 def _is_faster(rows: int, weight: Tensor, steps: Sequence[str]) -> bool:
-    with torch.cuda.device(weight.device.index if weight.is_cuda else -1):
-        return _native.is_faster(rows, weight.shape[0], weight.shape[1], weight.dtype, steps)
+    n, k = weight.shape
+    return _native.is_faster(weight, False, True, m=rows, n=n, k=k, epilogue=sum(_native.STEPS[step] for step in steps))
 
 
 def _operator_for(layer: Layer) -> Callable[..., Tensor] | None:
@@ -97,6 +102,22 @@ def _replace(layer: Layer, operator: Callable[..., Tensor]) -> None:
     layer.result.replace_all_uses_with(fused)
     for node in reversed(layer.nodes):
         graph.erase_node(node)
+
+
+def _replace_product(node: Node) -> None:
+    operands = operands_of(node)
+    a, b, ends = map(example, operands)
+    assert a is not None and b is not None
+    is_static = all(isinstance(size, int) for size in (*a.shape, *b.shape, *a.stride(), *b.stride()))
+    if _products.can_run(a, b, ends) and (_products.is_faster(a, b, ends) or (_is_tuning and not is_static)):
+        node.op, node.args, node.kwargs = "call_function", operands, {}
+        node.target = _products.multiply if is_static else torch.ops.gemmtune.whichever_product_is_faster.default
+
+
+def _whichever_product_is_faster(a: Tensor, b: Tensor, ends: Tensor | None) -> Tensor:
+    if _products.can_run(a, b, ends) and _products.is_faster(a, b, ends):
+        return _products.multiply(a, b, ends)
+    return (torch.bmm(a, b) if ends is None else torch._grouped_mm(a, b, ends)).contiguous()
 
 
 def _fused(
@@ -137,3 +158,6 @@ def _whichever_is_faster(
 _chooser = torch.library.custom_op("gemmtune::whichever_is_faster", _whichever_is_faster, mutates_args=())
 _chooser.register_fake(lambda x, weight, *_: x.new_empty((*x.shape[:-1], weight.shape[0])))
 _whichever_is_faster_op: Callable[..., Tensor] = torch.ops.gemmtune.whichever_is_faster.default
+torch.library.custom_op("gemmtune::whichever_product_is_faster", _whichever_product_is_faster, mutates_args=()).register_fake(
+    _products.multiply
+)

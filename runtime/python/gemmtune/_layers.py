@@ -1,4 +1,4 @@
-"""Finds, in a graph of Dynamo's, the linear layers that gemmtune could run with their epilogues."""
+"""Finds, in a graph of Dynamo's, the linear layers that gemmtune could run with their epilogues, and the batches and groups."""
 
 import operator
 from dataclasses import dataclass, field
@@ -16,6 +16,8 @@ _ACTIVATIONS: dict[Any, str] = {
     functional.gelu: "gelu",
     functional.silu: "silu",
 }
+_BATCHES = (torch.bmm, torch.matmul, operator.matmul, "bmm", "matmul")
+_GROUPS = (torch._grouped_mm, functional.grouped_mm)
 _SUMS = (operator.add, torch.add, "add")
 _PRODUCTS = (operator.mul, torch.mul, "mul")
 
@@ -59,6 +61,30 @@ def layers_in(graph: Graph, device_type: str) -> list[Layer]:
             layers.append(layer)
         del nodes[: len(layer.nodes) if layer else 1]
     return layers
+
+
+def operands_of(product: Node) -> tuple[Any, Any, Any]:
+    """Its two factors, and its groups' ends or None."""
+    a, b, ends = (*product.args, product.kwargs.get("offs"))[:3]
+    return a, b, ends
+
+
+def products_in(graph: Graph, device_type: str) -> list[Node]:
+    """Likewise."""
+    return [node for node in graph.nodes if node.op.startswith("call") and _is_product(node, device_type)]
+
+
+def _is_product(node: Node, device_type: str) -> bool:
+    if node.target not in (*_BATCHES, *_GROUPS) or len(node.args) not in (2, 3):
+        return False
+    if any(value is not None for name, value in node.kwargs.items() if name != "offs"):
+        return False
+    a, b, ends = map(example, operands_of(node))
+    result = example(node)
+    if a is None or b is None or result is None or (ends is None) == (node.target in _GROUPS):
+        return False
+    is_ordinary = all(type(one) is type(result) and not hasattr(one, "__tensor_flatten__") for one in (a, b))
+    return is_ordinary and result.dtype == a.dtype and result.device.type == device_type and not result.requires_grad
 
 
 def _linear(node: Node, device_type: str) -> Layer | None:

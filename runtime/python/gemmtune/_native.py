@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 import torch
@@ -22,9 +21,9 @@ def _call(name: str, *texts: str | Path | None) -> None:
         raise RuntimeError(os.fsdecode(failure))
 
 
-def implement_linear() -> None:
-    """Gives the operator its kernel."""
-    _call("implement_linear", find_nvrtc())
+def implement() -> None:
+    """Gives the operators their kernels."""
+    _call("implement", find_nvrtc())
 
 
 def serve_from(database: Path | None) -> None:
@@ -53,16 +52,39 @@ def set_invariant(on: bool) -> None:
     _library.gemmtune_torch_set_invariant(ctypes.c_bool(on))
 
 
-_STEPS = {"bias": 1, "relu": 2, "gelu": 4, "gelu_tanh": 8, "silu": 16, "gated": 32, "residual": 64}
-_DTYPES = {torch.float16: 1, torch.bfloat16: 2}
+STEPS = {"bias": 1, "relu": 2, "gelu": 4, "gelu_tanh": 8, "silu": 16, "gated": 32, "residual": 64}
+DTYPES = {torch.float16: 1, torch.bfloat16: 2}
+_ROW_MAJOR = 101
+_AS_IS = 111
+
+
+class _Problem(ctypes.Structure):
+    """gemmtune_problem"""
+
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in ("size", "m", "n", "k", "lda", "ldb", "ldc")),
+        *((name, ctypes.c_int) for name in ("order", "trans_a", "trans_b", "accumulate")),
+        ("alignment", ctypes.c_int64),
+        *((name, ctypes.c_int) for name in ("dtype", "out_dtype")),
+        *((name, ctypes.c_int64) for name in ("epilogue", "invariant", "batch", "groups")),
+    )
+
+
 _library.gemmtune_torch_compare.restype = ctypes.c_char_p
-_library.gemmtune_torch_compare.argtypes = [*3 * [ctypes.c_int64], ctypes.c_int, ctypes.c_int64, ctypes.c_void_p]
 
 
-def is_faster(m: int, n: int, k: int, dtype: torch.dtype, steps: Iterable[str]) -> bool:
-    """Whether gemmtune was measured to beat cuBLAS on that layer, on the current device. A recording notes it if not."""
+def is_faster(like: torch.Tensor, trans_a: bool, trans_b: bool, **fields: int) -> bool:
+    """Whether gemmtune was measured to beat cuBLAS, in that tensor's type and on its device. A recording notes it if not."""
+    problem = _Problem(
+        ctypes.sizeof(_Problem),
+        order=_ROW_MAJOR,
+        trans_a=_AS_IS + trans_a,
+        trans_b=_AS_IS + trans_b,
+        dtype=DTYPES[like.dtype],
+        **fields,
+    )
     answer = ctypes.c_bool()
-    epilogue = sum(_STEPS[step] for step in steps)
-    if failure := _library.gemmtune_torch_compare(m, n, k, _DTYPES[dtype], epilogue, ctypes.byref(answer)):
-        raise RuntimeError(os.fsdecode(failure))
+    with torch.cuda.device(like.device.index if like.is_cuda else -1):
+        if failure := _library.gemmtune_torch_compare(ctypes.byref(problem), ctypes.byref(answer)):
+            raise RuntimeError(os.fsdecode(failure))
     return answer.value

@@ -16,6 +16,13 @@ _SCHEMA = "(Tensor x, Tensor weight, Tensor? bias=None, str? activation=None, bo
 # For the compile backend: two weights that lie apart, and no gradients.
 _GATED_SCHEMA = "(Tensor x, Tensor gate, Tensor up, Tensor? bias, Tensor? bias_up, str? activation) -> Tensor"
 
+# _items.py has the rest of these.
+_ITEM_SCHEMAS = {
+    "batched_linear": "(Tensor x, Tensor weight) -> Tensor",
+    "grouped_linear": "(Tensor x, Tensor weights, Tensor ends, str? activation, bool gated) -> Tensor",
+    "grouped_outer": "(Tensor left, Tensor right, Tensor ends) -> Tensor",
+}
+
 _library = torch.library.Library("gemmtune", "DEF")
 
 # Each activation, and its input's gradient given its output's gradient and its input.
@@ -46,6 +53,12 @@ def _fake(
     return x.new_empty((*x.shape[:-1], width), dtype=(x if residual is None else residual).dtype)
 
 
+def narrowed(argument: Any) -> Any:
+    """As autocast would pass it on."""
+    eligible = isinstance(argument, Tensor) and argument.is_floating_point() and argument.dtype != torch.float64
+    return argument.to(torch.get_autocast_dtype(argument.device.type)) if eligible else argument
+
+
 def _autocast(
     x: Tensor,
     weight: Tensor,
@@ -55,16 +68,10 @@ def _autocast(
     residual: Tensor | None = None,
 ) -> Tensor:
     """As `F.linear(...) + residual` would: the product in the narrow type, and the sum in the wider of the two."""
-    dtype = torch.get_autocast_dtype(x.device.type)
-
-    def narrow(tensor: Tensor | None) -> Tensor | None:
-        eligible = tensor is not None and tensor.is_floating_point() and tensor.dtype != torch.float64
-        return tensor.to(dtype) if tensor is not None and eligible else tensor
-
     with torch.autocast(x.device.type, enabled=False):
         if residual is not None:
-            residual = residual.to(torch.promote_types(residual.dtype, dtype))
-        return linear(narrow(x), narrow(weight), narrow(bias), activation, gated, residual)
+            residual = residual.to(torch.promote_types(residual.dtype, torch.get_autocast_dtype(x.device.type)))
+        return linear(narrowed(x), narrowed(weight), narrowed(bias), activation, gated, residual)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -73,7 +80,7 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(x, weight, bias)
 
 
-def _through_activation(grad: Tensor, z: Tensor, activation: str, gated: bool) -> Tensor:
+def through_activation(grad: Tensor, z: Tensor, activation: str, gated: bool) -> Tensor:
     """The gradient of z, the product with its bias."""
     function, backward = ACTIVATIONS[activation]
     if not gated:
@@ -99,7 +106,7 @@ def _gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     of_residual = grad.sum_to_size(ctx.residual_shape) if wanted[5] else None
     grad = grad.to(x.dtype)
     if ctx.activation is not None and any(wanted[:3]):
-        grad = _through_activation(grad, linear(x, weight, bias), ctx.activation, ctx.gated)
+        grad = through_activation(grad, linear(x, weight, bias), ctx.activation, ctx.gated)
     if wanted[0]:
         of_x = linear(grad, weight.t())
     if wanted[1]:
@@ -112,7 +119,9 @@ def _gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 _library.define("linear" + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
 _library.define("gated_linear" + _GATED_SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
-_native.implement_linear()
+for _name, _schema in _ITEM_SCHEMAS.items():
+    _library.define(_name + _schema, tags=(torch.Tag.pt2_compliant_tag,))
+_native.implement()
 linear: Callable[..., Tensor] = torch.ops.gemmtune.linear.default
 torch.library.register_fake("gemmtune::linear", _fake, lib=_library)
 gated_linear: Callable[..., Tensor] = torch.ops.gemmtune.gated_linear.default

@@ -1,23 +1,63 @@
 """Switches gemmtune on for a model that doesn't call it."""
 
-from . import _backend, _native
+import warnings
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _backend, _native, _products
+
+_DISPATCH_KEY = "CUDA"
+_overrides: list[torch.library.Library] = []
+
+
+def _grouped_mm(
+    original: Any,
+    keys: Any,
+    a: Tensor,
+    b: Tensor,
+    offs: Tensor | None = None,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Any:
+    is_plain = offs is not None and bias is None and out_dtype in (None, a.dtype)
+    if is_plain and _products.can_run(a, b, offs) and _products.is_faster(a, b, offs):
+        return _products.multiply(a, b, offs)
+    _backend.warn_if_invariant("a _grouped_mm that gemmtune can't run is left to PyTorch, and so is not invariant")
+    return original.call_boxed(keys, a, b, offs, bias, out_dtype)
+
+
+def _override_grouped_mm() -> torch.library.Library:
+    """It needn't pass through cuBLAS, where the other products are met."""
+    original = torch.library.get_kernel("aten::_grouped_mm", _DISPATCH_KEY)
+    library = torch.library.Library("aten", "IMPL")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        library.impl("_grouped_mm", partial(_grouped_mm, original), _DISPATCH_KEY, with_keyset=True)
+    return library
 
 
 def enable() -> None:
     """From now on, PyTorch's float16 and bfloat16 matrix products run on gemmtune wherever it was measured to be faster.
 
-    That covers `mm`, `addmm` and `linear`, forward and backward, in all threads. All other calls go to cuBLAS as before,
-    and `tuning()` notes them. Nothing about a model changes. A CUDA graph keeps the kernels that it captured.
+    That covers `mm`, `addmm`, `linear`, `bmm` and `_grouped_mm`, forward and backward, in all threads. All other calls
+    run as before, and `tuning()` notes them. Nothing about a model changes. A CUDA graph keeps the kernels that it captured.
 
     Raises:
         RuntimeError: the database can't be read, or this PyTorch doesn't load cuBLAS as a library.
     """
     _native.take_over_cublas(True)
+    if not _overrides:
+        _overrides.append(_override_grouped_mm())
 
 
 def disable() -> None:
     """Undoes `enable`."""
     _native.take_over_cublas(False)
+    while _overrides:
+        _overrides.pop()._destroy()
 
 
 def set_invariant(on: bool = True) -> None:

@@ -1,4 +1,4 @@
-// TMA's tiled copies in two dimensions, as the PTX manual and the driver's define them.
+// TMA's tiled copies in two and three dimensions, as the PTX manual and the driver's define them.
 #include "tests/kernels/emulator/tma.hpp"
 
 #include <algorithm>
@@ -19,17 +19,21 @@ namespace {
 struct Tensor {
   Half* data;
   MatrixShape shape;
+  Stack stack;
   Box box;
 };
 
 /// A box of a tensor, and its place in shared memory, where its lines lie without gaps but for the swizzle.
 class Transfer {
  public:
-  Transfer(const TensorMap& map, int column, int line, u32 address) : column_(column), line_(line), address_(address) {
+  Transfer(const TensorMap& map, BoxCorner<true> at, bool many, u32 address) : column_(at.column), line_(at.line), address_(address) {
     require_stream_order("TMA");
     std::memcpy(static_cast<void*>(&tensor_), &map, sizeof(tensor_));
     if (tensor_.data == nullptr) fail("TMA is given a tensor map that was never filled in");
-    if (column % kChunk != 0) fail("a TMA box starts at column ", column, ", which is not on a 16-byte boundary");
+    if (many != (tensor_.stack.count > 0)) fail("a TMA instruction has other dimensions than its map");
+    if (many && (at.matrix < 0 || at.matrix >= tensor_.stack.count)) fail("a TMA box lies in matrix ", at.matrix);
+    if (many) tensor_.data += at.matrix * tensor_.stack.stride;
+    if (at.column % kChunk != 0) fail("a TMA box starts at column ", at.column, ", which is not on a 16-byte boundary");
     if (address % (8 * span()) != 0) fail("a TMA box is not aligned to its swizzle's pattern in shared memory");
   }
 
@@ -75,8 +79,8 @@ void start_load(const Transfer& transfer, Block& block, u32 barrier) {
 
 }  // namespace
 
-TensorMap emulator::encode_tensor_map(const void* data, const MatrixShape& shape, const Box& box) {
-  if (reinterpret_cast<u64>(data) % kChunkBytes != 0 || shape.ld % kChunk != 0) {
+TensorMap emulator::encode_tensor_map(const void* data, const MatrixShape& shape, const Stack& stack, const Box& box) {
+  if (reinterpret_cast<u64>(data) % kChunkBytes != 0 || shape.ld % kChunk != 0 || stack.stride % kChunk != 0) {
     fail("a tensor's base and stride must be multiples of 16 bytes");
   }
   if (shape.lines < 1 || shape.width < 1 || shape.ld < shape.width) fail("a tensor is empty, or its lines overlap");
@@ -84,27 +88,26 @@ TensorMap emulator::encode_tensor_map(const void* data, const MatrixShape& shape
       box.lines > 256) {
     fail("TMA has no box of ", box.lines, " lines of ", box.width, " elements");
   }
-  const Tensor tensor{static_cast<Half*>(const_cast<void*>(data)), shape, box};
+  const Tensor tensor{static_cast<Half*>(const_cast<void*>(data)), shape, stack, box};
   TensorMap map{};
   std::memcpy(&map, &tensor, sizeof(tensor));
   return map;
 }
 
-void tma_load(u32 address, const TensorMap& map, int column, int line, u32 barrier, bool /*read_once*/) {
+void emulator::tma_load(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, u32 barrier) {
   if (address / kRankStride != barrier / kRankStride) fail("a TMA box and its barrier are in different blocks");
-  start_load({map, column, line, address}, block_of_rank(address / kRankStride), barrier);
+  start_load({map, at, many, address}, block_of_rank(address / kRankStride), barrier);
 }
 
-void tma_multicast(u32 address, const TensorMap& map, int column, int line, u32 barrier, u32 blocks,
-                   bool /*read_once*/) {
+void emulator::tma_multicast(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, u32 barrier, u32 blocks) {
   for (u32 rank = 0; rank < 16; ++rank) {
-    if ((blocks >> rank) % 2 != 0) start_load({map, column, line, address}, block_of_rank(rank), barrier);
+    if ((blocks >> rank) % 2 != 0) start_load({map, at, many, address}, block_of_rank(rank), barrier);
   }
 }
 
-void tma_store(const TensorMap& map, int column, int line, u32 address) {
-  if (column < 0 || line < 0) fail("a TMA store starts before its tensor");
-  const Transfer transfer(map, column, line, address);
+void emulator::tma_store(const TensorMap& map, BoxCorner<true> at, bool many, u32 address) {
+  if (at.column < 0 || at.line < 0) fail("a TMA store starts before its tensor");
+  const Transfer transfer(map, at, many, address);
   SharedMemory& shared = own_shared(address);
   transfer.for_each_chunk([&](u32 chunk, auto) { shared.start_read(chunk); });
   self().tma_stores.add([transfer, &shared] {

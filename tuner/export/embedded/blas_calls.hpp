@@ -88,6 +88,7 @@ class BlasCalls : Dispatcher {
   using Accumulate = decltype(Kind::accumulate);
   using Dtype = decltype(Kind::dtype);
   using Epilogue = decltype(Kind::epilogue);
+  using Batching = decltype(BlasArguments::batching);
   using EpilogueInputs = decltype(Call::inputs);
 
   // CBLAS's values.
@@ -114,12 +115,12 @@ class BlasCalls : Dispatcher {
                 {}, accumulate);
   }
 
-  /// The same with an epilogue, such as `Epilogue::bias | Epilogue::gelu`, and what that reads.
+  /// The same with an epilogue, such as `Epilogue::bias | Epilogue::gelu`, and what that reads; and as a batch or in groups.
   Status gemm(void* stream, int order, int trans_a, int trans_b, std::int64_t m, std::int64_t n, std::int64_t k,
               float alpha, const void* a, std::int64_t lda, const void* b, std::int64_t ldb, float beta, void* c,
               std::int64_t ldc, Types types, Epilogue epilogue, const EpilogueInputs& inputs,
-              Accumulate accumulate = Accumulate::f32) noexcept {
-    const BlasArguments arguments{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, inputs};
+              Accumulate accumulate = Accumulate::f32, const Batching& batching = {}) noexcept {
+    const BlasArguments arguments{m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, inputs, batching};
     return guarded([&] {
       const Kind kind{
           blas_layout(trans_a, trans_b), accumulate, types.dtype, types.out_dtype, epilogue, types.invariant};
@@ -133,11 +134,11 @@ class BlasCalls : Dispatcher {
   Status prepare(void* stream, int trans_a, int trans_b, std::int64_t first_m, std::int64_t last_m, std::int64_t n,
                  std::int64_t k, std::int64_t lda = 0, std::int64_t ldb = 0, std::int64_t ldc = 0,
                  Accumulate accumulate = Accumulate::f32, bool aligned = true, Types types = {},
-                 Epilogue epilogue = Epilogue::none) noexcept {
+                 Epilogue epilogue = Epilogue::none, const Batching& batching = {}) noexcept {
     return guarded([&] {
       prepare_range(stream, kRowMajor,
                     {last_m, n, k, blas_layout(trans_a, trans_b), accumulate, lda, ldb, ldc, aligned, types.dtype,
-                     types.out_dtype, epilogue, types.invariant},
+                     types.out_dtype, epilogue, types.invariant, batching.batch, batching.groups},
                     first_m);
     });
   }

@@ -54,10 +54,16 @@ std::string head(const Candidate& candidate, const Task& task) {
   const bool gated = problem.has(Epilogue::gated);
   std::string inputs = biased ? "bias" : "";
   if (gated) inputs = biased ? "bias, up, bias_up" : "nullptr, up";
+  std::string more = inputs.empty() ? "" : ", {" + inputs + '}';
+  if (problem.is_batched() || problem.is_grouped()) {
+    const Strides strides = stacked_strides(problem);
+    more = fmt::format(", {{{}}}, {{{}, {{{}, {}, {}}}{}}}", inputs, problem.batch, strides.a, strides.b, strides.c,
+                       problem.is_grouped() ? fmt::format(", {}, ends", problem.groups) : "");
+  }
   return fmt::format(
-      fmt::runtime(kHead), arg("pointers", inputs.empty() ? "a, b and c" : "for the matrices and biases"),
+      fmt::runtime(kHead), arg("pointers", inputs.empty() && !problem.is_grouped() ? "a, b and c" : "for all that it reads and writes"),
       arg("beta", problem.has(Epilogue::residual) ? "1.0" : "0.0"),
-      arg("inputs", inputs.empty() ? "" : ", {" + inputs + '}'), arg("config", to_string(candidate.config())),
+      arg("inputs", more), arg("config", to_string(candidate.config())),
       arg("kind", to_string(problem.kind())), arg("target", candidate.family->target(task.arch())),
       arg("problem", to_string(problem)), arg("recipe", join(split(recipe, '\n'), "\\n\"\n//       \"")),
       arg("m", problem.m), arg("n", problem.n), arg("k", problem.k), arg("lda", problem.lda), arg("ldb", problem.ldb),

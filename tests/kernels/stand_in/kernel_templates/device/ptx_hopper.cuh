@@ -13,6 +13,9 @@ namespace emulator {
 void shrink_registers_to(int registers);
 void grow_registers_to(int registers);
 const void* cluster_to_read(u32 address, u32 bytes);
+void tma_load(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, u32 barrier);
+void tma_multicast(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, u32 barrier, u32 blocks);
+void tma_store(const TensorMap& map, BoxCorner<true> at, bool many, u32 address);
 void await_tma_store_reads(int pending);
 void store_matrices(u32 address, const Words<4>& matrices, bool transpose);
 
@@ -35,9 +38,6 @@ void barrier_arrive_remote(u32 barrier);
 void barrier_arrive_expecting(u32 barrier, int bytes);
 void barrier_wait(u32 barrier, u32 parity);
 
-void tma_load(u32 address, const TensorMap& map, int column, int line, u32 barrier, bool read_once);
-void tma_multicast(u32 address, const TensorMap& map, int column, int line, u32 barrier, u32 blocks, bool read_once);
-void tma_store(const TensorMap& map, int column, int line, u32 address);
 void commit_tma_stores();
 void publish_to_tma();
 
@@ -47,8 +47,25 @@ void publish_to_tma();
 namespace gemmtune {
 
 inline u32 lane_afresh() { return threadIdx.x % kWarpSize; }
-inline void tma_prefetch(const TensorMap& /*map*/, int /*column*/, int /*line*/) {}
 inline void prefetch_tensor_map(const TensorMap& /*map*/) {}
+
+template <bool MANY>
+void tma_prefetch(const TensorMap& /*map*/, BoxCorner<MANY> /*at*/) {}
+
+template <bool MANY>
+void tma_load(u32 address, const TensorMap& map, BoxCorner<MANY> at, u32 barrier, bool /*read_once*/) {
+  emulator::tma_load(address, map, {at.column, at.line, at.matrix}, MANY, barrier);
+}
+
+template <bool MANY>
+void tma_multicast(u32 address, const TensorMap& map, BoxCorner<MANY> at, u32 barrier, u32 blocks, bool /*read_once*/) {
+  emulator::tma_multicast(address, map, {at.column, at.line, at.matrix}, MANY, barrier, blocks);
+}
+
+template <bool MANY>
+void tma_store(const TensorMap& map, BoxCorner<MANY> at, u32 address) {
+  emulator::tma_store(map, {at.column, at.line, at.matrix}, MANY, address);
+}
 
 template <int REGISTERS>
 void shrink_registers_to() {

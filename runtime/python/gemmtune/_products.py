@@ -1,0 +1,55 @@
+"""PyTorch's bmm and _grouped_mm, as products that gemmtune might take. With `ends` of None, a and b are a batch."""
+
+import torch
+from torch import Tensor
+
+from . import _items, _native
+
+
+def _at_hand(sizes: tuple[int, ...]) -> list[int]:
+    """While a graph is compiled, a size may be a symbol, which this leaves unbound."""
+    return [size if isinstance(size, int) else size.node.hint or 0 for size in sizes]
+
+
+def _lines_of(matrices: Tensor) -> tuple[bool, int] | None:
+    """Whether they are transposed, and their leading dimension, if the operators would read them as they lie."""
+    *_, rows, columns = _at_hand(matrices.shape)
+    *others, down, across = _at_hand(matrices.stride())
+    down, across = columns if rows == 1 else down, 1 if columns == 1 else across
+    if any(stride == 0 or stride % 8 != 0 for stride in others) or _at_hand((matrices.storage_offset(),))[0] % 8 != 0:
+        return None
+    if across == 1 and down >= columns:
+        return False, down
+    return (True, across) if down == 1 and across >= rows else None
+
+
+def can_run(a: Tensor, b: Tensor, ends: Tensor | None) -> bool:
+    """PyTorch pads the rows of a grouped result to 16 bytes, and gemmtune doesn't."""
+    if a.dtype not in _native.DTYPES or (b.dtype, b.device) != (a.dtype, a.device) or b.dim() < 2:
+        return False
+    (*of_a, depth), (*of_b, depth_of_b, n) = _at_hand(a.shape) or [0], _at_hand(b.shape)
+    if ends is None:
+        return len(of_a) == 2 and of_b == of_a[:1] and depth == depth_of_b
+    fits = len(of_a) == 1 and of_b in ([], _at_hand(ends.shape)) and depth == depth_of_b and n % 8 == 0
+    return fits and (ends.dtype, ends.device, ends.dim()) == (torch.int32, a.device, 1)
+
+
+def is_faster(a: Tensor, b: Tensor, ends: Tensor | None) -> bool:
+    """For one that it can run. A recording notes the problem if not."""
+    of_a, of_b = _lines_of(a), _lines_of(b)
+    if of_a is None or of_b is None:
+        return False
+    (trans_a, lda), (trans_b, ldb) = of_a, of_b
+    *batch, m, k = _at_hand(a.shape)
+    if ends is not None and (trans_a != (b.dim() == 2) or (trans_a and trans_b)):
+        return False
+    count = batch[0] if ends is None else _at_hand(ends.shape)[0]
+    items = {"batch" if ends is None else "groups": count}
+    n = _at_hand(b.shape)[-1]
+    return count > 0 and _native.is_faster(a, trans_a, trans_b, m=m, n=n, k=k, lda=lda, ldb=ldb, **items)
+
+
+def multiply(a: Tensor, b: Tensor, ends: Tensor | None) -> Tensor:
+    if ends is None:
+        return _items.batched_linear(a, b.mT)
+    return _items.grouped_linear(a, b.mT, ends, None, False) if b.dim() == 3 else _items.grouped_outer(a.mT, b, ends)
