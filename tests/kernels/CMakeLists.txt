@@ -19,7 +19,8 @@ target_compile_definitions(gemmtune_emulator PRIVATE
   GEMMTUNE_SOURCE_ROOT="${PROJECT_SOURCE_DIR}" GEMMTUNE_STAND_INS="${stand_ins}")
 
 gemmtune_test(kernel_tests
-  SOURCES awkward_calls_test.cpp conflicts_test.cpp emulator_test.cpp epilogue_test.cpp random_test.cpp stream_k_test.cpp
+  SOURCES awkward_calls_test.cpp conflicts_test.cpp emulator_test.cpp epilogue_test.cpp items_test.cpp random_test.cpp
+    stream_k_test.cpp
   LIBRARIES gemmtune_emulator)
 set_target_properties(kernel_tests PROPERTIES ENABLE_EXPORTS ON)
 

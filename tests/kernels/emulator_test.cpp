@@ -28,7 +28,7 @@ class Emulator : public testing::Test {
   }
 
   [[nodiscard]] Half* global() const { return reinterpret_cast<Half*>(buffer.data()); }
-  [[nodiscard]] TensorMap map() const { return emulator::encode_tensor_map(global(), {8, 64, 64}, {64, 8}); }
+  [[nodiscard]] TensorMap map() const { return emulator::encode_tensor_map(global(), {8, 64, 64}, {}, {64, 8}); }
   static u32 own_chunk() { return shared_base() + threadIdx.x * kChunkBytes; }
 
   emulator::GlobalBuffer buffer{kBytes, kChunkBytes};
@@ -111,7 +111,7 @@ TEST_F(Emulator, SaysWhoWaitsForWhatInADeadlock) {
     barrier_init(barrier, 1);
     publish_barriers();
     barrier_arrive_expecting(barrier, 1024 + kChunkBytes);
-    tma_load(shared_base(), map(), 0, 0, barrier, false);
+    tma_load(shared_base(), map(), BoxCorner<false>{}, barrier, false);
     barrier_wait(barrier, 0);
   };
   EXPECT_THAT(fault_of(expect_too_many_bytes), HasSubstr("block 1 from thread 3 waits for an mbarrier"));
@@ -144,7 +144,7 @@ TEST_F(Emulator, CatchesATmaStoreWithoutItsFenceOrItsWait) {
     store_shared(own_chunk(), 1.0F);
     if (fenced) publish_to_tma();
     sync_block();
-    if (threadIdx.x == 0) tma_store(map(), 0, 0, shared_base());
+    if (threadIdx.x == 0) tma_store(map(), BoxCorner<false>{}, shared_base());
   };
   EXPECT_THAT(fault_of([&] { store(false); }), HasSubstr("proxy fence"));
   EXPECT_THAT(fault_of([&] { store(true); }), HasSubstr("exits while its shared memory is in use"));

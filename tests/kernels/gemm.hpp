@@ -15,7 +15,7 @@ namespace gemmtune::kernel_tests {
 
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
-/// The element in a row and column of op(A), op(B) or C.
+/// The element in a row and column of op(A), op(B) or C, in each item.
 using Fill = std::function<float(std::int64_t, std::int64_t)>;
 
 inline Fill everywhere(float value) {
@@ -27,6 +27,8 @@ struct Storage {
   std::int64_t ld = 0;  ///< 0: no padding
   int offset = 0;       ///< elements past a 16-byte boundary
   Fill fill = nullptr;  ///< null: random integers, small enough for every sum to be exact
+  /// From one item's matrix to the next's. Empty: they follow each other.
+  std::optional<std::int64_t> stride{};
 };
 
 /// The layout, the types and the epilogue are the kernel's.
@@ -44,6 +46,8 @@ struct Gemm {
   std::optional<Storage> residual{};  ///< empty: C itself
   unsigned seed = 1;                  ///< of the random elements and of the order in which threads run
   int clusters_at_once = 0;           ///< 0: a random few
+  std::int64_t batch = 1;
+  std::vector<std::int32_t> ends{};  ///< of the groups
 };
 
 struct Outcome {

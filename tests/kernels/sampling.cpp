@@ -38,8 +38,10 @@ Storage sample_storage(std::int64_t width, bool aligned, std::mt19937& random) {
 }  // namespace
 
 Task Target::task(Layout layout) const {
-  return make_task(dense_problem(512, 512, 512, {layout, accumulate, dtype, out_dtype, epilogue}),
-                   arch_of(arch).typical_gpu());
+  return make_task(
+      dense_problem(512, 512, 512,
+                    {layout, accumulate, dtype, out_dtype, epilogue, false, batched ? 2 : 1, grouped ? 1 : 0}),
+      arch_of(arch).typical_gpu());
 }
 
 std::string Target::name() const {

@@ -17,6 +17,8 @@ struct Target {
   Dtype dtype = Dtype::f16;
   Dtype out_dtype = dtype;
   Epilogue epilogue = Epilogue::none;
+  bool batched = false;
+  bool grouped = false;
 
   /// For a 512 x 512 x 512 problem, which no call in these tests is.
   [[nodiscard]] Task task(Layout layout) const;

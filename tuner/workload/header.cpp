@@ -15,7 +15,7 @@ namespace gemmtune {
 namespace {
 
 /// The lda, ldb and ldc of the row-major problem, where the row gives them.
-using Strides = std::array<std::optional<std::int64_t>, 3>;
+using LeadingDimensions = std::array<std::optional<std::int64_t>, 3>;
 
 std::string_view advice_on_order(bool exchanged) {
   return exchanged ? "for a row-major table, leave out --column-major" : "for BLAS arguments, add --column-major";
@@ -33,7 +33,7 @@ void check_strides(const Problem& problem, bool exchanged) {
 }
 
 /// Whether the strides would all do in the other order too, and more of them would then have no padding.
-bool suit_other_order(const Strides& strides, const Problem& problem) {
+bool suit_other_order(const LeadingDimensions& strides, const Problem& problem) {
   const Problem other = transposed(problem);
   const std::int64_t widths[] = {problem.a().width, problem.b().width, problem.n};
   const std::int64_t other_widths[] = {other.b().width, other.a().width, other.n};
@@ -117,8 +117,8 @@ LoggedCall Header::read(const Row& row) const {
   const std::int64_t n = size(row, exchanged ? "m" : "n");
   const std::int64_t k = size(row, "k");
   const Layout given = layout(row, named, matrices, order);
-  const Strides strides = {number(row, exchanged ? "ldb" : "lda"), number(row, exchanged ? "lda" : "ldb"),
-                           number(row, "ldc")};
+  const LeadingDimensions strides = {number(row, exchanged ? "ldb" : "lda"), number(row, exchanged ? "lda" : "ldb"),
+                                     number(row, "ldc")};
 
   Problem problem = dense_problem(m, n, k, {exchanged ? layout_of(transposes_b(given), transposes_a(given)) : given});
   problem.lda = strides[0].value_or(problem.lda);
@@ -143,8 +143,8 @@ LoggedCall Header::read(const Row& row) const {
                       without_control_characters(text(row, "class")),
                       number(row, "count", Tally::kLargestCount).value_or(1)};
   entry.start_at(first_m);
-  return {std::move(entry), std::move(matrices.types),
-          std::ranges::count(matrices.orders, Order::other) > 0, std::move(matrices.remarks)};
+  return {std::move(entry), std::move(matrices.types), std::ranges::count(matrices.orders, Order::other) > 0,
+          std::move(matrices.remarks)};
 }
 
 Layout Header::layout(const Row& row, std::string_view named, const Matrices& matrices, Order order_of_c) const {

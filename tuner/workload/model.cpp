@@ -1,4 +1,4 @@
-// From a transformer's sizes to its linear layers on one GPU, and from those to GEMMs.
+// From a model's linear layers to GEMMs.
 #include "tuner/workload/model.hpp"
 
 #include <algorithm>
@@ -12,7 +12,8 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "tuner/workload/cells.hpp"
-#include "tuner/workload/model_types.hpp"
+#include "tuner/workload/model_layers.hpp"
+#include "tuner/workload/model_parts.hpp"
 
 namespace gemmtune {
 namespace {
@@ -21,15 +22,6 @@ namespace {
 struct Tokens {
   std::int64_t first;
   std::int64_t last;
-};
-
-struct Layer {
-  std::string_view name;
-  std::int64_t inputs;
-  std::int64_t outputs;  ///< of its weights, so of both products if it is gated
-  Epilogue epilogue = Epilogue::none;
-  std::int64_t calls = 1;
-  bool conv1d = false;
 };
 
 std::int64_t parse_tokens_end(std::string_view digits, std::string_view whole) {
@@ -54,6 +46,8 @@ Tokens parse_tokens(std::string_view text) {
 std::vector<Tokens> passes_of(const ModelRun& run) {
   if (run.tokens.empty())
     throw InputError("--model needs --tokens, the rows that it takes at once, as in 1,16,2048 or 1..4096");
+  if (run.training && run.sequences)
+    throw InputError("--sequences doesn't go with --training, where every token has a loss");
   std::vector<Tokens> passes;
   for (const std::string& text : run.tokens) {
     const Tokens tokens = passes.emplace_back(parse_tokens(text));
@@ -66,52 +60,6 @@ std::vector<Tokens> passes_of(const ModelRun& run) {
   return passes;
 }
 
-std::int64_t share(NamedSize size, int ranks) {
-  if (size.value % ranks != 0)
-    throw InputError(fmt::format("--tp {} doesn't divide {} ({})", ranks, size.field, size.value));
-  return size.value / ranks;
-}
-
-/// With fewer KV heads than ranks, each head is copied to a group of ranks.
-std::int64_t share_of_kv_heads(NamedSize heads, int ranks) {
-  return ranks % heads.value == 0 ? 1 : share(heads, ranks);
-}
-
-/// vLLM pads a vocabulary to a multiple of 64 before it splits it. On one GPU, the size stays the one that
-/// `transformers` runs.
-std::int64_t share_of_vocabulary(NamedSize vocabulary, int ranks) {
-  constexpr std::int64_t kPadding = 64;
-  const std::int64_t padded = (vocabulary.value + kPadding - 1) / kPadding * kPadding;
-  return ranks > 1 && padded % ranks == 0 ? padded / ranks : share(vocabulary, ranks);
-}
-
-/// Megatron's split: the first layer of the attention and of the MLP by its outputs, the second by its inputs. The
-/// second then yields a part of a sum, and the residual must wait for the whole.
-std::vector<Layer> layers_of(const Transformer& model, const Epilogues& ends, int ranks) {
-  const std::int64_t queries = share(model.heads, ranks) * model.head_dim;
-  const std::int64_t keys = share_of_kv_heads(model.kv_heads, ranks) * model.head_dim;
-  const std::int64_t inner = share(model.inner, ranks);
-
-  std::vector<Layer> layers;
-  const auto in_each_block = [&](std::string_view name, std::int64_t inputs, std::int64_t outputs, Epilogue epilogue) {
-    layers.push_back({name, inputs, outputs, ranks > 1 ? without(epilogue, Epilogue::residual) : epilogue, model.blocks,
-                      model.conv1d});
-  };
-  in_each_block("qkv", model.hidden, queries + 2 * keys, ends.qkv);
-  in_each_block("output", queries, model.hidden, ends.output);
-  in_each_block(model.gated ? "gate_up" : "up", model.hidden, model.gated ? 2 * inner : inner, ends.up);
-  in_each_block("down", inner, model.hidden, ends.down);
-
-  if (model.embedding != model.hidden) {
-    layers.push_back({"project_in", model.embedding, model.hidden});
-    layers.push_back({"project_out", model.hidden, model.embedding});
-  }
-  if (model.head_transform) layers.push_back({"head_transform", model.hidden, model.hidden, ends.head_transform});
-  if (model.vocabulary.value != 0)
-    layers.push_back({"vocabulary", model.embedding, share_of_vocabulary(model.vocabulary, ranks), ends.vocabulary});
-  return layers;
-}
-
 ///             Linear, W[out, in]    Conv1D, W[in, out]
 ///   forward   Y  = X W'             Y  = X W
 ///   dgrad     dX = dY W             dX = dY W'
@@ -122,11 +70,13 @@ void add_gemms(const Layer& layer, Tokens tokens, const ModelRun& run, const Kin
     if (const std::int64_t size = std::max({problem.m, problem.n, problem.k}); size > kLargestSize)
       throw InputError(fmt::format("the layer {} has a size of {}, but the limit is {}", name, size, kLargestSize));
     const Layout layout = problem.layout;
-    problem = with_kind_of(problem, kind).with(epilogue);
+    problem = with_kind_of(problem, kind).with(epilogue).grouped(layer.groups);
     problem.layout = layout;
     validate(problem);
     return gemms.emplace_back(WorkloadEntry{problem, name, "", layer.calls});
   };
+  const std::int64_t most = layer.is_vocabulary ? run.sequences.value_or(kLargestSize) : kLargestSize;
+  tokens = {std::min(tokens.first, most) * layer.rows_per_token, std::min(tokens.last, most) * layer.rows_per_token};
   const std::int64_t width = has(layer.epilogue, Epilogue::gated) ? layer.outputs / 2 : layer.outputs;
   add("", dense_problem(tokens.last, width, layer.inputs, {layer.conv1d ? Layout::nn : Layout::nt}),
       layer.epilogue | kind.epilogue)
@@ -151,8 +101,10 @@ Workload merge_layers(const Workload& gemms) {
 
 /// The field that names the type of the model's layers, and that type; empty if none does.
 std::pair<std::string_view, std::string> named_type(const ModelConfig& config) {
-  for (const std::string_view field : {"dtype", "torch_dtype"}) {
-    if (std::string type = config.text_if_any(field); names_a_type(type)) return {field, std::move(type)};
+  for (const ModelConfig& part : {config, config.inner("text_config")}) {
+    for (const std::string_view field : {"dtype", "torch_dtype"}) {
+      if (std::string type = part.text_if_any(field); names_a_type(type)) return {field, std::move(type)};
+    }
   }
   return {};
 }
@@ -174,9 +126,10 @@ Reading model_workload(std::istream& config, const std::string& name, const Mode
   if (run.tensor_parallel < 1) throw InputError(fmt::format("--tp is {}, but must be at least 1", run.tensor_parallel));
   try {
     const ModelConfig fields(config);
-    const Transformer model = read_transformer(fields);
-    const std::vector<Layer> layers =
-        layers_of(model, run.fused ? read_epilogues(fields) : Epilogues{}, run.tensor_parallel);
+    const ModelParts parts = read_parts(fields, run.fused);
+    std::vector<Layer> layers;
+    for (const Tower& tower : parts.towers)
+      std::ranges::move(layers_of(tower, run.tensor_parallel), std::back_inserter(layers));
     const std::string type = named_type(fields).second;
     NamedTypes named;
     if (!type.empty()) named.note(Operand::any, type);
@@ -186,7 +139,9 @@ Reading model_workload(std::istream& config, const std::string& name, const Mode
     for (const Tokens tokens : passes) {
       for (const Layer& layer : layers) add_gemms(layer, tokens, run, kind, gemms);
     }
-    const std::string notice = run.any_type ? "" : notice_of_type(fields, run, kind);
+    std::string notice = run.any_type ? "" : notice_of_type(fields, run, kind);
+    if (!parts.left_out.empty())
+      notice += fmt::format("{}left out: {}", notice.empty() ? "" : "; ", join(parts.left_out, "; "));
     return {merge_layers(gemms), notice.empty() ? "" : fmt::format("{}: {}", without_control_characters(name), notice)};
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", without_control_characters(name), error.what()));

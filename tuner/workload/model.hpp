@@ -18,7 +18,8 @@ struct ModelRun {
   Accumulate accumulate = Accumulate::f32;
   bool any_type = false;  ///< a model in a type that has no kernels gets no notice
   KindChoice types;
-  bool fused = false;  ///< each layer with its own epilogue
+  bool fused = false;            ///< each layer with its own epilogue
+  std::optional<int> sequences;  ///< the most rows that the vocabulary head gets
 };
 
 /// One pass for each of `run.tokens`, with repeats merged. Throws an InputError if the run or the config is wrong, or

@@ -52,17 +52,34 @@ std::string describe(const Json& value) {
 
 }  // namespace
 
-ModelConfig::ModelConfig(std::istream& file) : fields_(std::make_unique<Json>(parse(read_text(file)))) {
+ModelConfig::ModelConfig(std::istream& file) : fields_(std::make_shared<Json>(parse(read_text(file)))) {
   if (!fields_->is_object()) refuse("the JSON", *fields_, "an object, as a model's config.json is");
 }
 
-ModelConfig::~ModelConfig() = default;
+ModelConfig ModelConfig::inner(std::string_view field) const {
+  const Json* value = find(field);
+  if (value != nullptr && !value->is_object()) refuse(field, *value, "an object");
+  ModelConfig part = *this;
+  part.fields_ =
+      value != nullptr ? std::shared_ptr<const Json>(fields_, value) : std::make_shared<Json>(Json::object());
+  return part;
+}
+
+ModelConfig ModelConfig::with_defaults(std::string_view json) const {
+  ModelConfig filled = *this;
+  if (!json.empty()) filled.defaults_.push_back(std::make_shared<Json>(parse(json)));
+  return filled;
+}
 
 bool ModelConfig::mentions(std::string_view field) const { return fields_->contains(std::string(field)); }
 
 const Json* ModelConfig::find(std::string_view field) const {
-  const auto place = fields_->find(std::string(field));
-  return place == fields_->end() || place->is_null() ? nullptr : &*place;
+  const std::string name(field);
+  const auto has_it = [&name](const auto& object) { return object->contains(name); };
+  const auto fallback = std::ranges::find_if(defaults_, has_it);
+  if (!has_it(fields_) && fallback == defaults_.end()) return nullptr;
+  const Json& value = (has_it(fields_) ? fields_ : *fallback)->at(name);
+  return value.is_null() ? nullptr : &value;
 }
 
 const Json& ModelConfig::require(std::string_view field) const {
@@ -104,6 +121,14 @@ std::vector<std::string> ModelConfig::texts(std::string_view field) const {
   if (!value) return {};
   if (!value->is_array() || !std::ranges::all_of(*value, &Json::is_string)) refuse(field, *value, "an array of texts");
   return value->get<std::vector<std::string>>();
+}
+
+std::vector<std::int64_t> ModelConfig::numbers(std::string_view field) const {
+  const Json* value = find(field);
+  if (!value) return {};
+  if (!value->is_array() || !std::ranges::all_of(*value, &Json::is_number_integer))
+    refuse(field, *value, "an array of whole numbers");
+  return value->get<std::vector<std::int64_t>>();
 }
 
 }  // namespace gemmtune

@@ -1,4 +1,4 @@
-// A model's config.json: the fields at its top level, each checked as it is read.
+// A model's config.json: the fields at its top level or in an object there, each checked as it is read.
 #pragma once
 
 #include <cstddef>
@@ -23,9 +23,12 @@ class ModelConfig {
   static constexpr std::int64_t kLargestField = std::int64_t{1} << 24;
 
   explicit ModelConfig(std::istream& file);
-  ModelConfig(const ModelConfig&) = delete;
-  ModelConfig& operator=(const ModelConfig&) = delete;
-  ~ModelConfig();
+
+  /// The config in a field, which may be missing if it has only defaults.
+  [[nodiscard]] ModelConfig inner(std::string_view field) const;
+
+  /// A field that it leaves out, unlike one that is null, is then looked for in this JSON object.
+  [[nodiscard]] ModelConfig with_defaults(std::string_view json) const;
 
   /// Whether the field is there at all, if only as null.
   [[nodiscard]] bool mentions(std::string_view field) const;
@@ -39,6 +42,10 @@ class ModelConfig {
   /// These are empty if the field is missing or null.
   [[nodiscard]] std::optional<std::int64_t> optional_size(std::string_view field) const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view field) const;
+  [[nodiscard]] std::vector<std::int64_t> numbers(std::string_view field) const;
+
+  /// A size, or 0 if the field isn't set.
+  [[nodiscard]] std::int64_t count(std::string_view field) const { return is_set(field) ? size(field) : 0; }
 
   /// Empty unless the field holds text.
   [[nodiscard]] std::string text_if_any(std::string_view field) const;
@@ -48,7 +55,8 @@ class ModelConfig {
   [[nodiscard]] const nlohmann::json* find(std::string_view field) const;
   [[nodiscard]] const nlohmann::json& require(std::string_view field) const;
 
-  std::unique_ptr<nlohmann::json> fields_;
+  std::shared_ptr<const nlohmann::json> fields_;
+  std::vector<std::shared_ptr<const nlohmann::json>> defaults_;
 };
 
 }  // namespace gemmtune
