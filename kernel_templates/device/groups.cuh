@@ -19,30 +19,32 @@ GT_DEVICE int of_earlier_lanes(int value, int lane, const Join& join) {
   return lane == 0 ? 0 : before;
 }
 
-/// One warp lists the rows of tiles, each lane those of some adjacent groups. An empty group has none, so nothing
-/// reads its weights.
+/// Visits the lane's share of the groups, of which the first begins at `row`, and returns where the last ends.
+template <class Visit>
+GT_DEVICE int for_own_groups(const Arguments& args, int lane, int row, const Visit& visit) {
+  const int share = ceil_div(args.items.count, kWarpSize);
+#pragma unroll 4
+  for (int group = lane * share; group < smaller((lane + 1) * share, args.items.count); ++group) {
+    const int end = larger(row, smaller(args.items.ends[group], args.m));
+    visit(group, row, end);
+    row = end;
+  }
+  return row;
+}
+
+/// One warp lists the rows of tiles. An empty group has none, so nothing reads its weights.
 extern "C" __global__ void __launch_bounds__(kWarpSize) gemmtune_list(const __grid_constant__ Arguments args) {
   if constexpr (kGroupsRows) {
     const Items& items = args.items;
     const int lane = threadIdx.x;
-    const int share = ceil_div(items.count, kWarpSize);
-    const auto for_own_groups = [&](int row, const auto& visit) {
-#pragma unroll 4
-      for (int group = lane * share; group < smaller((lane + 1) * share, items.count); ++group) {
-        const int end = larger(row, smaller(items.ends[group], args.m));
-        visit(group, row, end);
-        row = end;
-      }
-      return row;
-    };
     await_stream_order();
-
-    const int highest = for_own_groups(0, [](int /*group*/, int /*begin*/, int /*end*/) {});
+    const int highest = for_own_groups(args, lane, 0, [](int /*group*/, int /*begin*/, int /*end*/) {});
     const int first_row = of_earlier_lanes(highest, lane, [](int a, int b) { return larger(a, b); });
     int tiles = 0;
-    for_own_groups(first_row, [&](int /*group*/, int begin, int end) { tiles += ceil_div(end - begin, items.tile_rows); });
+    for_own_groups(args, lane, first_row,
+                   [&](int /*group*/, int begin, int end) { tiles += ceil_div(end - begin, items.tile_rows); });
     int place = of_earlier_lanes(tiles, lane, [](int a, int b) { return a + b; });
-    for_own_groups(first_row, [&](int group, int begin, int end) {
+    for_own_groups(args, lane, first_row, [&](int group, int begin, int end) {
 #pragma unroll 1
       for (int row = begin; row < end; row += items.tile_rows) items.list[place++] = {group, row, end};
     });

@@ -81,7 +81,8 @@ std::vector<Rule> cluster_rules(const Problem& problem) {
       {CLUSTER_N, "a cluster has at most 8 blocks",
        [](const Values& v) { return v[CLUSTER_M] * v[CLUSTER_N] * v[CLUSTER_K] <= 8; }},
       {CLUSTER_M, "the cluster reaches past the problem",
-       [=](const Values& v) { return parts_are_whole(rows_of_item(problem), v[BM], v[CLUSTER_M]); }, Rule::Kind::advice},
+       [=](const Values& v) { return parts_are_whole(rows_of_item(problem), v[BM], v[CLUSTER_M]); },
+       Rule::Kind::advice},
       {CLUSTER_N, "the cluster reaches past the problem",
        [=](const Values& v) { return parts_are_whole(problem.columns(), v[BN], v[CLUSTER_N]); }, Rule::Kind::advice},
   };
@@ -156,15 +157,24 @@ double epilogue_cycles(const Geometry& shape, const Problem& problem, bool parti
          writing * (shape.swap != 0 ? kSwappedEpilogueFactor : 1.0) * (partial ? kPartialEpilogueFactor : 1.0);
 }
 
+/// Of the multiplies of whole tiles, since a warpgroup passes over a tile in which its group has no rows for it.
+double share_multiplied(const Values& v, const Problem& problem) {
+  if (!problem.groups_rows() || geometry(v).team() == 1 || v[LEAD] != 0 || v[CLUSTER_K] > 1) return 1;
+  const int rows = v[BM] * v[CLUSTER_M];
+  const double share = row_tiles(problem, v[TM]) * v[TM] / (row_tiles(problem, rows) * rows);
+  return v[CLUSTER_M] > 1 ? (1 + share) / 2 : share;  // blocks that share their loads wait for each other
+}
+
 KernelProfile profile_of(const Values& v, const Problem& problem, const Gpu& gpu) {
   const Geometry shape = geometry(v, problem);
   const double instructions = shape.slabs() * v[BK] / 16.0;
   const double boxes =
       shape.panels_a().count + shape.panels_b().count * (shape.trans_b ? v[BN] / shape.turn_of_b() : 1);
-  const double read_bytes = shape.team() * instructions * (kSlab + shape.width()) * 16 * kHalfBytes;
+  const double busy = share_multiplied(v, problem);
+  const double read_bytes = busy * shape.team() * instructions * (kSlab + shape.width()) * 16 * kHalfBytes;
   const int narrowest = std::min(shape.panels_a().panel.width, shape.panels_b().panel.width);
   const double narrow_factor = 1 + kNarrowFactor * (64.0 / narrowest - 1);
-  const double math = kMathFactor * narrow_factor * v[BM] * v[BN] * v[BK] / gpu.peak_rate();
+  const double math = busy * kMathFactor * narrow_factor * v[BM] * v[BN] * v[BK] / gpu.peak_rate();
   const auto lines = [](const wgmma::Panels& panels) { return 1.0 * panels.count * panels.panel.lines; };
   return {
       .tile_m = v[BM],
@@ -194,7 +204,7 @@ KernelProfile profile_of(const Values& v, const Problem& problem, const Gpu& gpu
                         kStartupPerWarpgroup * shape.team(),
       .epilogue_cycles = epilogue_cycles(shape, problem, v[SPLIT_K] > 1),
       .epilogue_hidden = v[TURNS] > 1 ? kHiddenByTurns : 0.0,
-      .step_energy = kMathEnergy * v[BM] * v[BN] * v[BK] / kProductsPerCycle + kSharedEnergy * read_bytes,
+      .step_energy = busy * kMathEnergy * v[BM] * v[BN] * v[BK] / kProductsPerCycle + kSharedEnergy * read_bytes,
       .doubt = rolled_loop_factor(v),
   };
 }
@@ -274,7 +284,7 @@ class Wgmma final : public Family {
             invariance_rule(STREAM_K, task, 0),
             band_rule(BAND, task),
             no_streamed_groups_rule(STREAM_K, task),
-streaming_rule(STREAM_K, task),
+            streaming_rule(STREAM_K, task),
             read_once_rule(task.problem),
             store_rule(task.problem),
             {STORE, "TMA stores hold 16-bit elements, and C is f32",

@@ -27,3 +27,9 @@ def linear(x, weight, bias=None, *, activation=None, gated=False, residual=None)
 def assert_rounded_once(got, expected):
     assert got.shape == expected.shape
     torch.testing.assert_close(got.double(), expected, rtol=0.51 * torch.finfo(got.dtype).eps, atol=2e-5)
+
+
+def grouped_linear(x, weights, ends, **epilogue):
+    """Without the rows past the last end."""
+    pieces = x.tensor_split(ends.tolist())
+    return torch.cat([linear(piece, weight, **epilogue) for piece, weight in zip(pieces, weights, strict=False)])

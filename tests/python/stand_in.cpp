@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include <algorithm>
 #include "runtime/preload/cublas.hpp"
 
 namespace {
@@ -39,22 +40,43 @@ double activate(double x, gemmtune_epilogue steps) {
   return (steps & GEMMTUNE_SILU) != 0 ? x / (1 + std::exp(-x)) : x;
 }
 
-void compute(const gemmtune_problem& p, const gemmtune_arguments& call, int64_t row, int64_t column) {
+/// The lines of A that an item has.
+struct Item {
+  int64_t index;
+  int64_t begin;
+  int64_t end;
+};
+
+void compute(const gemmtune_problem& p, const gemmtune_arguments& call, const Item& item, int64_t row, int64_t column) {
+  const bool trans_a = p.trans_a == GEMMTUNE_TRANS;
   const auto linear = [&](const void* b, const void* bias) {
     double sum = bias == nullptr ? 0 : load(bias, column, p.dtype);
-    for (int64_t k = 0; k < p.k; ++k) {
-      sum += load(call.a, p.trans_a == GEMMTUNE_TRANS ? k * p.lda + row : row * p.lda + k, p.dtype) *
-             load(b, p.trans_b == GEMMTUNE_TRANS ? column * p.ldb + k : k * p.ldb + column, p.dtype);
+    for (int64_t k = trans_a ? item.begin : 0; k < (trans_a ? item.end : p.k); ++k) {
+      sum +=
+          load(call.a, item.index * call.stride_a + (trans_a ? k * p.lda + row : row * p.lda + k), p.dtype) *
+          load(b, item.index * call.stride_b + (p.trans_b == GEMMTUNE_TRANS ? column * p.ldb + k : k * p.ldb + column),
+               p.dtype);
     }
     return sum;
   };
+  const gemmtune_dtype out_dtype = p.out_dtype != 0 ? p.out_dtype : p.dtype;
   double value = activate(linear(call.b, call.bias), p.epilogue);
   if ((p.epilogue & GEMMTUNE_GATED) != 0) value *= linear(call.up, call.bias_up);
-  const int64_t index = row * p.n + column;
+  const int64_t index = item.index * call.stride_c + row * p.n + column;
   if (call.beta != 0)
-    value += call.residual != nullptr ? load(call.residual, row * call.residual_ld + column, p.out_dtype)
-                                      : load(call.c, index, p.out_dtype);
-  store(call.c, index, p.out_dtype, value);
+    value += call.residual != nullptr ? load(call.residual, row * call.residual_ld + column, out_dtype)
+                                      : load(call.c, index, out_dtype);
+  store(call.c, index, out_dtype, value);
+}
+
+void compute_all(const gemmtune_problem& p, const gemmtune_arguments& call) {
+  const bool trans_a = p.trans_a == GEMMTUNE_TRANS;
+  for (int64_t index = 0; index < std::max({p.batch, p.groups, int64_t{1}}); ++index) {
+    Item item{index, 0, trans_a ? p.k : p.m};
+    if (p.groups > 0) item = {index, index > 0 ? call.group_ends[index - 1] : 0, call.group_ends[index]};
+    for (int64_t i = (trans_a ? 0 : item.begin) * p.n; i < (trans_a ? p.m : item.end) * p.n; ++i)
+      compute(p, call, item, i / p.n, i % p.n);
+  }
 }
 
 }  // namespace
@@ -100,8 +122,7 @@ gemmtune_status gemmtune_gemm(gemmtune_handle handle, const gemmtune_problem* pr
   }
   stand_in_last_a = arguments->a;
   ++stand_in_calls;
-  if (problem->order == GEMMTUNE_COL_MAJOR) return GEMMTUNE_SUCCESS;
-  for (int64_t i = 0; i < problem->m * problem->n; ++i) compute(*problem, *arguments, i / problem->n, i % problem->n);
+  if (problem->order == GEMMTUNE_ROW_MAJOR) compute_all(*problem, *arguments);
   return GEMMTUNE_SUCCESS;
 }
 }

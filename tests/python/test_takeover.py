@@ -32,21 +32,6 @@ def afresh():
     _tuning._serve_from(None)
 
 
-@pytest.fixture
-def calls(stand_in):
-    """gemmtune is faster up to 16 rows; this counts the calls that it gets."""
-    limit, count = (ctypes.c_int64.in_dll(stand_in, f"stand_in_{name}") for name in ("wins_up_to", "calls"))
-    limit.value, count.value = 16, 0
-    yield count
-    limit.value = 0
-
-
-@pytest.fixture
-def without_inductor(monkeypatch):
-    """It is slow, and does nothing to gemmtune's operators."""
-    monkeypatch.setattr(torch, "_TorchCompileInductorWrapper", lambda *_: lambda graph, _: graph.forward)
-
-
 def layers_of(function, *inputs):
     found = []
 
