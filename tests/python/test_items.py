@@ -4,7 +4,7 @@ import gemmtune
 import pytest
 import reference
 import torch
-from gemmtune import _items, _native
+from gemmtune import _backend, _items, _native
 from reference import assert_rounded_once, normal
 
 
@@ -144,7 +144,7 @@ def test_the_backend_takes_batches_and_groups_where_they_are_faster(calls, witho
         y = torch._grouped_mm(x, weights.mT, offs=ends)
         return torch.bmm(y.view(2, -1, 16), weights)
 
-    compiled = torch.compile(model, backend="gemmtune", dynamic=dynamic, fullgraph=True)
+    compiled = torch.compile(model, backend=_backend.backend, dynamic=dynamic, fullgraph=True)
     for rows, calls_so_far in [(16, 2), (48, 2)]:
         inputs = normal(rows, 16), normal(2, 16, 16), ends_of(8, rows - 8)
         assert_near(compiled(*inputs), model(*inputs))
