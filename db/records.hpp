@@ -10,6 +10,7 @@
 #include "kernel_templates/cards.hpp"
 #include "kernel_templates/config.hpp"
 #include "kernel_templates/problem.hpp"
+#include <cmath>
 
 namespace gemmtune {
 
@@ -69,7 +70,10 @@ struct Timing {
   [[nodiscard]] bool is_sustained() const { return method.find(kSustainedTurns) != std::string::npos; }
 
   /// The ratio that a rival's time in the same race must exceed, for the lead to be more than noise.
-  [[nodiscard]] double least_lead() const { return 1 + std::max(0.01, 1.5 * spread); }
+  /// The few sustained turns of a final don't show their noise, which has put ratios a tenth too high.
+  [[nodiscard]] double least_lead() const {
+    return 1 + std::max(is_sustained() ? 0.15 / std::sqrt(std::max(samples, 1)) : 0.01, 1.5 * spread);
+  }
   bool operator==(const Timing&) const = default;
 };
 

@@ -100,11 +100,6 @@ Rule invariance_rule(std::size_t id, const Task& task, int unsplit) {
           [=, invariant = task.problem.invariant](const Values& v) { return !invariant || v[id] == unsplit; }};
 }
 
-Rule no_streamed_groups_rule(std::size_t id, const Task& task) {
-  return {id, "stream-K's runs are laid out on the host, which doesn't know the groups",
-          [id, grouped = task.problem.is_grouped()](const Values& v) { return !grouped || v[id] == 0; }};
-}
-
 Rule streaming_rule(std::size_t id, const Task& task) {
   constexpr int kFewestSteps = 16;
   const auto helps = [id, problem = task.problem, sms = task.gpu.sm_count](const Values& v) {

@@ -24,7 +24,6 @@ Rule splitting_rule(std::size_t last, const Task& task, std::function<int(const 
 /// For a parameter that splits K unless it is `unsplit`.
 Rule invariance_rule(std::size_t id, const Task& task, int unsplit = 1);
 
-Rule no_streamed_groups_rule(std::size_t id, const Task& task);
 Rule streaming_rule(std::size_t id, const Task& task);
 Rule band_rule(std::size_t id, const Task& task);
 Rule unaligned_rule(std::size_t id, const Task& task);

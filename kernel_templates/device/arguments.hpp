@@ -52,6 +52,13 @@ struct alignas(16) RowOfTiles {
   int end_row;  ///< the group's
 };
 
+/// What the list step has found.
+struct Listing {
+  int rows;  ///< of tiles
+  u32 runs;  ///< under stream-K, the clusters that have work
+  Streaming streaming;
+};
+
 /// The products of a batch, or the groups. A stride is 0 where all items have one matrix.
 struct Items {
   int count;
@@ -65,7 +72,8 @@ struct Items {
   i64 stride_unpacked_b;
   const int* ends;
   RowOfTiles* list;  ///< in scratch, if groups share out the rows; the list step fills it
-  int* listed;
+  Listing* listing;
+  u32 clusters;  ///< that are launched under stream-K; 0 leaves that idle
 };
 
 /// A row-major call. kernel_templates/epilogue.hpp says what it computes.

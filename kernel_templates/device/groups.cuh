@@ -4,6 +4,7 @@
 
 #include "kernel_templates/device/item.cuh"
 #include "kernel_templates/device/ptx.cuh"
+#include "kernel_templates/device/schedule.hpp"
 
 namespace gemmtune {
 
@@ -32,6 +33,15 @@ GT_DEVICE int for_own_groups(const Arguments& args, int lane, int row, const Vis
   return row;
 }
 
+/// Lays out stream-K's runs, as the host does where it knows the tiles.
+GT_DEVICE Listing listing_of(const Arguments& args, int rows) {
+  const u32 tiles = rows * args.tiles.columns;
+  const u32 steps = args.streaming.tile_steps;
+  if (tiles == 0 || args.items.clusters == 0) return {rows, tiles, {tiles, steps}};
+  const u32 runs = smaller<u64>(args.items.clusters, u64{tiles} * most_runs_per_tile(steps));
+  return {rows, runs, streaming_of(tiles, steps, runs)};
+}
+
 /// One warp lists the rows of tiles. An empty group has none, so nothing reads its weights.
 extern "C" __global__ void __launch_bounds__(kWarpSize) gemmtune_list(const __grid_constant__ Arguments args) {
   if constexpr (kGroupsRows) {
@@ -48,14 +58,14 @@ extern "C" __global__ void __launch_bounds__(kWarpSize) gemmtune_list(const __gr
 #pragma unroll 1
       for (int row = begin; row < end; row += items.tile_rows) items.list[place++] = {group, row, end};
     });
-    if (lane == kWarpSize - 1) *items.listed = place;
+    if (lane == kWarpSize - 1) *items.listing = listing_of(args, place);
   }
 }
 
 /// For a row past the last end, a group that doesn't reach it.
 GT_DEVICE Item group_of_row(const Arguments& args, i64 row) {
   Item found;
-  for (int first = 0, end = *args.items.listed; first < end;) {
+  for (int first = 0, end = args.items.listing->rows; first < end;) {
     const int middle = first + (end - first) / 2;
     const RowOfTiles tiles = args.items.list[middle];
     if (tiles.first_row > row) {

@@ -41,6 +41,8 @@ struct Job {
   Item item;
 };
 
+GT_DEVICE const Streaming& runs_of(const Arguments& args) { return kGroupsRows ? args.items.listing->streaming : args.streaming; }
+
 enum class Sharing {
   one_job_each,
   persistent,  ///< there may be fewer clusters than jobs, and each takes every nth
@@ -57,7 +59,7 @@ class Jobs {
   static GT_DEVICE u32 cluster() { return blockIdx.x / Place::kSize; }
 
   /// The grid is for the most tiles that groups can have. All blocks of a cluster get the same answer.
-  GT_DEVICE bool is_empty() const { return kGroupsRows && index_ >= end(); }
+  GT_DEVICE bool is_empty() const { return kGroupsRows && (kStreams ? cluster() >= args_.items.listing->runs : index_ >= end()); }
 
   GT_DEVICE const Job& current() const { return current_; }
   GT_DEVICE bool has_next() const { return SHARING != Sharing::one_job_each && next() < end(); }
@@ -73,11 +75,11 @@ class Jobs {
  private:
   static constexpr bool kStreams = SHARING == Sharing::streamed;
   static_assert(!kStreams || SPLIT_K * Place::kLayers == 1, "stream-K is the only split of K");
-  static_assert(!kStreams || !GROUPED, "the host lays out stream-K's runs, and doesn't know the groups");
+  static_assert(!kStreams || !kGroupsDepth, "stream-K needs tiles of one depth");
 
   GT_DEVICE int await_groups() const {
     if (GROUPED) await_stream_order();
-    return kGroupsRows ? *args_.items.listed : 0;
+    return kGroupsRows ? args_.items.listing->rows : 0;
   }
 
   GT_DEVICE TileGrid tiles() const {
@@ -85,8 +87,8 @@ class Jobs {
   }
 
   // Indices count the whole tiles, and go on with the steps of the streamed ones.
-  GT_DEVICE bool is_in_run(u32 index) const { return kStreams && index >= args_.streaming.whole_tiles; }
-  GT_DEVICE u32 run_index(u32 run) const { return args_.streaming.whole_tiles + start_of_run(args_.streaming, run); }
+  GT_DEVICE bool is_in_run(u32 index) const { return kStreams && index >= runs_of(args_).whole_tiles; }
+  GT_DEVICE u32 run_index(u32 run) const { return runs_of(args_).whole_tiles + start_of_run(runs_of(args_), run); }
   GT_DEVICE u32 or_run(u32 index) const { return is_in_run(index) ? run_index(cluster()) : index; }
 
   GT_DEVICE u32 next() const {
@@ -117,7 +119,7 @@ class Jobs {
   /// A run ends one tile and then starts another. A tile's pieces are laid along K from its end, so that every run
   /// begins at the start of K and finishes at its end. The clusters then keep abreast, and share what is in the L2.
   GT_DEVICE Job streamed_job() const {
-    const Streaming& streaming = args_.streaming;
+    const Streaming& streaming = runs_of(args_);
     const u32 tile = (index_ - streaming.whole_tiles) / streaming.tile_steps;
     const u32 left_in_tile = streaming.whole_tiles + (tile + 1) * streaming.tile_steps - index_;
     const int steps = static_cast<int>(smaller(left_in_tile, end() - index_));

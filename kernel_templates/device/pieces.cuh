@@ -65,7 +65,7 @@ GT_DEVICE bool is_a_piece(const Arguments& args, const Job& job) {
 template <class Place, class Member, class Sum>
 GT_DEVICE bool gather_pieces(const Arguments& args, const Job& job, const Member& self, const Sum& sum) {
   static_assert(Member::kGroups <= kCountsPerBlock);
-  const Streaming& streaming = args.streaming;
+  const Streaming& streaming = runs_of(args);
   const u32 own = blockIdx.x / Place::kSize;
   const u32 first = run_of_step(streaming, job.split * streaming.tile_steps);
   const u32 last = run_of_step(streaming, (job.split + 1) * streaming.tile_steps - 1);
@@ -75,7 +75,7 @@ GT_DEVICE bool gather_pieces(const Arguments& args, const Job& job, const Member
     return reinterpret_cast<Floats<kQuad>*>(args.partials) + i64{group_in(slot)} * Member::kQuads * Member::kThreads +
            self.thread;
   };
-  const Arrivals arrivals(streaming.arrivals + group_in(first));
+  const Arrivals arrivals(args.streaming.arrivals + group_in(first));
 
   // The first two pieces add up to the same bits either way round, so either can stay in its registers.
   const bool can_stay = own <= first + 1;

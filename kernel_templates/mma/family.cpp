@@ -108,7 +108,8 @@ class Mma final : public Family {
                     [](const Values& v) { return v[STREAM_K] == 0 || v[SPLIT_K] * v[SLICES] == 1; }},
                    {STREAM_K, "pieces of a tile meet as fp32 sums",
                     [f16 = problem.sums_in_f16()](const Values& v) { return v[STREAM_K] == 0 || !f16; }},
-                   no_streamed_groups_rule(STREAM_K, task),
+                   {STREAM_K, "groups along K have tiles of unequal depth",
+[uneven = problem.groups_depth()](const Values& v) { return v[STREAM_K] == 0 || !uneven; }},
 streaming_rule(STREAM_K, task),
                });
     return all;

@@ -93,7 +93,10 @@ class Plan {
     b_ = place(call.b, problem.b(), of_b, b_aligned);
     if (problem.has(Epilogue::gated)) up_ = place(call.inputs.up, problem.b(), of_b, b_aligned);
     if (recipe.splits > 1 && multiplies()) partials_ = reserve(quads() * kQuad, sizeof(float) * recipe.splits * problem.products());
-    if (problem.groups_rows()) list_ = reserve(1 + tile_rows(), sizeof(RowOfTiles));  // after their count
+    if (problem.groups_rows()) {
+      listing_ = reserve(1, sizeof(Listing));
+      list_ = reserve(tile_rows(), sizeof(RowOfTiles));
+    }
     if (streams() && multiplies()) reserve_for_pieces();
   }
 
@@ -182,6 +185,7 @@ class Plan {
     if (streams() && multiplies()) {
       const std::int64_t runs = at_once > 0 ? grid(recipe_.multiply_step(), at_once) : tiles();
       args.streaming = streaming_of(static_cast<u32>(tiles()), tile_steps(), static_cast<u32>(runs));
+      args.items.clusters = at_once > 0 ? static_cast<u32>(runs) : 0;
       args.streaming.arrivals = reinterpret_cast<u64*>(static_cast<char*>(scratch) + arrivals_);
     }
     return args;
@@ -225,10 +229,9 @@ class Plan {
   }
 
   [[nodiscard]] Items items(void* scratch) const {
-    auto* list = reinterpret_cast<RowOfTiles*>(static_cast<char*>(scratch) + list_);
     return {static_cast<int>(call_.problem.items()), recipe_.tile_rows, a_.used_stride, b_.used_stride, call_.strides.c,
             call_.residual_stride(), call_.strides.bias, call_.strides.a, call_.strides.b, call_.group_ends,
-            call_.problem.groups_rows() ? list + 1 : nullptr, reinterpret_cast<int*>(list)};
+            reinterpret_cast<RowOfTiles*>(static_cast<char*>(scratch) + list_), reinterpret_cast<Listing*>(static_cast<char*>(scratch) + listing_), 0};
   }
 
   [[nodiscard]] bool streams() const { return recipe_.stream_depth > 0; }
@@ -295,6 +298,7 @@ class Plan {
   std::size_t scratch_bytes_ = 0;
   std::size_t partials_ = 0;
   std::size_t arrivals_ = 0;
+  std::size_t listing_ = 0;
   std::size_t list_ = 0;
   Operand a_{};
   Operand b_{};

@@ -137,8 +137,8 @@ TEST_F(Records, ARecipeFromANewerVersionIsLeftToTheCaller) {
   EXPECT_EQ(database.kernel(newer.hash()), newer);
 }
 
-TEST_F(Records, RowsOfOtherTypesBatchesOrEpiloguesAreNotReturned) {
-  for (const char* change : {"input_type = 'bf16'", "output_type = 'f8'", "batch = 8", "epilogue = 'softmax'"}) {
+TEST_F(Records, RowsOfOtherTypesOrEpiloguesAreNotReturned) {
+  for (const char* change : {"input_type = 'bf16'", "output_type = 'f8'", "batch = 8, groups = 2", "epilogue = 'softmax'"}) {
     fill();
     edit(concat("UPDATE keys SET ", change, "; UPDATE general_kernels SET ", change));
     EXPECT_THAT(database.winners(), IsEmpty());

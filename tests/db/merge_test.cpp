@@ -145,10 +145,10 @@ TEST_F(Merge, EmptyFilesAddNothing) {
 }
 
 TEST_F(Merge, RowsOfProblemsThatThisVersionIgnoresAreKept) {
-  tune("batched", measured_key(), sample_kernel("batched"), 2);
-  edit("UPDATE keys SET batch = 8");
+  tune("newer", measured_key(), sample_kernel("newer"), 2);
+  edit("UPDATE keys SET epilogue = 'softmax'");
   tune("plain", measured_key(), sample_kernel(), 1.25);
-  EXPECT_EQ(merge({"batched", "plain"}, "out").winners.total, 2);
+  EXPECT_EQ(merge({"newer", "plain"}, "out").winners.total, 2);
   EXPECT_THAT(merged().winners(), ElementsAre(winner_with(sample_kernel())));
 }
 

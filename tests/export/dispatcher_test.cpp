@@ -52,6 +52,22 @@ TEST_F(Dispatching, RunsTheWinnerInEitherOrderAndTheGeneralKernelOtherwise) {
   EXPECT_EQ(driver.launches.back().arguments.a, a);
 }
 
+TEST_F(Dispatching, GivesABatchNoKernelButOneForBatches) {
+  const auto batch = [this](BlasCalls& calls) {
+    return calls.gemm(nullptr, 101, 111, 111, 64, 128, 4096, 1, a, 4096, b, 128, 0, c, 128, {}, Epilogue::none, {},
+                      Accumulate::f32, {7, {1 << 20, 0, 1 << 13}});
+  };
+  EXPECT_THAT(batch(dispatcher).message, HasSubstr("no kernel for nn f16 in batches"));
+  Recipe recipe = test::sample_recipe();
+  recipe.kind.batch = 2;
+  const std::string text = write_recipe(recipe);
+  const Cubin cubin{&images[0], text.c_str(), 12040};
+  const Route general{{86}, Problem{}.batched(2), 0};
+  BlasCalls batched{{&general, 1, &cubin, 1}};
+  EXPECT_EQ(batch(batched).message, "");
+  EXPECT_EQ(driver.launches.back().arguments.items.count, 7);
+}
+
 TEST_F(Dispatching, GivesAResidualThePlainWinnerAndAnEpilogueNoneButItsOwn) {
   const auto fused = [this](Epilogue epilogue, const EpilogueInputs& inputs) {
     return dispatcher.gemm(nullptr, 101, 111, 111, 64, 128, 4096, 1, a, 4096, b, 128, 1, c, 128, {}, epilogue, inputs);

@@ -24,6 +24,8 @@ std::vector<ItemWay> item_ways() {
       wgmma("SwappedBoxes", {{"SWAP", {"1"}}, {"STORE", {"tma"}}}),
       wgmma("Turns", {{"TURNS", {"2"}}}),
       wgmma("Multicast", {{"CLUSTER_M", {"2"}}, {"CLUSTER_N", {"1", "2"}}, {"CLUSTER_K", {"1"}}}),
+      {"MmaStreamed", {"mma", 80}, {{"STREAM_K", {"1"}}}},
+      wgmma("Streamed", {{"STREAM_K", {"1"}}, {"SWAP", {"0"}}}),
       wgmma("Cluster", {{"CLUSTER_K", {"2", "3"}}}),
   };
 }
@@ -115,12 +117,17 @@ TEST(GroupsAlongK, GiveEachItsOwnSumOnRandomCalls) {
   }
 }
 
-TEST(StreamK, RunsOnAcrossTheProductsOfABatch) {
+TEST(StreamK, RunsOnAcrossItems) {
   std::mt19937 random = seeded_by_test();
   for (const char* family : {"mma", "wgmma"}) {
     const Narrowing wanted{{"STREAM_K", {"1"}}, {"BM", {"64"}}, {"BN", {"64"}}, {"BK", {"32"}}};
     const HostKernel kernel = sample_in(Layout::nt, {.family = family, .arch = 90, .batched = true}, wanted, random);
     EXPECT_TRUE(computes(kernel, {.m = 40, .n = 56, .k = 320, .clusters_at_once = 3, .batch = 5}));
+    const HostKernel grouped = sample_in(Layout::nt, {.family = family, .arch = 90, .grouped = true}, wanted, random);
+    for (const int clusters : {2, 3, 11}) {  // the last are more than one tile can use
+      EXPECT_TRUE(computes(grouped, {.m = 200, .n = 56, .k = 320, .clusters_at_once = clusters, .ends = {9, 9, 150, 199}}));
+      EXPECT_TRUE(computes(grouped, {.m = 200, .n = 56, .k = 320, .clusters_at_once = clusters, .ends = {0, 9, 9, 9}}));
+    }
   }
 }
 

@@ -99,7 +99,7 @@ TEST_F(FusedCalls, AreRecordedWhileThatIsAskedFor) {
   ASSERT_EQ(gemmtune_record(handle.get(), nullptr), GEMMTUNE_SUCCESS);
   run(handle, tuned);
   EXPECT_THAT(read_file(folder / "calls.csv"),
-              testing::EndsWith("count\n64,128,4096,nn,4096,128,128,16,f32,f16,f16,bias+silu+gated,0,1\n"));
+              testing::EndsWith("count\n64,128,4096,nn,4096,128,128,16,f32,f16,f16,bias+silu+gated,0,1,0,1\n"));
 }
 
 TEST_F(FusedCalls, NoKernelOfAnotherEpilogueStandsIn) {
@@ -139,7 +139,7 @@ TEST(Overlap, IsExactForEverySmallPairOfMatrices) {
   for (const MatrixShape& one : shapes) {
     for (const MatrixShape& other : shapes) {
       for (int start = 0; start < 32; ++start) {
-        ASSERT_EQ(overlap({memory + 16, one, Dtype::f16}, {memory + start, other, Dtype::f16}),
+        ASSERT_EQ(overlap(Region(memory + 16, one, Dtype::f16), Region(memory + start, other, Dtype::f16)),
                   (bits(one, 16) & bits(other, start)) != 0);
       }
     }

@@ -59,7 +59,14 @@ TEST_F(Exec, ACallerOfCublasLtIsTakenOnlyFromItsBest) {
       store_ratio(tuned.with(steps | residual), 1.25, ahead_of_lt);
   }
   EXPECT_THAT(exec("lt lt-bias lt-bias-relu lt-bias-beta").err, HasSubstr("took 4 calls"));
-  EXPECT_THAT(exec("lt-bias-relu-beta lt-scaled lt-batch").err, ContainsRegex("took 0 calls.*3  an option"));
+  EXPECT_THAT(exec("lt-bias-relu-beta lt-scaled").err, ContainsRegex("took 0 calls.*2  an option"));
+}
+
+TEST_F(Exec, ABatchIsTakenOnlyFromItsOwnWinner) {
+  EXPECT_EQ(exec("batch").out, "GemmStridedBatchedEx of cuBLAS 13\n");
+  store_ratio(tuned.batched(4), 1.25, ahead_of_lt);
+  EXPECT_THAT(exec("batch lt-batch").err, HasSubstr("took 2 calls"));
+  EXPECT_THAT(exec("batch-shared batch-empty batch-beta").err, ContainsRegex("took 0 calls.*shares a matrix"));
 }
 
 TEST_F(Exec, InvarianceTakesAllThatItCanAndTellsOfTheRestEvenIfQuiet) {

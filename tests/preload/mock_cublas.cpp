@@ -35,6 +35,11 @@ int cublasGemmEx(void*, int, int, int, int, int, const void*, const void*, int, 
   return cublasLtMatmul({}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
 }
 
+int cublasGemmStridedBatchedEx(void*, int, int, int, int, int, const void*, const void*, int, int, std::int64_t, const void*,
+                               int, int, std::int64_t, const void*, void*, int, int, std::int64_t, int, int, int) {
+  return reached("GemmStridedBatchedEx");
+}
+
 int cublasHgemm(void*, int, int, int, int, int, const void*, const void*, int, const void*, int, const void*, void*,
                 int) {
   return reached("Hgemm");

@@ -13,6 +13,7 @@ using Attributes = std::array<std::int64_t, 32>;
 
 constexpr int kN = 128;
 constexpr int kK = 4096;
+constexpr std::int64_t kStride = 1 << 20;
 constexpr float kOne = 1;
 
 void* nowhere(std::uintptr_t index) { return std::bit_cast<void*>(index << 40); }
@@ -24,9 +25,10 @@ int by_lt(std::string_view way, const float& beta) {
     std::tie(product[7], product[8]) = std::tuple(4, std::bit_cast<std::int64_t>(nowhere(4)));
   if (way.find("relu") != std::string_view::npos) product[7] |= 2;
   if (way.find("scaled") != std::string_view::npos) product[20] = 4096;
-  Attributes first{kF16, 0, kN, kK, kN, 1};
-  Attributes second{kF16, 0, kK, 64, kK, 1};
-  Attributes result{kF16, 0, kN, 64, kN, way == "lt-batch" ? 2 : 1};
+  const int batch = way == "lt-batch" ? 4 : 1;
+  Attributes first{kF16, 0, kN, kK, kN, batch, kStride};
+  Attributes second{kF16, 0, kK, 64, kK, batch, kStride};
+  Attributes result{kF16, 0, kN, 64, kN, batch, kStride};
   return cublasLtMatmul(nullptr, product.data(), &kOne, nowhere(1), first.data(), nowhere(2), second.data(), &beta,
                         nowhere(3), result.data(), nowhere(3), result.data(), nullptr, nullptr, 0, nullptr);
 }
@@ -43,6 +45,10 @@ extern "C" [[gnu::visibility("default")]] int multiply(const char* word) {
   if (way == "hgemm")
     return cublasHgemm(handle.data(), 0, 0, kN, m, kK, halves.data(), nowhere(1), kN, nowhere(2), kK, &halves[1],
                        nowhere(3), kN);
+  if (way.starts_with("batch")) {
+    return cublasGemmStridedBatchedEx(handle.data(), 0, 0, kN, m, kK, &kOne, nowhere(1), kF16, kN, way == "batch-shared" ? 0 : kStride,
+                                      nowhere(2), kF16, kK, kStride, &beta, nowhere(3), kF16, kN, kStride, way == "batch-empty" ? 0 : 4, kComputeF32, -1);
+  }
   const int type = way == "f32" ? kF32 : kF16;
   const void* alpha = way == "device-scalars" ? nowhere(5) : &kOne;
   return cublasGemmEx(handle.data(), 0, 0, kN, m, kK, alpha, nowhere(1), type, way == "short-ld" ? 1 : kN, nowhere(2),

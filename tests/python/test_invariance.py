@@ -30,8 +30,8 @@ def test_the_backend_tells_what_it_leaves(monkeypatch):
     monkeypatch.setattr(torch, "_TorchCompileInductorWrapper", lambda *_: lambda graph, _: graph.forward)
     from gemmtune._backend import backend
 
-    with pytest.warns(RuntimeWarning, match="leaves bmm"):
-        torch.compile(lambda x: torch.bmm(x, x), backend=backend)(normal(2, 8, 8))
+    with pytest.warns(RuntimeWarning, match="leaves baddbmm"):
+        torch.compile(lambda x: torch.baddbmm(x, x, x), backend=backend)(normal(2, 8, 8))
 
 
 @pytest.mark.parametrize("route", ["function", "eager"])

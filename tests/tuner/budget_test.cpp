@@ -124,7 +124,7 @@ TEST_F(OnABudget, ManyLightShapesNeitherOverrunItNorStarveTheHeavyOne) {
   options_.budget = Seconds(5);
   const std::vector<Outcome> outcomes = run_in_time();
   EXPECT_GT(outcomes.front().funnel.compiled, kWave);
-  EXPECT_FALSE(outcomes.front().cut_short);
+  EXPECT_FALSE(outcomes.front().cut_short) << outcomes.front().funnel.compiled;
   EXPECT_GT(std::ranges::count(outcomes, true, &Outcome::cut_short), 0);
 }
 

@@ -68,15 +68,23 @@ TEST(Types, Fp16HasManyNames) {
     EXPECT_EQ(outcome(concat("m,n,k,dtype\n2,3,4,", type)), "2x3x4:nn") << type;
 }
 
-TEST(Types, OthersAndBatchesAreCountedByCause) {
+TEST(Types, OthersAreCountedByCause) {
   const char* table =
       "m,n,k,dtype,out_dtype,batch\n1,1,1,fp16,fp16,1\n2,2,2,int8,int8,\n3,3,3,fp32,fp32,\n"
       "4,4,4,int8,int8,\n5,5,5,bf16,bf16,8\n";
-  EXPECT_EQ(outcome(table), "1x1x1:nn");
-  EXPECT_THAT(read(table).notice, HasSubstr("'shapes.csv': skipped 4 of 5 entries: 2 of type 'int8' (first on line 3), "
-                                            "1 of type 'fp32' (line 4), 1 batched (line 6); --any-type"));
-  EXPECT_EQ(outcome(table, {.any_type = true}), "1x1x1:nn | 2x2x2:nn | 3x3x3:nn | 4x4x4:nn");
-  EXPECT_EQ(read(table, {.any_type = true}).notice, "'shapes.csv': skipped 1 of 5 entries: 1 batched (line 6)");
+  EXPECT_EQ(outcome(table), "1x1x1:nn | 5x5x5:nn bf16 batch=8");
+  EXPECT_THAT(read(table).notice, HasSubstr("'shapes.csv': skipped 3 of 5 entries: 2 of type 'int8' (first on line 3), "
+                                            "1 of type 'fp32' (line 4); --any-type"));
+  EXPECT_THAT(told(table, {.any_type = true}), quietly("1x1x1:nn | 2x2x2:nn | 3x3x3:nn | 4x4x4:nn | 5x5x5:nn bf16 batch=8"));
+}
+
+TEST(Items, AreReadFromTheirColumnsUnlessAFlagSaysOtherwise) {
+  const char* table = "m,n,k,batch,groups\n8,8,8,1,1\n8,8,8,,0\n8,8,8,4,\n1..64,8,8,,16\n";
+  EXPECT_THAT(told(table), quietly("8x8x8:nn *2 | 8x8x8:nn batch=4 | 1..64x8x8:nn groups=16"));
+  EXPECT_EQ(outcome(table, {.types = {.batch = 1, .groups = 0}}), "8x8x8:nn *3 | 1..64x8x8:nn");
+  EXPECT_THAT(outcome("m,n,k,batch,groups\n8,8,8,2,2\n"), HasSubstr("a batch or groups, not both"));
+  EXPECT_THAT(outcome("m,n,k,groups\n8,8,8,70000\n"), HasSubstr("in column groups"));
+  EXPECT_EQ(outcome(concat(kRecordingColumns, "groups\n8,8,8,nn,8,8,8,16,f32,1\n")), "8x8x8:nn groups=1");
 }
 
 TEST(Types, AColumnCalledTypeMayHoldLabels) {

@@ -62,9 +62,9 @@ TEST(CublasLtLog, CountsWhatItSkipsByTheLineThatAnEditorShows) {
                           with(linear(), "ld=640] c", "ld=640 batchCount=3] c") +
                           with(linear(), "ld=80", "ld=80 order=ORDER_COL32") + with(linear(), "cols=12", "cols=13") +
                           with(linear(), "ld=80", "ld=3000000000");
-  EXPECT_THAT(read(log).notice, HasSubstr("5 of 6 entries: 1 of type 'R_8I' (line 2), 1 batched (line 4), 1 in a tiled "
+  EXPECT_THAT(read(log).notice, HasSubstr("4 of 6 entries: 1 of type 'R_8I' (line 2), 1 in a tiled "
                                           "order (line 5), 1 cut short or garbled (line 6), 1 too large (line 7)"));
-  EXPECT_EQ(outcome(log, {.any_type = true}), "12x640x80:nt *2");
+  EXPECT_EQ(outcome(log, {.any_type = true}), "12x640x80:nt *2 | 12x640x80:nt batch=3");
 }
 
 TEST(CublasLtLog, SaysSoIfItPassesOverATable) {

@@ -171,7 +171,7 @@ TEST(Model, RefusesBadTokens) {
 TEST(Model, RefusesByNameWhatItDoesNotUnderstand) {
   const std::pair<const char*, const char*> cases[] = {
       {R"("model_type": "mamba")", "mamba"},
-      {R"("model_type": "mixtral", "num_local_experts": 8)", "mixtral"},
+      {R"("model_type": "jamba", "num_experts": 8)", "gemmtune exec --tune"},
       {R"("num_experts": 8)", "a mixture of experts"},
       {R"("kv_lora_rank": 512)", "latent attention"},
       {R"("text_config": {"hidden_size": 8})", "text_config"},
@@ -181,6 +181,73 @@ TEST(Model, RefusesByNameWhatItDoesNotUnderstand) {
   for (const auto& [changes, cause] : cases) EXPECT_THAT(deriving(config(kLlama, changes)), Refuses(cause));
   EXPECT_EQ(rows(config(kLlama, R"("is_encoder_decoder": false, "pruned_heads": {}, "num_experts": 0)")),
             rows(config(kLlama)));
+}
+
+constexpr std::string_view kDeepSeek = R"("model_type": "deepseek_v3", "num_hidden_layers": 61, "hidden_size": 7168,
+    "num_attention_heads": 128, "intermediate_size": 18432, "vocab_size": 129280, "moe_intermediate_size": 2048,
+    "n_routed_experts": 256, "num_experts_per_tok": 8, "kv_lora_rank": 512, "qk_nope_head_dim": 128,
+    "qk_rope_head_dim": 64, "v_head_dim": 128)";
+constexpr std::string_view kMixtral = R"("model_type": "mixtral", "num_local_experts": 8, "num_experts_per_tok": 2)";
+
+std::string notice_for(const std::string& text, const ModelRun& run = {{"16"}}) {
+  std::istringstream stream(text);
+  return model_workload(stream, "config.json", run).notice;
+}
+
+TEST(Model, GivesExpertsTheirRoutedRowsInGroups) {
+  EXPECT_THAT(rows(config(kLlama, kMixtral), {.tokens = {"1..64"}, .tensor_parallel = 2, .fused = true}),
+              ElementsAre("qkv 1..64x3072x4096:nt *32", "output 1..64x4096x2048:nt *32", "router 1..64x8x4096:nt *32",
+                          "experts.gate_up 2..128x7168x4096:nt silu+gated groups=8 *32",
+                          "experts.down 2..128x4096x7168:nt groups=8 *32", "vocabulary 1..64x64128x4096:nt *1"));
+  EXPECT_THAT(rows(config(kLlama, kMixtral), {.tokens = {"16"}, .training = true}),
+              IsSupersetOf({"experts.down.dgrad 32x14336x4096:nn groups=8 *32", "experts.down.wgrad 4096x14336x32:tn groups=8 *32"}));
+  EXPECT_THAT(deriving(config(kLlama, concat(kMixtral, R"(, "num_experts_per_tok": 9)"))), Refuses("there are 8 experts"));
+}
+
+TEST(Model, CountsTheBlocksThatHaveExperts) {
+  const std::string qwen = config(kLlama, R"("model_type": "qwen2_moe", "num_experts": 60, "num_experts_per_tok": 4,
+      "moe_intermediate_size": 1408, "decoder_sparse_step": 2, "mlp_only_layers": [0, 1, 1, 99])");
+  EXPECT_THAT(rows(qwen), IsSupersetOf({"down 16x4096x14336:nt *17", "experts.down 64x4096x1408:nt groups=60 *15",
+                                        "shared.down 16x4096x5632:nt *15", "shared.weight 16x1x4096:nt *15"}));
+}
+
+TEST(Model, SplitsLatentAttentionByHeadsAfterItsNarrowProjections) {
+  EXPECT_THAT(rows(config(kDeepSeek), {{"16"}, 8}),
+              IsSupersetOf({"qkv_down 16x2112x7168:nt *61", "q_up 16x3072x1536:nt *61", "kv_up 16x4096x512:nt *61",
+                            "gate_up 16x4608x7168:nt *3", "experts.gate_up 128x512x7168:nt groups=256 *58",
+                            "shared.down 16x7168x256:nt *58"}));
+  EXPECT_THAT(rows(config(kDeepSeek, R"("q_lora_rank": null)")), IsSupersetOf({"kv_down 16x576x7168:nt *61", "q 16x24576x7168:nt *61"}));
+  EXPECT_THAT(notice_for(config(kDeepSeek, R"("num_nextn_predict_layers": 1)")), testing::HasSubstr("predict further tokens"));
+}
+
+TEST(Model, GptOssKeepsItsOwnActivationAndStoresItsExpertsTheOtherWayRound) {
+  const std::string text = config(kLlama, concat(kMixtral, R"(, "model_type": "gpt_oss")"));
+  const ModelRun fused{.tokens = {"16"}, .fused = true};
+  EXPECT_THAT(rows(text, fused), Contains("experts.gate_up 32x28672x4096:nn bias groups=8 *32"));
+  EXPECT_THAT(notice_for(text, fused), testing::HasSubstr("left out: the activation of gpt_oss"));
+}
+
+TEST(Model, ADecoderAttendsToItsEncoder) {
+  const std::string t5 = R"({"model_type": "t5", "num_layers": 8, "d_model": 512, "num_heads": 6, "d_ff": 1024,
+      "feed_forward_proj": "gated-gelu", "vocab_size": 32128, "architectures": ["T5ForConditionalGeneration"]})";
+  EXPECT_THAT(rows(t5, {.tokens = {"16"}, .fused = true}),
+              IsSupersetOf({"encoder.qkv+decoder.qkv 16x1152x512:nt *16", "decoder.cross_kv 16x768x512:nt *8",
+                            "encoder.gate_up+decoder.gate_up 16x1024x512:nt gelu_tanh+gated *16",
+                            "decoder.vocabulary 16x32128x512:nt *1"}));
+}
+
+TEST(Model, AWrappersTowersTakeTheirClassesDefaults) {
+  const std::string llava = R"({"model_type": "llava", "text_config": {"model_type": "mistral", "torch_dtype": "bfloat16"},
+      "vision_config": {"hidden_size": 1536}})";
+  EXPECT_THAT(rows(llava), IsSupersetOf({"qkv 16x6144x4096:nt bf16 *32", "vision.up 16x3072x1536:nt bf16 *12"}));
+  EXPECT_THAT(notice_for(llava), testing::HasSubstr("left out: the patch embedding; the projector"));
+  EXPECT_THAT(deriving(R"({"model_type": "llava", "vision_config": {"model_type": "convnext"}})"), Refuses("in vision_config, model_type 'convnext'"));
+  EXPECT_THAT(deriving(R"({"model_type": "qwen3_vl", "text_config": 7})"), Refuses("text_config is 7"));
+}
+
+TEST(Model, TheVocabularyHeadCanHaveARowForEachSequence) {
+  EXPECT_THAT(rows(llama3(), {.tokens = {"1..4096"}, .sequences = 64}), IsSupersetOf({"qkv 1..4096x6144x4096:nt *32", "vocabulary 1..64x128256x4096:nt *1"}));
+  EXPECT_THAT(deriving(llama3(), {.tokens = {"64"}, .training = true, .sequences = 4}), Refuses("--sequences"));
 }
 
 TEST(Model, NamesTheFileAndTheBadField) {

@@ -38,7 +38,7 @@ TEST_F(ShapesCommand, GivesARangeAsNumbersInJson) {
   EXPECT_EQ(nlohmann::json::parse(run("shapes a.csv --json").out), nlohmann::json::parse(R"([{
     "m": 64, "n": 8, "k": 16, "layout": "nn", "lda": 24, "ldb": 8, "ldc": 8, "count": 1000, "first_m": 1,
     "alignment": 16, "accumulate": "f32", "dtype": "f16", "out_dtype": "f16", "epilogue": "none", "invariant": 0,
-    "name": "up{}", "class": null}])"));
+    "batch": 1, "groups": 0, "name": "up{}", "class": null}])"));
 }
 
 TEST_F(ShapesCommand, EveryCommandWarnsOnceOfSkippedEntries) {

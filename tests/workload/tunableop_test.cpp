@@ -51,11 +51,11 @@ TEST(TunableOp, CountsWhatItSkips) {
       "GemmStridedBatchedTunableOp_Half_NN,nn_4_4_4_B_9_ld_4_4_4\n"
       "GemmTunableOp_Half_NN,nn_5_0_5_ld_5_5_5\n"
       "SoftmaxTunableOp_Half,6_6\n";
-  EXPECT_EQ(outcome(file), "1x1x1:nn");
+  EXPECT_EQ(outcome(file), "1x1x1:nn | 4x4x4:nn batch=9");
   EXPECT_THAT(read(file).notice,
-              HasSubstr("5 of 6 entries: 1 of type 'float' (line 2), 1 of type 'Float8_e5m2_Float8_e5m2_Half' (line "
-                        "3), 1 batched (line 4), 1 with a size of 0 (line 5), 1 of another operation (line 6)"));
-  EXPECT_EQ(outcome(file, {.any_type = true}), "1x1x1:nn | 2x2x2:nn | 3x3x3:nt");
+              HasSubstr("4 of 6 entries: 1 of type 'float' (line 2), 1 of type 'Float8_e5m2_Float8_e5m2_Half' (line "
+                        "3), 1 with a size of 0 (line 5), 1 of another operation (line 6)"));
+  EXPECT_EQ(outcome(file, {.any_type = true}), "1x1x1:nn | 2x2x2:nn | 3x3x3:nt | 4x4x4:nn batch=9");
 }
 
 TEST(TunableOp, RefusesDamageByItsLine) {

@@ -59,7 +59,16 @@ std::vector<Check> checks_to_enter(const Problem& problem, const Kernel& kernel)
 }
 
 std::vector<Check> checks_to_win(const Problem& problem, const Kernel& kernel) {
-  return kernel.is_direct() ? template_checks(problem, 10) : winner_checks(problem);
+  if (kernel.is_direct()) return template_checks(problem, 10);
+  std::vector<Check> checks = problem.m > 0 ? winner_checks(problem) : awkward_checks(problem.kind());
+  const std::optional<Recipe> recipe = read_recipe(kernel.recipe);
+  if (problem.is_batched() && recipe) {
+    // More products than a grid's second side can count, unless each takes so many blocks that it would last seconds.
+    const int blocks = recipe->splits * recipe->multiply_step().cluster;
+    checks.push_back({dense_problem(8, 8, 8, problem.kind()).batched(65'537 / ceil_div(blocks, 4)),
+                      or_sparse(Inputs::integers, problem.accumulate)});
+  }
+  return checks;
 }
 
 std::vector<Check> awkward_checks(const Kind& kind) {
@@ -85,10 +94,7 @@ std::vector<Check> awkward_checks(const Kind& kind) {
       {shape(328, 264, 1096), or_sparse(Inputs::normal, kind.accumulate), 1, 0, 5},
   };
   if (const Problem deep = shape(64, 64, 4096); can_cancel(deep)) checks.push_back({deep, Inputs::cancelling});
-  if (kind.batch > 1) {
-    checks.push_back({shape(8, 8, 8).batched(65'537), exact});
-    checks.push_back({.problem = shape(200, 136, 72), .inputs = exact, .shares_b = true});
-  }
+  if (kind.batch > 1) checks.push_back({.problem = shape(200, 136, 72), .inputs = exact, .shares_b = true});
   if (kind.groups > 0) {
     checks.push_back({shape(40, 72, 64).grouped(300), exact});  // most are empty
     checks.push_back({with_residual(shape(2000, 264, 136)).grouped(17), exact, 1, 2});

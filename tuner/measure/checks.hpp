@@ -15,7 +15,7 @@ std::vector<Check> entry_checks(const Problem& problem);
 std::vector<Check> winner_checks(const Problem& problem);
 
 /// The same two for any kernel. A user's has a grid that fits one problem, and no alpha or beta, so it gets that
-/// problem alone, between guard pages.
+/// problem alone, between guard pages. A problem without sizes gets the checks of its kind.
 std::vector<Check> checks_to_enter(const Problem& problem, const Kernel& kernel);
 std::vector<Check> checks_to_win(const Problem& problem, const Kernel& kernel);
 

@@ -28,6 +28,14 @@ constexpr RaceRules sustained(RaceRules rules, int rounds) {
   return rules;
 }
 
+/// For times that are wanted for themselves, and not only to choose by.
+constexpr RaceRules sustained_at_length(const RaceRules& rules, int rounds) {
+  RaceRules longer = sustained(rules, rounds);
+  longer.turn_ms = 200;
+  longer.settle_ms = kSettleMs;
+  return longer;
+}
+
 /// Of a kernel's turns; 0 if it wasn't read.
 inline double mean_clock_mhz(const Samples& clocks) {
   return clocks.empty() ? 0 : std::reduce(clocks.begin(), clocks.end()) / static_cast<double>(clocks.size());

@@ -133,7 +133,7 @@ RaceResult Supervisor::check_and_race(Race race, bool allow_local_memory) {
     measurements.push_back({check(kernel, checks)});
     constexpr int kRoundsForALongOne = 6;
     if (measurements.back().verdict.ok() && !race.rules.is_sustained() && reaches_power_limit(race.problem, kernel))
-      race.rules = sustained(race.rules, std::max(2, race.rules.rounds / kRoundsForALongOne));
+      race.rules = sustained_at_length(race.rules, std::max(2, race.rules.rounds / kRoundsForALongOne));
   }
   return race_survivors(race, std::move(measurements));
 }
