@@ -21,7 +21,8 @@ std::vector<std::string> check_former_winners(sqlite::Connection& connection) {
   const std::string former_winners = schema::table(connection, "former_winners");
   sqlite::Statement former(
       connection, concat("SELECT ", rows::key_columns(), ", ", rows::kTrial, ", cublas_ratio, kernel_hash", " FROM ",
-                         schema::table(connection, "keys"), " JOIN ", former_winners, " USING (key_id, gpu)"));
+                         schema::table(connection, "keys"), " JOIN ", former_winners, " USING (key_id, gpu) WHERE ",
+                         rows::is_describable()));
   while (former.next_row()) rows::blaming_the_file(connection, [&] { return rows::read_winner(former); });
 
   sqlite::Statement select(connection, concat(R"sql(

@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include <cmath>
 #include "kernel_templates/cards.hpp"
 #include "kernel_templates/config.hpp"
 #include "kernel_templates/problem.hpp"
-#include <cmath>
 
 namespace gemmtune {
 

@@ -90,8 +90,10 @@ std::string general_kernel_columns() {
 
 std::string is_describable() {
   const std::string epilogues = join(all_epilogues(), "', '", [](Epilogue epilogue) { return name_of(epilogue); });
-  return concat("input_type IN ('f16', 'bf16') AND output_type IN (input_type, 'f32') AND (batch = 1 OR groups = 0) AND epilogue IN ('",
-                epilogues, "')");
+  return concat(
+      "input_type IN ('f16', 'bf16') AND output_type IN (input_type, 'f32') AND (batch = 1 OR groups = 0) AND epilogue "
+      "IN ('",
+      epilogues, "')");
 }
 
 std::string spell_out(std::string sql) {

@@ -74,7 +74,7 @@ std::string is_needless_general_kernel(std::string_view table) {
 std::vector<Key> keys_of_wrong_winners(sqlite::Connection& connection, std::string_view winners) {
   sqlite::Statement select(
       connection, concat("SELECT ", rows::key_columns(), " FROM keys WHERE key_id IN (SELECT key_id FROM ", winners,
-                         " AS it WHERE ", kIsWrongWinner, ')'));
+                         " AS it WHERE ", kIsWrongWinner, ") AND ", rows::is_describable()));
   std::vector<Key> keys;
   while (select.next_row()) keys.push_back(rows::blaming_the_file(connection, [&] { return rows::read_key(select); }));
   return keys;
@@ -94,18 +94,20 @@ std::vector<Key> withdraw_unfit_kernels(sqlite::Connection& connection) {
 void fill_vacancies(sqlite::Connection& connection) {
   struct Heirs {
     std::vector<std::int64_t> row_ids;
-    std::vector<Winner> winners;
+    std::vector<Winner> winners;  ///< none for a problem that this version can't describe; its fastest row is first
   };
   std::map<std::int64_t, Heirs> by_key;
-  sqlite::Statement select(connection,
-                           rows::spell_out(concat("SELECT key_id, former_winners.rowid, ", rows::key_columns(), ", ",
-                                                  rows::kTrial, R"sql(, cublas_ratio, kernel_hash
+  sqlite::Statement select(
+      connection,
+      rows::spell_out(concat("SELECT key_id, former_winners.rowid, ", rows::is_describable(), " AS is_known, ",
+                             rows::key_columns(), ", ", rows::kTrial, R"sql(, cublas_ratio, kernel_hash
       FROM former_winners JOIN keys USING (key_id, gpu)
       WHERE NOT replaced AND key_id NOT IN (SELECT key_id FROM winners)
-      ORDER BY kernel_hash, made_at DESC, $WINNER)sql")));
+      ORDER BY iif(is_known, 0, time_us), kernel_hash, made_at DESC, $WINNER)sql")));
   while (select.next_row()) {
     Heirs& heirs = by_key[select.integer()];
     heirs.row_ids.push_back(select.integer());
+    if (select.integer() == 0) continue;
     heirs.winners.push_back(rows::blaming_the_file(connection, [&] { return rows::read_winner(select); }));
   }
 
@@ -113,7 +115,7 @@ void fill_vacancies(sqlite::Connection& connection) {
       INSERT INTO winners (key_id, gpu, $WINNER) SELECT key_id, gpu, $WINNER FROM former_winners WHERE rowid = ?)sql"));
   sqlite::Statement remove(connection, "DELETE FROM former_winners WHERE rowid = ?");
   for (const auto& [key_id, heirs] : by_key) {
-    const std::int64_t row_id = heirs.row_ids[best_of(heirs.winners)];
+    const std::int64_t row_id = heirs.row_ids[heirs.winners.empty() ? 0 : best_of(heirs.winners)];
     copy.bind(row_id).run();
     remove.bind(row_id).run();
   }

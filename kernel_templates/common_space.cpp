@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "kernel_templates/device/layout.hpp"
 #include "kernel_templates/device/schedule.hpp"
-#include "support/text.hpp"
 #include "kernel_templates/items.hpp"
-#include <cmath>
+#include "support/text.hpp"
 
 namespace gemmtune {
 namespace {
@@ -14,7 +14,8 @@ namespace {
 std::vector<Parameter::Word> unroll_words() { return {{kUnrollFull, "full"}, {kUnrollAuto, "auto"}}; }
 
 std::int64_t tile_count(const Values& v, const Problem& problem) {
-  return std::llround(std::min(0x1p50, row_tiles(problem, v[BM]) * static_cast<double>(ceil_div<std::int64_t>(problem.columns(), v[BN]))));
+  return std::llround(std::min(
+      0x1p50, row_tiles(problem, v[BM]) * static_cast<double>(ceil_div<std::int64_t>(problem.columns(), v[BN]))));
 }
 
 Rule oversize_rule(CommonParameter side, std::int64_t size) {

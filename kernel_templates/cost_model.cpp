@@ -195,7 +195,8 @@ class Schedule {
       return tile + (kOutsideLineCost - 1) * outside * (tiles == 1 ? 1.0 : kEdgeShare * edge_share);
     };
     // Past a group's end, TMA finds the next group's rows.
-    const double of_a = pads_with_rows_ && kernel_.loads_boxes ? kernel_.tile_m : lines(items_.m, rows_of_item(), kernel_.tile_m);
+    const double of_a =
+        pads_with_rows_ && kernel_.loads_boxes ? kernel_.tile_m : lines(items_.m, rows_of_item(), kernel_.tile_m);
     return (of_a + lines(n_, columns_, kernel_.tile_n)) * line_bytes() / kSmBytesPerCycle +
            kCyclesPerRequest * kernel_.requests;
   }
@@ -218,7 +219,8 @@ class Schedule {
 
   /// From the last wave's last load to the kernel's end.
   [[nodiscard]] double ending_cycles(double jobs, double wave_cycles) const {
-    const double tile_bytes = std::min<double>(kernel_.tile_m, items_.m) * std::min<double>(kernel_.tile_n, n_) * c_bytes_;
+    const double tile_bytes =
+        std::min<double>(kernel_.tile_m, items_.m) * std::min<double>(kernel_.tile_n, n_) * c_bytes_;
     const double storing = tile_bytes * jobs / kernel_.cluster_k / gpu_.sm_count / kStoreBytesPerCycle;
     const double step = std::max(kernel_.math_cycles, kernel_.serial_cycles);
     const double writing = overlapped({{kernel_.epilogue_cycles + fusing_cycles_, 0}, {storing, kStoreFriction}});
@@ -242,8 +244,9 @@ class Schedule {
     const double reads_of_a = 1 + (columns_ / across - 1) * missed(band_bytes + across * kernel_.tile_n * line);
     const double reads_of_b = 1 + (rows_of_item() / band - 1) * missed(band_bytes + n_ * line);
     const auto waste = [](int run) { return 1 + kDramRunBytes / (run * kHalfBytes); };
-    const double read = line * (m_ * reads_of_a * waste(transposes_a(layout) ? kernel_.tile_m : kernel_.depth) +
-                                items_.count * n_ * reads_of_b * waste(transposes_b(layout) ? kernel_.depth : kernel_.tile_n));
+    const double read =
+        line * (m_ * reads_of_a * waste(transposes_a(layout) ? kernel_.tile_m : kernel_.depth) +
+                items_.count * n_ * reads_of_b * waste(transposes_b(layout) ? kernel_.depth : kernel_.tile_n));
     const double late_readers = (items_.m < n_ ? readers_of_b() : readers_of_a()) - 1;
     const double by_hint =
         kernel_.reads_once ? kReadOnceGain + kReadOnceLoss * late_readers * (jobs_ > wave ? 1 : 0) : 1;
@@ -272,8 +275,8 @@ class Schedule {
     const double dram_per_step = dram_bytes_ / jobs_ / steps_;
     const double on_sm = step_cycles(std::ceil(jobs / sms_), std::min(1.0, dram_per_step / bytes_from_l2()), under_way);
     const double per_sm = jobs / gpu_.sm_count;
-    const double shared_cold =
-        (m_ * (1 - 1 / readers_of_a()) + items_.count * n_ * (1 - 1 / readers_of_b())) / (rows_ * columns_) * line_bytes();
+    const double shared_cold = (m_ * (1 - 1 / readers_of_a()) + items_.count * n_ * (1 - 1 / readers_of_b())) /
+                               (rows_ * columns_) * line_bytes();
     return steps_ * overlapped({{on_sm + between / steps_, kSmFriction},
                                 {per_sm * (bytes_from_l2() / l2_rate_ + kSharedReadCycles * shared_cold), kL2Friction},
                                 {jobs * dram_per_step / dram_bytes_per_us(gpu_) * clock_mhz, kDramFriction}});
@@ -300,7 +303,8 @@ class Schedule {
 
 double repack_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   double elements = 0;
-  for (const auto& [shape, count] : {std::pair(problem.a(), problem.count_of_a()), std::pair(problem.b(), problem.count_of_b() * problem.products())}) {
+  for (const auto& [shape, count] : {std::pair(problem.a(), problem.count_of_a()),
+                                     std::pair(problem.b(), problem.count_of_b() * problem.products())}) {
     if (needs_repacking(kernel.needs, shape, problem.aligned)) {
       elements += static_cast<double>(count * shape.lines) * static_cast<double>(shape.width);
     }
@@ -310,8 +314,8 @@ double repack_microseconds(const KernelProfile& kernel, const Problem& problem, 
 
 double reduce_microseconds(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu) {
   if (kernel.split_k == 1) return 0;
-  const double bytes =
-      static_cast<double>(problem.m * problem.count_of_c()) * static_cast<double>(problem.columns()) * kernel.split_k * sizeof(float);
+  const double bytes = static_cast<double>(problem.m * problem.count_of_c()) * static_cast<double>(problem.columns()) *
+                       kernel.split_k * sizeof(float);
   return kReduceUs + kReduceUsPerDoubling * std::log2(kernel.split_k) +
          kPartialSumsCost * bytes / dram_bytes_per_us(gpu);
 }
@@ -322,7 +326,8 @@ class Estimate {
   Estimate(const KernelProfile& kernel, const Problem& problem, const Gpu& gpu)
       : schedule_(kernel, problem, gpu),
         top_mhz_(gpu.clock_mhz),
-        helpers_us_(repack_microseconds(kernel, problem, gpu) + reduce_microseconds(kernel, problem, gpu) + (problem.groups_rows() ? kListUs : 0)),
+        helpers_us_(repack_microseconds(kernel, problem, gpu) + reduce_microseconds(kernel, problem, gpu) +
+                    (problem.groups_rows() ? kListUs : 0)),
         unthrottled_us_(microseconds_at(top_mhz_)) {}
 
   [[nodiscard]] double unthrottled_us() const { return unthrottled_us_; }
@@ -355,7 +360,8 @@ double multiplying_microseconds(const Problem& problem, const Gpu& gpu) {
 
 /// An idle group's weights stay unread.
 double moving_microseconds(const Problem& problem, const Gpu& gpu) {
-  return problem.grouped(problem.is_grouped() ? std::lround(busy_items(problem).count) : 0).bytes() / dram_bytes_per_us(gpu);
+  return problem.grouped(problem.is_grouped() ? std::lround(busy_items(problem).count) : 0).bytes() /
+         dram_bytes_per_us(gpu);
 }
 
 }  // namespace

@@ -222,7 +222,9 @@ struct Strides {
 
 /// Of matrices that follow each other, all items having one bias.
 constexpr Strides stacked_strides(const Problem& problem) {
-  const auto stride = [](const MatrixShape& shape, std::int64_t count) { return count > 1 ? shape.lines * shape.ld : 0; };
+  const auto stride = [](const MatrixShape& shape, std::int64_t count) {
+    return count > 1 ? shape.lines * shape.ld : 0;
+  };
   const std::int64_t of_c = stride(problem.c(), problem.count_of_c());
   return {stride(problem.a(), problem.count_of_a()), stride(problem.b(), problem.count_of_b()), of_c, of_c};
 }

@@ -59,12 +59,13 @@ Call part_of_group(const Call& call, std::span<const std::int32_t> ends, std::si
   const bool of_rows = whole.groups_rows();
   Problem part = whole.grouped(0);
   (of_rows ? part.m : part.k) = ends[group] - first;
-  return {part,
-          call.alpha,
-          static_cast<const Half*>(call.a) + first * whole.lda,
-          static_cast<const Half*>(call.b) + (of_rows ? index * call.strides.b : first * whole.ldb),
-          call.beta,
-          static_cast<char*>(call.c) + (of_rows ? first * whole.ldc : index * call.strides.c) * bytes_of(whole.out_dtype)};
+  return {
+      part,
+      call.alpha,
+      static_cast<const Half*>(call.a) + first * whole.lda,
+      static_cast<const Half*>(call.b) + (of_rows ? index * call.strides.b : first * whole.ldb),
+      call.beta,
+      static_cast<char*>(call.c) + (of_rows ? first * whole.ldc : index * call.strides.c) * bytes_of(whole.out_dtype)};
 }
 
 }  // namespace gemmtune

@@ -5,13 +5,15 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernel_templates/gemm.hpp"
 #include <span>
+#include "kernel_templates/gemm.hpp"
 
 namespace gemmtune {
 
 /// Several matrices that follow each other, as one.
-constexpr MatrixShape stacked(const MatrixShape& shape, std::int64_t count) { return {shape.lines * count, shape.width, shape.ld}; }
+constexpr MatrixShape stacked(const MatrixShape& shape, std::int64_t count) {
+  return {shape.lines * count, shape.width, shape.ld};
+}
 constexpr MatrixShape all_of_a(const Problem& problem) { return stacked(problem.a(), problem.count_of_a()); }
 constexpr MatrixShape all_of_b(const Problem& problem) { return stacked(problem.b(), problem.count_of_b()); }
 constexpr MatrixShape all_of_c(const Problem& problem) { return stacked(problem.c(), problem.count_of_c()); }

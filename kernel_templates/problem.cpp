@@ -82,9 +82,12 @@ void validate(const Problem& problem) {
   require_between("lda", problem.lda, problem.a().width, kLargestSize);
   require_between("ldb", problem.ldb, problem.b().width, kLargestSize);
   require_between("ldc", problem.ldc, problem.n, kLargestSize);
-  for (const auto& [shape, count] : {std::pair(problem.a(), problem.count_of_a()), {problem.b(), problem.count_of_b()}, {problem.c(), problem.count_of_c()}}) {
+  for (const auto& [shape, count] : {std::pair(problem.a(), problem.count_of_a()),
+                                     {problem.b(), problem.count_of_b()},
+                                     {problem.c(), problem.count_of_c()}}) {
     if (count > 1 && shape.lines * shape.ld > kLargestStride / count)
-      throw InputError(concat("its ", count, " matrices of one operand have more than the limit of ", kLargestStride, " elements"));
+      throw InputError(
+          concat("its ", count, " matrices of one operand have more than the limit of ", kLargestStride, " elements"));
   }
 }
 

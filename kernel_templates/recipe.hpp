@@ -208,7 +208,8 @@ inline bool makes_sense(const Recipe& recipe) {
   unsigned kinds = 0;
   for (const Step& step : recipe.steps) {
     step_fields(step, bounded);
-    sane &= static_cast<unsigned>(step.kind) <= static_cast<unsigned>(StepKind::list) && step.threads > 0 && step.units_per_cluster > 0 && step.cluster > 0;
+    sane &= static_cast<unsigned>(step.kind) <= static_cast<unsigned>(StepKind::list) && step.threads > 0 &&
+            step.units_per_cluster > 0 && step.cluster > 0;
     if (sane) kinds |= 1U << static_cast<int>(step.kind);
   }
   const bool lists = dense_problem(0, 0, 0, recipe.kind).groups_rows();

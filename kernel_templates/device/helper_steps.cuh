@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernel_templates/device/epilogue.cuh"
-#include "kernel_templates/device/load.cuh"
 #include "kernel_templates/device/groups.cuh"
+#include "kernel_templates/device/load.cuh"
 
 namespace gemmtune {
 
@@ -26,7 +26,8 @@ extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_repack(con
   const int column = static_cast<int>(chunk - line * chunks_per_line) * kChunk;
   if constexpr (kManyB) {  // `line` counts those of all items
     const i64 lines = in_a ? (TRANS_A ? args.k : args.m) : (TRANS_B ? args.n : args.k);
-    source += line / lines * ((in_a ? args.items.stride_unpacked_a : args.items.stride_unpacked_b) - lines * job.source_ld);
+    source +=
+        line / lines * ((in_a ? args.items.stride_unpacked_a : args.items.stride_unpacked_b) - lines * job.source_ld);
   }
   *reinterpret_cast<Words<4>*>(packed + line * job.packed_ld + column) =
       load_chunk(source + line * job.source_ld + column, smaller(job.width - column, kChunk));

@@ -41,7 +41,9 @@ struct Job {
   Item item;
 };
 
-GT_DEVICE const Streaming& runs_of(const Arguments& args) { return kGroupsRows ? args.items.listing->streaming : args.streaming; }
+GT_DEVICE const Streaming& runs_of(const Arguments& args) {
+  return kGroupsRows ? args.items.listing->streaming : args.streaming;
+}
 
 enum class Sharing {
   one_job_each,
@@ -59,7 +61,9 @@ class Jobs {
   static GT_DEVICE u32 cluster() { return blockIdx.x / Place::kSize; }
 
   /// The grid is for the most tiles that groups can have. All blocks of a cluster get the same answer.
-  GT_DEVICE bool is_empty() const { return kGroupsRows && (kStreams ? cluster() >= args_.items.listing->runs : index_ >= end()); }
+  GT_DEVICE bool is_empty() const {
+    return kGroupsRows && (kStreams ? cluster() >= args_.items.listing->runs : index_ >= end());
+  }
 
   GT_DEVICE const Job& current() const { return current_; }
   GT_DEVICE bool has_next() const { return SHARING != Sharing::one_job_each && next() < end(); }
@@ -131,8 +135,8 @@ class Jobs {
     const Place place;
     const TilePosition patch = tile_position(tile, tiles(), BAND);
     Job found{kManyB || kManyC ? 0 : static_cast<int>(patch.row * Place::kRows + place.row) * BM,
-              static_cast<int>(patch.column * Place::kColumns + place.column) * (BN / kProducts), static_cast<int>(split),
-              k};
+              static_cast<int>(patch.column * Place::kColumns + place.column) * (BN / kProducts),
+              static_cast<int>(split), k};
     if constexpr (kGroupsRows) {
       const RowOfTiles row = args_.items.list[patch.row];
       found.first_row = row.first_row + place.row * BM;

@@ -101,8 +101,10 @@ class Pipeline {
   using CopierB = TileCopier<BN, TRANS_B, THREADS, kProducts>;
 
   GT_DEVICE Pipeline(const Arguments& args, const Job& job)
-      : a_(args.a + job.item.offset<kManyA>(args.items.stride_a), nullptr, args.lda, job.first_row, job.item.end_row(args), job.k),
-        b_(args.b + job.item.offset<kManyB>(args.items.stride_b), args.up + job.item.offset<kManyB>(args.items.stride_b), args.ldb, job.first_column, args.n, job.k) {}
+      : a_(args.a + job.item.offset<kManyA>(args.items.stride_a), nullptr, args.lda, job.first_row,
+           job.item.end_row(args), job.k),
+        b_(args.b + job.item.offset<kManyB>(args.items.stride_b),
+           args.up + job.item.offset<kManyB>(args.items.stride_b), args.ldb, job.first_column, args.n, job.k) {}
 
   /// Starts the first steps' copies, and returns once the first stage can be read.
   GT_DEVICE void prime() {

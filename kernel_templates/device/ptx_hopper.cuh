@@ -112,22 +112,23 @@ GT_DEVICE void barrier_wait(u32 barrier, u32 parity) {
 
 // An instruction's name goes on either side of its number of dimensions, and its other operands, from %4 on, on either
 // side of the box.
-#define GT_TMA(VERB, OPTIONS, BEFORE, AFTER, ...)                                                   \
-  if constexpr (MANY) {                                                                             \
-    asm volatile(VERB ".3d" OPTIONS " " BEFORE "[%0, {%1, %2, %3}]" AFTER ";" ::"l"(&map), "r"(at.column), \
-                 "r"(at.line), "r"(at.matrix), __VA_ARGS__ : "memory");                             \
-  } else {                                                                                          \
-    asm volatile(VERB ".2d" OPTIONS " " BEFORE "[%0, {%1, %2}]" AFTER ";" ::"l"(&map), "r"(at.column), \
-                 "r"(at.line), "n"(0), __VA_ARGS__ : "memory");                                     \
+#define GT_TMA(VERB, OPTIONS, BEFORE, AFTER, ...)                                                                    \
+  if constexpr (MANY) {                                                                                              \
+    asm volatile(VERB ".3d" OPTIONS " " BEFORE "[%0, {%1, %2, %3}]" AFTER ";" ::"l"(&map), "r"(at.column),           \
+                 "r"(at.line), "r"(at.matrix), __VA_ARGS__                                                           \
+                 : "memory");                                                                                        \
+  } else {                                                                                                           \
+    asm volatile(VERB ".2d" OPTIONS " " BEFORE "[%0, {%1, %2}]" AFTER ";" ::"l"(&map), "r"(at.column), "r"(at.line), \
+                 "n"(0), __VA_ARGS__                                                                                 \
+                 : "memory");                                                                                        \
   }
 
 GT_DEVICE void prefetch_tensor_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
 /// Brings a box into the L2. Unlike a load, it may come before `await_stream_order`: the L2 is never out of date.
 template <bool MANY>
-GT_DEVICE void tma_prefetch(const TensorMap& map, BoxCorner<MANY> at) {
-  GT_TMA("cp.async.bulk.prefetch.tensor", ".L2.global", "", "", "n"(0))
-}
+GT_DEVICE void tma_prefetch(const TensorMap& map,
+                            BoxCorner<MANY> at){GT_TMA("cp.async.bulk.prefetch.tensor", ".L2.global", "", "", "n"(0))}
 
 /// A hint for loads that their lines should be the first to leave the L2. Loads that need no hint must have none:
 /// an explicit `evict_normal` makes tiles that several blocks share a third slower.
@@ -137,8 +138,9 @@ GT_DEVICE u64 evict_first() {
   return policy;
 }
 
-#define GT_TMA_LOAD(OPTIONS, AFTER, ...) \
-  GT_TMA("cp.async.bulk.tensor", ".shared::cluster.global.mbarrier::complete_tx::bytes" OPTIONS, "[%4], ", ", [%5]" AFTER, __VA_ARGS__)
+#define GT_TMA_LOAD(OPTIONS, AFTER, ...)                                                                   \
+  GT_TMA("cp.async.bulk.tensor", ".shared::cluster.global.mbarrier::complete_tx::bytes" OPTIONS, "[%4], ", \
+         ", [%5]" AFTER, __VA_ARGS__)
 
 template <bool MANY>
 GT_DEVICE void tma_load(u32 address, const TensorMap& map, BoxCorner<MANY> at, u32 barrier, bool read_once) {
@@ -151,21 +153,24 @@ GT_DEVICE void tma_load(u32 address, const TensorMap& map, BoxCorner<MANY> at, u
 
 /// Writes the box, and signals the barrier, at the same addresses in every block whose rank is a bit of `blocks`.
 template <bool MANY>
-GT_DEVICE void tma_multicast(u32 address, const TensorMap& map, BoxCorner<MANY> at, u32 barrier, u32 blocks, bool read_once) {
+GT_DEVICE void tma_multicast(u32 address, const TensorMap& map, BoxCorner<MANY> at, u32 barrier, u32 blocks,
+                             bool read_once) {
   const auto mask = static_cast<unsigned short>(blocks);
   if (read_once) {
-    GT_TMA_LOAD(".multicast::cluster.L2::cache_hint", ", %6, %7", "r"(address), "r"(barrier), "h"(mask), "l"(evict_first()))
+    GT_TMA_LOAD(".multicast::cluster.L2::cache_hint", ", %6, %7", "r"(address), "r"(barrier), "h"(mask),
+                "l"(evict_first()))
   } else {
     GT_TMA_LOAD(".multicast::cluster", ", %6", "r"(address), "r"(barrier), "h"(mask))
   }
 }
 
 template <bool MANY>
-GT_DEVICE void tma_store(const TensorMap& map, BoxCorner<MANY> at, u32 address) {
-  GT_TMA("cp.async.bulk.tensor", ".global.shared::cta.bulk_group", "", ", [%4]", "r"(address))
-}
+GT_DEVICE void tma_store(const TensorMap& map, BoxCorner<MANY> at, u32 address){
+    GT_TMA("cp.async.bulk.tensor", ".global.shared::cta.bulk_group", "", ", [%4]", "r"(address))}
 
-GT_DEVICE void commit_tma_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+GT_DEVICE void commit_tma_stores() {
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
 
 /// Waits until at most PENDING of this thread's committed groups of stores are still reading shared memory.
 template <int PENDING>

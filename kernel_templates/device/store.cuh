@@ -16,7 +16,8 @@ GT_DEVICE Output* element_of_c(const Arguments& args, Item item, int row, int co
 }
 
 GT_DEVICE const Output* element_of_residual(const Arguments& args, Item item, int row, int column) {
-  return static_cast<const Output*>(args.residual) + item.offset<kManyC>(args.items.stride_residual) + row * args.residual_ld + column;
+  return static_cast<const Output*>(args.residual) + item.offset<kManyC>(args.items.stride_residual) +
+         row * args.residual_ld + column;
 }
 
 /// What is added to N adjacent elements. As in BLAS, the residual isn't read if beta is 0, so it may hold NaN.
@@ -30,7 +31,8 @@ struct Addends {
     if (column >= args.n) return;
 #pragma unroll
     for (int product = 0; product < kProducts; ++product) {
-      if (EPILOGUE_BIAS) bias[product] = *reinterpret_cast<const Vector<Half, N>*>(bias_of(args, item, product) + column);
+      if (EPILOGUE_BIAS)
+        bias[product] = *reinterpret_cast<const Vector<Half, N>*>(bias_of(args, item, product) + column);
     }
     if (args.beta != 0 && row < item.end_row(args))
       residual = *reinterpret_cast<const Vector<Output, N>*>(element_of_residual(args, item, row, column));

@@ -109,8 +109,8 @@ class Mma final : public Family {
                    {STREAM_K, "pieces of a tile meet as fp32 sums",
                     [f16 = problem.sums_in_f16()](const Values& v) { return v[STREAM_K] == 0 || !f16; }},
                    {STREAM_K, "groups along K have tiles of unequal depth",
-[uneven = problem.groups_depth()](const Values& v) { return v[STREAM_K] == 0 || !uneven; }},
-streaming_rule(STREAM_K, task),
+                    [uneven = problem.groups_depth()](const Values& v) { return v[STREAM_K] == 0 || !uneven; }},
+                   streaming_rule(STREAM_K, task),
                });
     return all;
   }

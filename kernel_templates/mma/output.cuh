@@ -84,8 +84,9 @@ GT_DEVICE void write_halves(const Arguments& args, const Sums& sums, const Warp&
   }
   if (args.beta != 0) {
     for_own_chunks<8>(args, warp, job, [&](u32 address, int row, int column, bool inside) {
-      store_shared(address,
-                   inside ? *reinterpret_cast<const Words<4>*>(element_of_residual(args, job.item, row, column)) : Words<4>{});
+      store_shared(address, inside
+                                ? *reinterpret_cast<const Words<4>*>(element_of_residual(args, job.item, row, column))
+                                : Words<4>{});
     });
     sync_block();
   }

@@ -111,7 +111,8 @@ GT_DEVICE void write_sums(const Arguments& args, const Sums& sums, const Job& jo
     }
     sync_block();
     const int row = job.first_row + FragmentA::position(0, pass);
-    drain<kThreads>(args, staged, Destination<1, FragmentA::kRun>{row, job.first_column, job.split, job.item}, threadIdx.x);
+    drain<kThreads>(args, staged, Destination<1, FragmentA::kRun>{row, job.first_column, job.split, job.item},
+                    threadIdx.x);
     sync_block();
   }
 }

@@ -104,7 +104,8 @@ class BoxWriter {
   GT_DEVICE void load_residual(const Arguments& args, int strip, Offset corner) const {
     await_tma_store_reads<0>();
     barrier_arrive_expecting(barrier_of(strip), kBoxBytes);
-    tma_load(box_of(strip), args.map_residual, box_in(args.items.stride_residual, strip, corner), barrier_of(strip), false);
+    tma_load(box_of(strip), args.map_residual, box_in(args.items.stride_residual, strip, corner), barrier_of(strip),
+             false);
   }
 
   /// A tile's first strip waits for every box, which has had a whole tile's time to leave.
@@ -139,7 +140,8 @@ class BoxWriter {
     constexpr u32 kAcross = kLayout.width / kChunk;
     constexpr u32 kChunks = kLayout.lines * kAcross;
 #pragma unroll 1
-    for (u32 chunk = begin * kChunks + self_.warp * kWarpSize + lane_afresh(); chunk < end * kChunks; chunk += kWarpgroupSize) {
+    for (u32 chunk = begin * kChunks + self_.warp * kWarpSize + lane_afresh(); chunk < end * kChunks;
+         chunk += kWarpgroupSize) {
       const Offset within{static_cast<int>(chunk % kChunks / kAcross), static_cast<int>(chunk % kAcross * kChunk)};
       const Offset at = place_of(chunk / kChunks, corner) + within;
       if (at.row >= item_.group_end || at.column >= args.n) continue;

@@ -283,7 +283,7 @@ class Wgmma final : public Family {
             invariance_rule(SPLIT_K, task),
             invariance_rule(STREAM_K, task, 0),
             band_rule(BAND, task),
-            
+
             streaming_rule(STREAM_K, task),
             read_once_rule(task.problem),
             store_rule(task.problem),

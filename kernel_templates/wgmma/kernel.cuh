@@ -90,7 +90,8 @@ GT_DEVICE void multiply_job(Sums& sums, Stage& stage, const Consumer& self, Writ
   for (int i = 0; i < kSlabs * kWidth / 2; ++i) pin_register(sums[i / (kWidth / 2)][i % (kWidth / 2)]);
 }
 
-/// A warpgroup whose rows all lie past its group's end leaves the tensor cores to the others, and only frees the stages.
+/// A warpgroup whose rows all lie past its group's end leaves the tensor cores to the others, and only frees the
+/// stages.
 constexpr bool kPassesOver = kGroupsRows && kTeam > 1 && !LEAD && CLUSTER_K == 1;
 
 GT_DEVICE void pass_over(Stage& stage, const Consumer& self, const Job& job) {

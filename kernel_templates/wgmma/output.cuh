@@ -50,8 +50,8 @@ GT_DEVICE void write_directly(const Arguments& args, const Sums& sums, const Job
     self.sync();
     const Offset at = in_c(pass / kStripsPerSlab * kSlab, pass % kStripsPerSlab * kStrip);
     const Offset corner = self.corner(job) + Offset{at.row, at.column / kProducts};
-    drain<kWarpgroupSize, geometry().drain_batch()>(args, staged, Destination<>{corner.row, corner.column, job.split, job.item},
-                                                    self.thread());
+    drain<kWarpgroupSize, geometry().drain_batch()>(
+        args, staged, Destination<>{corner.row, corner.column, job.split, job.item}, self.thread());
   }
 }
 

@@ -68,8 +68,7 @@ class OperandTile {
   }
 
   static GT_DEVICE void prefetch(const Arguments& args, const Job& job, int k) {
-    for_each_box(args, job, k,
-                 [&](const TensorMap& map, u32 /*offset*/, Corner at) { tma_prefetch(map, at); });
+    for_each_box(args, job, k, [&](const TensorMap& map, u32 /*offset*/, Corner at) { tma_prefetch(map, at); });
   }
 
   /// The matrix descriptor of the part that starts at `first` along M or N. Its fields count in 16 bytes: the address
@@ -105,8 +104,9 @@ class OperandTile {
       const TensorMap& map = IS_A ? args.map_a : turn % kMatrices == 0 ? args.map_b : args.map_up;
       const u32 offset = kOffset + 16 * (kKMajor ? distance(turn * kTurn, column) : distance(turn * kTurn + column, 0));
       const int along = (IS_A ? job.first_row : job.first_column) + turn / kMatrices * kTurn;
-      visit(map, offset + own_line * kPitch, Corner{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line,
-            job.item.matrix(IS_A ? args.items.stride_a : args.items.stride_b)});
+      visit(map, offset + own_line * kPitch,
+            Corner{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line,
+                   job.item.matrix(IS_A ? args.items.stride_a : args.items.stride_b)});
     }
   }
 

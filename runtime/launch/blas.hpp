@@ -4,9 +4,9 @@
 #include <stdexcept>
 #include <string>
 
+#include <utility>
 #include "runtime/launch/overlap.hpp"
 #include "runtime/launch/plan.hpp"
-#include <utility>
 
 namespace gemmtune {
 
@@ -128,13 +128,15 @@ inline bool has_work(int order, const Call& call) {
   if (problem.m == 0 || problem.n == 0 || problem.batch == 0 || (only_scales && call.beta == 1)) return false;
 
   const Regions c(call.c, problem.c(), problem.out_dtype, problem.items(), call.strides.c);
-  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, std::int64_t stride, Dtype dtype) {
+  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, std::int64_t stride,
+                         Dtype dtype) {
     blas_rules::require_matrix(name, data, dtype);
     if (overlap(c, Regions(data, shape, dtype, problem.items(), stride)))
       throw std::invalid_argument(std::string("c overlaps ") + name);
   };
   // A call that offers what its epilogue doesn't read has surely left out a step.
-  const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape, std::int64_t stride) {
+  const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape,
+                            std::int64_t stride) {
     if (needed) return input(name, data, shape, stride, problem.dtype);
     if (data != nullptr)
       throw std::invalid_argument(std::string(name) + " is given, but the epilogue is " + name_of(problem.epilogue));

@@ -235,12 +235,13 @@ class Launcher {
   static void describe(TensorMap& map, const void* data, const MatrixShape& shape, const Stack& stack, const Box& box) {
     const auto wide = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
     const std::uint64_t sizes[] = {wide(shape.width), wide(shape.lines), wide(stack.count)};
-    const std::uint64_t pitches[] = {wide(shape.ld * kHalfBytes), wide((stack.stride != 0 ? stack.stride : shape.ld) * kHalfBytes)};
+    const std::uint64_t pitches[] = {wide(shape.ld * kHalfBytes),
+                                     wide((stack.stride != 0 ? stack.stride : shape.ld) * kHalfBytes)};
     const unsigned box_sizes[] = {static_cast<unsigned>(box.width), static_cast<unsigned>(box.lines), 1};
     const unsigned element_steps[] = {1, 1, 1};
     const int swizzle = smaller(box.width * kHalfBytes / 32, 3);  // none, or over 32, 64 or 128 bytes
-    cuda::driver().encode_tensor_map(&map, cuda::kTensorMapFloat16, stack.count > 0 ? 3 : 2, data, sizes, pitches, box_sizes, element_steps, 0,
-                                     swizzle, cuda::kTensorMapPromote128, 0);
+    cuda::driver().encode_tensor_map(&map, cuda::kTensorMapFloat16, stack.count > 0 ? 3 : 2, data, sizes, pitches,
+                                     box_sizes, element_steps, 0, swizzle, cuda::kTensorMapPromote128, 0);
   }
 
   Module module_;

@@ -63,7 +63,15 @@ struct BlasArguments {
   [[nodiscard]] Call call(const Kind& kind) const {
     const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(inputs.up) && is_aligned(c);
     const Problem problem = with_kind_of(Problem{m, n, k, {}, {}, lda, ldb, ldc, aligned}, kind);
-    return {problem.batched(batching.batch).grouped(batching.groups), alpha, a, b, beta, c, inputs, batching.strides, batching.group_ends};
+    return {problem.batched(batching.batch).grouped(batching.groups),
+            alpha,
+            a,
+            b,
+            beta,
+            c,
+            inputs,
+            batching.strides,
+            batching.group_ends};
   }
 };
 
@@ -92,7 +100,8 @@ class Plan {
     const bool b_aligned = is_aligned(call.b) && is_aligned(call.inputs.up);
     b_ = place(call.b, problem.b(), of_b, b_aligned);
     if (problem.has(Epilogue::gated)) up_ = place(call.inputs.up, problem.b(), of_b, b_aligned);
-    if (recipe.splits > 1 && multiplies()) partials_ = reserve(quads() * kQuad, sizeof(float) * recipe.splits * problem.products());
+    if (recipe.splits > 1 && multiplies())
+      partials_ = reserve(quads() * kQuad, sizeof(float) * recipe.splits * problem.products());
     if (problem.groups_rows()) {
       listing_ = reserve(1, sizeof(Listing));
       list_ = reserve(tile_rows(), sizeof(RowOfTiles));
@@ -130,7 +139,8 @@ class Plan {
   /// busy, and even ones can.
   [[nodiscard]] std::int64_t evened(std::int64_t at_once) const {
     const std::int64_t jobs = clusters(recipe_.multiply_step());
-    return streams() || call_.problem.groups_rows() || jobs <= at_once ? at_once : ceil_div(jobs, ceil_div(jobs, at_once));
+    return streams() || call_.problem.groups_rows() || jobs <= at_once ? at_once
+                                                                       : ceil_div(jobs, ceil_div(jobs, at_once));
   }
 
   /// Calls `describe` with each tensor map that the multiply step reads, and with its data, shape, stack and box.
@@ -149,7 +159,8 @@ class Plan {
     if (recipe_.box_c.width == 0 || args.c_aligned == 0) return;
     describe(args.map_c, args.c, problem.c(), stack(batched, call_.strides.c), recipe_.box_c);
     if (args.beta != 0)
-      describe(args.map_residual, args.residual, call_.residual_shape(), stack(batched, call_.residual_stride()), recipe_.box_c);
+      describe(args.map_residual, args.residual, call_.residual_shape(), stack(batched, call_.residual_stride()),
+               recipe_.box_c);
   }
 
   [[nodiscard]] bool multiplies() const { return call_.problem.m > 0 && call_.problem.n > 0 && call_.problem.k > 0; }
@@ -229,9 +240,19 @@ class Plan {
   }
 
   [[nodiscard]] Items items(void* scratch) const {
-    return {static_cast<int>(call_.problem.items()), recipe_.tile_rows, a_.used_stride, b_.used_stride, call_.strides.c,
-            call_.residual_stride(), call_.strides.bias, call_.strides.a, call_.strides.b, call_.group_ends,
-            reinterpret_cast<RowOfTiles*>(static_cast<char*>(scratch) + list_), reinterpret_cast<Listing*>(static_cast<char*>(scratch) + listing_), 0};
+    return {static_cast<int>(call_.problem.items()),
+            recipe_.tile_rows,
+            a_.used_stride,
+            b_.used_stride,
+            call_.strides.c,
+            call_.residual_stride(),
+            call_.strides.bias,
+            call_.strides.a,
+            call_.strides.b,
+            call_.group_ends,
+            reinterpret_cast<RowOfTiles*>(static_cast<char*>(scratch) + list_),
+            reinterpret_cast<Listing*>(static_cast<char*>(scratch) + listing_),
+            0};
   }
 
   [[nodiscard]] bool streams() const { return recipe_.stream_depth > 0; }
@@ -267,7 +288,8 @@ class Plan {
     const Problem& problem = call_.problem;
     if (problem.groups_rows())  // at worst, every group ends on a tile's first row
       return smaller(problem.m, (problem.m + problem.groups * (recipe_.tile_rows - 1)) / recipe_.tile_rows);
-    return smaller(problem.count_of_c() * ceil_div<u32>(static_cast<u32>(problem.m), recipe_.tile_rows), std::int64_t{1} << 31);
+    return smaller(problem.count_of_c() * ceil_div<u32>(static_cast<u32>(problem.m), recipe_.tile_rows),
+                   std::int64_t{1} << 31);
   }
   [[nodiscard]] std::int64_t tile_columns() const {
     return ceil_div<u32>(static_cast<u32>(call_.problem.n), recipe_.tile_columns);
@@ -275,7 +297,9 @@ class Plan {
   [[nodiscard]] std::int64_t tiles() const { return for_each_of(1, tile_rows() * tile_columns()); }
   [[nodiscard]] std::int64_t partials_ld() const { return round_up<std::int64_t>(call_.problem.n, kQuad); }
 
-  [[nodiscard]] std::int64_t quads() const { return for_each_of(call_.problem.count_of_c(), call_.problem.m * partials_ld() / kQuad); }
+  [[nodiscard]] std::int64_t quads() const {
+    return for_each_of(call_.problem.count_of_c(), call_.problem.m * partials_ld() / kQuad);
+  }
 
   [[nodiscard]] std::int64_t units(StepKind kind) const {
     switch (kind) {

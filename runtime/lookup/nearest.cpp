@@ -45,9 +45,13 @@ Position position_of(const Problem& problem) {
   const auto unaligned = [&](const MatrixShape& shape) {
     return needs_repacking(OperandNeeds::whole_chunks, shape, problem.aligned) ? kOtherAlignment : 0;
   };
-  return {doublings(rows_of_item(problem)), kScaleN * std::log2(busy_items(problem).count),           kScaleN * doublings(problem.columns()),
-          kScaleK * doublings(problem.k), unaligned(problem.a()),
-          unaligned(problem.b()),         unaligned(problem.c())};
+  return {doublings(rows_of_item(problem)),
+          kScaleN * std::log2(busy_items(problem).count),
+          kScaleN * doublings(problem.columns()),
+          kScaleK * doublings(problem.k),
+          unaligned(problem.a()),
+          unaligned(problem.b()),
+          unaligned(problem.c())};
 }
 
 double separation(const Position& a, const Position& b) {
@@ -80,7 +84,8 @@ double distance(const Problem& a, const Problem& b) {
   return separation(position_of(a), position_of(b)) + (a.layout == b.layout ? 0 : kOtherLayout) +
          (a.accumulate == b.accumulate ? 0 : kOtherSums) + (a.writes_f32() == b.writes_f32() ? 0 : kOtherOutputSize) +
          (a.dtype == b.dtype ? 0 : kOtherInputs) + (a.epilogue == b.epilogue ? 0 : kOtherEpilogue) +
-         (a.invariant == b.invariant ? 0 : kOtherInvariance) + (a.products() == b.products() ? 0 : kOtherGating) + (a.is_grouped() == b.is_grouped() ? 0 : kOtherGrouping);
+         (a.invariant == b.invariant ? 0 : kOtherInvariance) + (a.products() == b.products() ? 0 : kOtherGating) +
+         (a.is_grouped() == b.is_grouped() ? 0 : kOtherGrouping);
 }
 
 bool is_alike(const Target& estimate, const Gpu& gpu) {
@@ -114,7 +119,8 @@ std::optional<Bracket> bracket_of(const Problem& problem, std::span<const TunedP
   const TunedPoint* above = nullptr;
   for (const TunedPoint& point : points) {
     const Problem& tuned = point.problem();
-    if (tuned.n != problem.n || tuned.k != problem.k || tuned.batch != problem.batch || tuned.groups != problem.groups) continue;
+    if (tuned.n != problem.n || tuned.k != problem.k || tuned.batch != problem.batch || tuned.groups != problem.groups)
+      continue;
     if (tuned.m == problem.m) level = &point;
     if (tuned.m < problem.m && (below == nullptr || tuned.m > below->problem().m)) below = &point;
     if (tuned.m > problem.m && (above == nullptr || tuned.m < above->problem().m)) above = &point;

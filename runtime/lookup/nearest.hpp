@@ -42,8 +42,8 @@ struct Bracket {
   const TunedPoint* above;
 };
 
-/// Empty unless the problem lies in a tuned range: between two tuned points of its N, K and items, the one's M at most twice
-/// the other's. The tuned points are all of its kind.
+/// Empty unless the problem lies in a tuned range: between two tuned points of its N, K and items, the one's M at most
+/// twice the other's. The tuned points are all of its kind.
 std::optional<Bracket> bracket_of(const Problem& problem, std::span<const TunedPoint> points);
 
 /// The winners near one problem, and what they say of the model.

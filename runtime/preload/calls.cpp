@@ -78,7 +78,9 @@ class Offer {
  private:
   const char* look_at_strides() {
     if (problem.batch <= 1) return nullptr;
-    for (const auto& [stride, ld] : {std::pair(arguments.stride_a, problem.lda), {arguments.stride_b, problem.ldb}, {arguments.stride_c, problem.ldc}}) {
+    for (const auto& [stride, ld] : {std::pair(arguments.stride_a, problem.lda),
+                                     {arguments.stride_b, problem.ldb},
+                                     {arguments.stride_c, problem.ldc}}) {
       if (stride < 0) return kOtherOption;
       if (stride == 0 && problem.invariant == 0) return kSharedMatrix;
       if (stride % 8 != 0 && ld % 8 == 0) problem.alignment = 2;
@@ -141,7 +143,9 @@ struct Layout : Descriptor {
   [[nodiscard]] std::int64_t stride() const { return read<std::int64_t>(6); }
 
   /// Column-major, and so many matrices by strides rather than by pointers, which only a newer cuBLASLt has.
-  [[nodiscard]] bool is_plain(int count) const { return read(1) == 0 && batch() == count && (count == 1 || read(8) <= 0); }
+  [[nodiscard]] bool is_plain(int count) const {
+    return read(1) == 0 && batch() == count && (count == 1 || read(8) <= 0);
+  }
 };
 
 enum ProductAttribute : std::uint8_t {
@@ -273,9 +277,9 @@ Status cublasGemmStridedBatchedEx(void* handle, int trans_a, int trans_b, int m,
     if (!offer.read_batch(batch, a_stride, b_stride, c_stride)) return kNoProduct;
     return take_blas(offer, callee, handle, trans_a, trans_b, alpha, beta);
   };
-  return take_or_pass_on<BatchedGemmEx>(
-      callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a, trans_b, m, n, k, alpha, a, a_type, lda,
-      a_stride, b, b_type, ldb, b_stride, beta, c, c_type, ldc, c_stride, batch, compute, algorithm);
+  return take_or_pass_on<BatchedGemmEx>(callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a,
+                                        trans_b, m, n, k, alpha, a, a_type, lda, a_stride, b, b_type, ldb, b_stride,
+                                        beta, c, c_type, ldc, c_stride, batch, compute, algorithm);
 }
 
 Status cublasHgemm(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha, const void* a,
@@ -291,15 +295,17 @@ Status cublasHgemm(void* handle, int trans_a, int trans_b, int m, int n, int k, 
 
 Status cublasHgemmStridedBatched(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,
                                  const void* a, int lda, std::int64_t a_stride, const void* b, int ldb,
-                                 std::int64_t b_stride, const void* beta, void* c, int ldc, std::int64_t c_stride, int batch) {
+                                 std::int64_t b_stride, const void* beta, void* c, int ldc, std::int64_t c_stride,
+                                 int batch) {
   const Callee callee = callee_of("cublasHgemmStridedBatched", __builtin_return_address(0));
   const auto take = [&](Offer& offer) {
     offer.read_types(kF16, kF16, kF16, kComputeF16);
     if (!offer.read_batch(batch, a_stride, b_stride, c_stride)) return kNoProduct;
     return take_blas(offer, callee, handle, trans_a, trans_b, alpha, beta);
   };
-  return take_or_pass_on<BatchedHgemm>(callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a, trans_b,
-                                       m, n, k, alpha, a, lda, a_stride, b, ldb, b_stride, beta, c, ldc, c_stride, batch);
+  return take_or_pass_on<BatchedHgemm>(callee, blas_offer(m, n, k, a, lda, b, ldb, c, ldc), take, handle, trans_a,
+                                       trans_b, m, n, k, alpha, a, lda, a_stride, b, ldb, b_stride, beta, c, ldc,
+                                       c_stride, batch);
 }
 
 Status cublasLtMatmul(void* handle, void* product, const void* alpha, const void* a, void* a_layout, const void* b,

@@ -26,9 +26,10 @@ using BatchedGemmEx = Status(void* handle, int trans_a, int trans_b, int m, int 
                              std::int64_t c_stride, int batch, int compute, int algorithm);
 using Hgemm = Status(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha, const void* a,
                      int lda, const void* b, int ldb, const void* beta, void* c, int ldc);
-using BatchedHgemm = Status(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha, const void* a,
-                            int lda, std::int64_t a_stride, const void* b, int ldb, std::int64_t b_stride,
-                            const void* beta, void* c, int ldc, std::int64_t c_stride, int batch);
+using BatchedHgemm = Status(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,
+                            const void* a, int lda, std::int64_t a_stride, const void* b, int ldb,
+                            std::int64_t b_stride, const void* beta, void* c, int ldc, std::int64_t c_stride,
+                            int batch);
 using LtMatmul = Status(void* handle, void* product, const void* alpha, const void* a, void* a_layout, const void* b,
                         void* b_layout, const void* beta, const void* c, void* c_layout, void* d, void* d_layout,
                         const void* algorithm, void* workspace, std::size_t workspace_bytes, void* stream);

@@ -26,8 +26,10 @@ DeviceGuard enter_device_of(const Tensor& x, const Tensor& other) {
 
 Tensor batched_linear(gemmtune_handle handle, Tensor x, Tensor weight) {
   const DeviceGuard guard = enter_device_of(x, weight);
-  if (x.sizes().size() != 3 || weight.sizes().size() != 3 || x.sizes()[0] != weight.sizes()[0] || x.columns() != weight.columns())
-    refuse("x has shape ", to_string(x.sizes()), " and weight ", to_string(weight.sizes()), ", but they must have [B, M, K] and [B, N, K]");
+  if (x.sizes().size() != 3 || weight.sizes().size() != 3 || x.sizes()[0] != weight.sizes()[0] ||
+      x.columns() != weight.columns())
+    refuse("x has shape ", to_string(x.sizes()), " and weight ", to_string(weight.sizes()),
+           ", but they must have [B, M, K] and [B, N, K]");
   const std::array shape{x.sizes()[0], x.sizes()[1], weight.sizes()[1]};
   const auto [batch, m, n] = shape;
   Tensor result = Tensor::empty(shape, x.dtype(), x.device());
@@ -43,14 +45,16 @@ Tensor batched_linear(gemmtune_handle handle, Tensor x, Tensor weight) {
   return result;
 }
 
-Tensor grouped_linear(gemmtune_handle handle, Tensor x, Tensor weights, Tensor ends, const std::optional<std::string>& activation, bool gated) {
+Tensor grouped_linear(gemmtune_handle handle, Tensor x, Tensor weights, Tensor ends,
+                      const std::optional<std::string>& activation, bool gated) {
   const Epilogue epilogue = epilogue_of(activation, gated);
   const DeviceGuard guard = enter_device_of(x, weights);
   const std::int32_t* group_ends = data_of_ends(x, ends);
   const std::int64_t groups = ends.columns();
   if (x.sizes().size() != 2) refuse("x has shape ", to_string(x.sizes()), ", but must have [M, K]");
   if (weights.sizes().size() != 3 || weights.sizes()[0] != groups || weights.columns() != x.columns())
-    refuse("weights has shape ", to_string(weights.sizes()), ", but for ", groups, " ends and x of shape ", to_string(x.sizes()), " must have [", groups, ", N, ", x.columns(), ']');
+    refuse("weights has shape ", to_string(weights.sizes()), ", but for ", groups, " ends and x of shape ",
+           to_string(x.sizes()), " must have [", groups, ", N, ", x.columns(), ']');
   const std::int64_t width = weights.sizes()[1];
   if (gated && width % 2 != 0) refuse("each of weights has ", width, " rows, but a gated layer needs an even number");
   const std::array shape{x.rows(), gated ? width / 2 : width};
@@ -79,7 +83,8 @@ Tensor grouped_outer(gemmtune_handle handle, Tensor left, Tensor right, Tensor e
   Tensor result = Tensor::empty(shape, left.dtype(), left.device());
   if (groups == 0 || m == 0 || n == 0) return result;
 
-  const Shape problem = product_of({true, left.make_matrix(false).ld}, {true, right.make_matrix(false).ld}, m, n, left.rows());
+  const Shape problem =
+      product_of({true, left.make_matrix(false).ld}, {true, right.make_matrix(false).ld}, m, n, left.rows());
   Operands arguments(nullptr, left.data(), right.data(), result.mutable_data());
   arguments.stride_c = m * n;
   arguments.group_ends = group_ends;

@@ -15,7 +15,8 @@ namespace gemmtune::torch {
 Tensor batched_linear(gemmtune_handle handle, Tensor x, Tensor weight);
 
 /// `gemmtune.grouped_linear` says what these mean.
-Tensor grouped_linear(gemmtune_handle handle, Tensor x, Tensor weights, Tensor ends, const std::optional<std::string>& activation, bool gated);
+Tensor grouped_linear(gemmtune_handle handle, Tensor x, Tensor weights, Tensor ends,
+                      const std::optional<std::string>& activation, bool gated);
 
 /// left[R, M] and right[R, N] give [G, M, N]: for each group's rows, the transpose of left times right.
 Tensor grouped_outer(gemmtune_handle handle, Tensor left, Tensor right, Tensor ends);

@@ -60,7 +60,8 @@ Epilogue epilogue_of(const std::optional<std::string>& activation, bool gated) {
 }
 
 Shape product_of(const Matrix& x, const Matrix& weight, std::int64_t m, std::int64_t n, std::int64_t k) {
-  Shape problem(m, n, k, x.transposed ? GEMMTUNE_TRANS : GEMMTUNE_NO_TRANS, weight.transposed ? GEMMTUNE_NO_TRANS : GEMMTUNE_TRANS);
+  Shape problem(m, n, k, x.transposed ? GEMMTUNE_TRANS : GEMMTUNE_NO_TRANS,
+                weight.transposed ? GEMMTUNE_NO_TRANS : GEMMTUNE_TRANS);
   problem.lda = x.ld;
   problem.ldb = weight.ld;
   return problem;

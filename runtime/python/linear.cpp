@@ -87,7 +87,9 @@ Tensor linear(gemmtune_handle handle, Layer layer) {
 
   const Matrix x = layer.x.make_matrix();
   const Matrix weight = layer.weight.make_matrix();
-  const Shape problem = product_of(x, weight, result.rows(), n, layer.x.columns()).of(dtype_of(layer.x), dtype_of(result)).with(static_cast<gemmtune_epilogue>(epilogue));
+  const Shape problem = product_of(x, weight, result.rows(), n, layer.x.columns())
+                            .of(dtype_of(layer.x), dtype_of(result))
+                            .with(static_cast<gemmtune_epilogue>(epilogue));
   Operands arguments(nullptr, layer.x.data(), layer.weight.data(), result.mutable_data());
   add_second_matrix_and_biases(layer, weight, n, arguments);
   if (layer.residual) add_residual(*layer.residual, result, arguments);

@@ -4,9 +4,9 @@
 #include <atomic>
 
 #include "runtime/python/current_handle.hpp"
-#include "runtime/python/takeover.hpp"
 #include "runtime/python/items.hpp"
 #include "runtime/python/linear.hpp"
+#include "runtime/python/takeover.hpp"
 
 namespace gemmtune::torch {
 namespace {
@@ -77,8 +77,9 @@ void grouped_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint6
   std::optional<std::string> activation;
   if (named) activation = get<const char*>(api().text, named.get());
   gemmtune_handle handle = handle_for(x);
-  stack[0] = grouped_linear(handle, std::move(x), {std::move(weights), "weights"}, {std::move(ends), "ends"}, activation,
-                            static_cast<std::uint8_t>(stack[4]) != 0).release();
+  stack[0] = grouped_linear(handle, std::move(x), {std::move(weights), "weights"}, {std::move(ends), "ends"},
+                            activation, static_cast<std::uint8_t>(stack[4]) != 0)
+                 .release();
 }
 
 void grouped_outer_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {

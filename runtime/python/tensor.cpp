@@ -68,7 +68,8 @@ Matrix Tensor::make_matrix(bool may_be_transposed) {
 
 Matrix Tensor::make_matrices(bool may_be_shared) {
   const auto found = matrix_from(1);
-  if (found && (may_be_shared || strides_[0] != 0)) return {found->transposed, found->ld, sizes_[0] > 1 ? strides_[0] : 0};
+  if (found && (may_be_shared || strides_[0] != 0))
+    return {found->transposed, found->ld, sizes_[0] > 1 ? strides_[0] : 0};
   make_contiguous();
   return {false, columns(), strides_[0]};
 }

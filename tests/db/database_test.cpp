@@ -138,7 +138,8 @@ TEST_F(Records, ARecipeFromANewerVersionIsLeftToTheCaller) {
 }
 
 TEST_F(Records, RowsOfOtherTypesOrEpiloguesAreNotReturned) {
-  for (const char* change : {"input_type = 'bf16'", "output_type = 'f8'", "batch = 8, groups = 2", "epilogue = 'softmax'"}) {
+  for (const char* change :
+       {"input_type = 'bf16'", "output_type = 'f8'", "batch = 8, groups = 2", "epilogue = 'softmax'"}) {
     fill();
     edit(concat("UPDATE keys SET ", change, "; UPDATE general_kernels SET ", change));
     EXPECT_THAT(database.winners(), IsEmpty());

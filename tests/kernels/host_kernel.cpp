@@ -97,9 +97,8 @@ int HostKernel::run(const BlasArguments& call, const Buffers& buffers, int at_on
   if (at_once == 0) at_once = std::uniform_int_distribution(1, recipe_.stream_depth > 0 ? 7 : 3)(random);
   Arguments args = plan.arguments(scratch.data(), at_once);
   args.starts_early = 1;
-  plan.for_each_map(args, [](TensorMap& map, const void* data, const MatrixShape& shape, const Stack& stack, const Box& box) {
-    map = emulator::encode_tensor_map(data, shape, stack, box);
-  });
+  plan.for_each_map(args, [](TensorMap& map, const void* data, const MatrixShape& shape, const Stack& stack,
+                             const Box& box) { map = emulator::encode_tensor_map(data, shape, stack, box); });
 
   int launched = 0;
   for (const Step& step : recipe_.steps) {

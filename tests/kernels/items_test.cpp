@@ -125,7 +125,8 @@ TEST(StreamK, RunsOnAcrossItems) {
     EXPECT_TRUE(computes(kernel, {.m = 40, .n = 56, .k = 320, .clusters_at_once = 3, .batch = 5}));
     const HostKernel grouped = sample_in(Layout::nt, {.family = family, .arch = 90, .grouped = true}, wanted, random);
     for (const int clusters : {2, 3, 11}) {  // the last are more than one tile can use
-      EXPECT_TRUE(computes(grouped, {.m = 200, .n = 56, .k = 320, .clusters_at_once = clusters, .ends = {9, 9, 150, 199}}));
+      EXPECT_TRUE(
+          computes(grouped, {.m = 200, .n = 56, .k = 320, .clusters_at_once = clusters, .ends = {9, 9, 150, 199}}));
       EXPECT_TRUE(computes(grouped, {.m = 200, .n = 56, .k = 320, .clusters_at_once = clusters, .ends = {0, 9, 9, 9}}));
     }
   }

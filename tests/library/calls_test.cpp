@@ -93,14 +93,14 @@ TEST_F(Calls, EachThreadHasItsOwnErrorText) {
 
 TEST_F(Calls, StructsKeepTheirSizesAndALaterCallersUnsetFieldsAreAccepted) {
   EXPECT_EQ(std::tuple(sizeof(gemmtune_options), sizeof problem, sizeof arguments, sizeof(gemmtune_choice)),
-            std::tuple(32, 104, 120, 88));
+            std::tuple(32, 120, 168, 88));
   struct {
     gemmtune_problem known;
-    std::int64_t batches;
+    std::int64_t novelty;
   } later{problem, 0};
   later.known.size = sizeof later;
   EXPECT_NO_THROW(handle.gemm(later.known, arguments));
-  later.batches = 2;
+  later.novelty = 2;
   EXPECT_THAT([&] { handle.gemm(later.known, arguments); }, gives_status(GEMMTUNE_INVALID_ARGUMENT, {"newer"}));
 }
 

@@ -87,15 +87,19 @@ TEST_F(ItemCalls, BadInputIsNamedAndNothingIsQueued) {
 TEST_F(ItemCalls, LookupTellsWhatAWorkloadLacks) {
   store(dense_problem(128, 128, 4096).grouped(8), {"more rows"});
   const Ran ran = run_in(folder, GEMMTUNE_PROGRAM " lookup --db " + path.string() +
-      " --gpu 'Mock GPU' --never-compile --json --groups 8 --shape 64..128x128x4096 --shape 64..512x128x4096 --shape 64x128x4096:nt");
+                                     " --gpu 'Mock GPU' --never-compile --json --groups 8 --shape 64..128x128x4096 "
+                                     "--shape 64..512x128x4096 --shape 64x128x4096:nt");
   std::vector<std::string> found;
-  for (const auto& row : nlohmann::json::parse(ran.out)) found.push_back(row["match"].get<std::string>() + ' ' + row["tuned"].dump());
+  for (const auto& row : nlohmann::json::parse(ran.out))
+    found.push_back(row["match"].get<std::string>() + ' ' + row["tuned"].dump());
   EXPECT_THAT(found, testing::ElementsAre("nearest true", "nearest false", "none false"));
 }
 
 TEST(Overlap, IsExactForSmallStacksOfMatrices) {
   const Half* memory = mock::nowhere(1);
-  const auto bits = [](const MatrixShape& shape, int start) { return std::uint64_t{3} << start | std::uint64_t{3} << (start + shape.ld); };
+  const auto bits = [](const MatrixShape& shape, int start) {
+    return std::uint64_t{3} << start | std::uint64_t{3} << (start + shape.ld);
+  };
   for (int i = 0; i < 6 * 9 * 9 * 32; ++i) {
     const MatrixShape shape{2, 2, 2 + i % 6};
     const int step = 1 + i / 6 % 9;

@@ -74,6 +74,9 @@ class Mocked : public WithDatabasePath {
     if (problem.has(Epilogue::gated)) all.up = mock::nowhere(5);
     if (problem.has(Epilogue::bias) && problem.has(Epilogue::gated)) all.bias_up = mock::nowhere(6);
     if (problem.has(Epilogue::residual)) all.residual = mock::nowhere(7);
+    if (problem.is_grouped()) all.group_ends = reinterpret_cast<std::int32_t*>(mock::nowhere(8));
+    if (problem.count_of_b() > 1) all.stride_b = problem.ldb * std::max(problem.n, problem.k);
+    if (problem.count_of_c() > 1) all.stride_c = problem.ldc * problem.m;
     return all;
   }
 

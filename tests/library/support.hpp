@@ -57,7 +57,9 @@ inline gemmtune_problem described(const Problem& p) {
           .dtype = GEMMTUNE_F16 + static_cast<int>(p.dtype),
           .out_dtype = GEMMTUNE_F16 + static_cast<int>(p.out_dtype),
           .epilogue = static_cast<gemmtune_epilogue>(p.epilogue),
-          .invariant = p.invariant ? 1 : 0};
+          .invariant = p.invariant ? 1 : 0,
+          .batch = p.batch,
+          .groups = p.groups};
 }
 
 inline gemmtune_problem described(std::string_view shape) { return described(parse_shape(shape)); }

@@ -35,8 +35,9 @@ int cublasGemmEx(void*, int, int, int, int, int, const void*, const void*, int, 
   return cublasLtMatmul({}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
 }
 
-int cublasGemmStridedBatchedEx(void*, int, int, int, int, int, const void*, const void*, int, int, std::int64_t, const void*,
-                               int, int, std::int64_t, const void*, void*, int, int, std::int64_t, int, int, int) {
+int cublasGemmStridedBatchedEx(void*, int, int, int, int, int, const void*, const void*, int, int, std::int64_t,
+                               const void*, int, int, std::int64_t, const void*, void*, int, int, std::int64_t, int,
+                               int, int) {
   return reached("GemmStridedBatchedEx");
 }
 

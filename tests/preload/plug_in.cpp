@@ -46,8 +46,9 @@ extern "C" [[gnu::visibility("default")]] int multiply(const char* word) {
     return cublasHgemm(handle.data(), 0, 0, kN, m, kK, halves.data(), nowhere(1), kN, nowhere(2), kK, &halves[1],
                        nowhere(3), kN);
   if (way.starts_with("batch")) {
-    return cublasGemmStridedBatchedEx(handle.data(), 0, 0, kN, m, kK, &kOne, nowhere(1), kF16, kN, way == "batch-shared" ? 0 : kStride,
-                                      nowhere(2), kF16, kK, kStride, &beta, nowhere(3), kF16, kN, kStride, way == "batch-empty" ? 0 : 4, kComputeF32, -1);
+    return cublasGemmStridedBatchedEx(handle.data(), 0, 0, kN, m, kK, &kOne, nowhere(1), kF16, kN,
+                                      way == "batch-shared" ? 0 : kStride, nowhere(2), kF16, kK, kStride, &beta,
+                                      nowhere(3), kF16, kN, kStride, way == "batch-empty" ? 0 : 4, kComputeF32, -1);
   }
   const int type = way == "f32" ? kF32 : kF16;
   const void* alpha = way == "device-scalars" ? nowhere(5) : &kOne;

@@ -1,7 +1,7 @@
 // Searches for batches and groups.
 #include "kernel_templates/items.hpp"
-#include "tests/tuner/searching.hpp"
 #include "runtime/lookup/defaults.hpp"
+#include "tests/tuner/searching.hpp"
 
 namespace gemmtune::test {
 namespace {
@@ -18,7 +18,7 @@ TEST(UnevenEnds, ShareOutEveryLineAsTheModelExpects) {
         ASSERT_GE(end, begin);
         busy += end > begin ? 1 : 0;
         tiles += ceil_div(end - begin, 128);
-begin = end;
+        begin = end;
       }
       EXPECT_EQ(begin, lines);
     }
@@ -34,7 +34,8 @@ TEST(ItemModel, PrefersShortTilesForManySmallGroupsAndCountsOnlyBusyWeights) {
   EXPECT_LE(favourite(single.grouped(128)).values[BM], 32);
   const Problem one_token = dense_problem(8, 1536, 2048, {Layout::nt}).grouped(128);
   const Candidate kernel = favourite(one_token);
-  EXPECT_LT(5 * kernel.predicted_us(make_task(one_token, gpu)), kernel.predicted_us(make_task(single.grouped(128), gpu)));
+  EXPECT_LT(5 * kernel.predicted_us(make_task(one_token, gpu)),
+            kernel.predicted_us(make_task(single.grouped(128), gpu)));
 }
 
 TEST_F(Searching, ItemsHaveTheirOwnWinnersAndGeneralKernels) {
@@ -42,7 +43,8 @@ TEST_F(Searching, ItemsHaveTheirOwnWinnersAndGeneralKernels) {
   run();
   std::vector<std::string> tuned;
   for (const Winner& winner : stored().winners()) tuned.push_back(to_string(winner.key.problem));
-  EXPECT_THAT(tuned, testing::IsSupersetOf({"100x64x512:nn batch=6", "64x64x512:nn groups=4", "128x64x512:nn groups=4"}));
+  EXPECT_THAT(tuned,
+              testing::IsSupersetOf({"100x64x512:nn batch=6", "64x64x512:nn groups=4", "128x64x512:nn groups=4"}));
   EXPECT_THAT(stored().general_kernels(), testing::SizeIs(4 + 3)) << "groups have no layout tt";
   EXPECT_THAT(warnings_, testing::IsEmpty());
 }

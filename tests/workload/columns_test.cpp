@@ -6,8 +6,10 @@ namespace {
 
 using test::kColumnMajor;
 using test::outcome;
+using test::quietly;
 using test::read;
 using test::refused;
+using test::told;
 using testing::HasSubstr;
 
 TEST(Transposition, IsReadInEverySpelling) {
@@ -75,7 +77,8 @@ TEST(Types, OthersAreCountedByCause) {
   EXPECT_EQ(outcome(table), "1x1x1:nn | 5x5x5:nn bf16 batch=8");
   EXPECT_THAT(read(table).notice, HasSubstr("'shapes.csv': skipped 3 of 5 entries: 2 of type 'int8' (first on line 3), "
                                             "1 of type 'fp32' (line 4); --any-type"));
-  EXPECT_THAT(told(table, {.any_type = true}), quietly("1x1x1:nn | 2x2x2:nn | 3x3x3:nn | 4x4x4:nn | 5x5x5:nn bf16 batch=8"));
+  EXPECT_THAT(told(table, {.any_type = true}),
+              quietly("1x1x1:nn | 2x2x2:nn | 3x3x3:nn | 4x4x4:nn | 5x5x5:nn bf16 batch=8"));
 }
 
 TEST(Items, AreReadFromTheirColumnsUnlessAFlagSaysOtherwise) {

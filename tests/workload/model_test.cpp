@@ -200,8 +200,10 @@ TEST(Model, GivesExpertsTheirRoutedRowsInGroups) {
                           "experts.gate_up 2..128x7168x4096:nt silu+gated groups=8 *32",
                           "experts.down 2..128x4096x7168:nt groups=8 *32", "vocabulary 1..64x64128x4096:nt *1"));
   EXPECT_THAT(rows(config(kLlama, kMixtral), {.tokens = {"16"}, .training = true}),
-              IsSupersetOf({"experts.down.dgrad 32x14336x4096:nn groups=8 *32", "experts.down.wgrad 4096x14336x32:tn groups=8 *32"}));
-  EXPECT_THAT(deriving(config(kLlama, concat(kMixtral, R"(, "num_experts_per_tok": 9)"))), Refuses("there are 8 experts"));
+              IsSupersetOf({"experts.down.dgrad 32x14336x4096:nn groups=8 *32",
+                            "experts.down.wgrad 4096x14336x32:tn groups=8 *32"}));
+  EXPECT_THAT(deriving(config(kLlama, concat(kMixtral, R"(, "num_experts_per_tok": 9)"))),
+              Refuses("there are 8 experts"));
 }
 
 TEST(Model, CountsTheBlocksThatHaveExperts) {
@@ -216,8 +218,10 @@ TEST(Model, SplitsLatentAttentionByHeadsAfterItsNarrowProjections) {
               IsSupersetOf({"qkv_down 16x2112x7168:nt *61", "q_up 16x3072x1536:nt *61", "kv_up 16x4096x512:nt *61",
                             "gate_up 16x4608x7168:nt *3", "experts.gate_up 128x512x7168:nt groups=256 *58",
                             "shared.down 16x7168x256:nt *58"}));
-  EXPECT_THAT(rows(config(kDeepSeek, R"("q_lora_rank": null)")), IsSupersetOf({"kv_down 16x576x7168:nt *61", "q 16x24576x7168:nt *61"}));
-  EXPECT_THAT(notice_for(config(kDeepSeek, R"("num_nextn_predict_layers": 1)")), testing::HasSubstr("predict further tokens"));
+  EXPECT_THAT(rows(config(kDeepSeek, R"("q_lora_rank": null)")),
+              IsSupersetOf({"kv_down 16x576x7168:nt *61", "q 16x24576x7168:nt *61"}));
+  EXPECT_THAT(notice_for(config(kDeepSeek, R"("num_nextn_predict_layers": 1)")),
+              testing::HasSubstr("predict further tokens"));
 }
 
 TEST(Model, GptOssKeepsItsOwnActivationAndStoresItsExpertsTheOtherWayRound) {
@@ -237,16 +241,19 @@ TEST(Model, ADecoderAttendsToItsEncoder) {
 }
 
 TEST(Model, AWrappersTowersTakeTheirClassesDefaults) {
-  const std::string llava = R"({"model_type": "llava", "text_config": {"model_type": "mistral", "torch_dtype": "bfloat16"},
+  const std::string llava =
+      R"({"model_type": "llava", "text_config": {"model_type": "mistral", "torch_dtype": "bfloat16"},
       "vision_config": {"hidden_size": 1536}})";
   EXPECT_THAT(rows(llava), IsSupersetOf({"qkv 16x6144x4096:nt bf16 *32", "vision.up 16x3072x1536:nt bf16 *12"}));
   EXPECT_THAT(notice_for(llava), testing::HasSubstr("left out: the patch embedding; the projector"));
-  EXPECT_THAT(deriving(R"({"model_type": "llava", "vision_config": {"model_type": "convnext"}})"), Refuses("in vision_config, model_type 'convnext'"));
+  EXPECT_THAT(deriving(R"({"model_type": "llava", "vision_config": {"model_type": "convnext"}})"),
+              Refuses("in vision_config, model_type 'convnext'"));
   EXPECT_THAT(deriving(R"({"model_type": "qwen3_vl", "text_config": 7})"), Refuses("text_config is 7"));
 }
 
 TEST(Model, TheVocabularyHeadCanHaveARowForEachSequence) {
-  EXPECT_THAT(rows(llama3(), {.tokens = {"1..4096"}, .sequences = 64}), IsSupersetOf({"qkv 1..4096x6144x4096:nt *32", "vocabulary 1..64x128256x4096:nt *1"}));
+  EXPECT_THAT(rows(llama3(), {.tokens = {"1..4096"}, .sequences = 64}),
+              IsSupersetOf({"qkv 1..4096x6144x4096:nt *32", "vocabulary 1..64x128256x4096:nt *1"}));
   EXPECT_THAT(deriving(llama3(), {.tokens = {"64"}, .training = true, .sequences = 4}), Refuses("--sequences"));
 }
 

@@ -61,7 +61,8 @@ void print_coverage(Catalog& catalog, const Workload& workload, bool json) {
     table.add({entry.name, to_string(entry), grouped(entry.count), coverage.match_name(), coverage.tuned ? "yes" : "no",
                !coverage.tuned || entry.problem.invariant ? "" : std::string(coverage.faster ? "yes" : "no")});
   }
-  print(fmt::format("{}{} of {} are tuned on {}\n", table.text(), tuned, workload.size(), to_string(target_of(catalog.gpu()))));
+  print(fmt::format("{}{} of {} are tuned on {}\n", table.text(), tuned, workload.size(),
+                    to_string(target_of(catalog.gpu()))));
 }
 
 }  // namespace gemmtune

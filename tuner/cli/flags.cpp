@@ -18,8 +18,12 @@ KindChoice read_types(const WorkloadFlags& line) {
   const auto read = [](const std::optional<std::string>& name) {
     return name ? std::optional(parse_dtype(*name)) : std::nullopt;
   };
-  return {read(line.dtype), read(line.out_dtype),
-          line.epilogue ? std::optional(parse_epilogue(*line.epilogue)) : std::nullopt, line.invariant, line.batch, line.groups};
+  return {read(line.dtype),
+          read(line.out_dtype),
+          line.epilogue ? std::optional(parse_epilogue(*line.epilogue)) : std::nullopt,
+          line.invariant,
+          line.batch,
+          line.groups};
 }
 
 std::optional<TemplateFile> read_template_file(const SelectionFlags& line) {
@@ -58,8 +62,14 @@ std::optional<Database> database_if_present(const CommonFlags& line) {
 Kind read_kind(const WorkloadFlags& line) {
   const KindChoice types = read_types(line);
   const Dtype dtype = types.dtype.value_or(types.out_dtype == Dtype::bf16 ? Dtype::bf16 : Dtype::f16);
-  const Kind kind{parse_layout(line.layout),       parse_accumulate(line.accumulate.value_or("f32")), dtype,
-                  types.out_dtype.value_or(dtype), types.epilogue.value_or(Epilogue::none),           types.invariant, types.batch.value_or(1), types.groups.value_or(0)};
+  const Kind kind{parse_layout(line.layout),
+                  parse_accumulate(line.accumulate.value_or("f32")),
+                  dtype,
+                  types.out_dtype.value_or(dtype),
+                  types.epilogue.value_or(Epilogue::none),
+                  types.invariant,
+                  types.batch.value_or(1),
+                  types.groups.value_or(0)};
   validate(kind);
   return kind;
 }
@@ -86,7 +96,7 @@ Workload read_workload(const WorkloadFlags& line) {
     const ModelRun run{line.tokens,   line.tensor_parallel.value_or(1),
                        line.training, defaults.accumulate,
                        line.any_type, read_types(line),
-                       line.fused, line.sequences};
+                       line.fused,    line.sequences};
     append(model_workload(*line.model, run));
   }
   return merge_repeats(workload);

@@ -4,11 +4,11 @@
 #include "runtime/lookup/catalog.hpp"
 #include "support/environment.hpp"
 #include "tuner/bench/chooser.hpp"
+#include "tuner/cli/coverage.hpp"
 #include "tuner/cli/machine.hpp"
 #include "tuner/cli/subcommand.hpp"
 #include "tuner/results/console.hpp"
 #include "tuner/results/results.hpp"
-#include "tuner/cli/coverage.hpp"
 
 namespace gemmtune {
 namespace {
@@ -125,7 +125,7 @@ Subcommand lookup_command() {
   Subcommand command{
       "lookup", "Say which kernel the library would run for a shape and why, or how much of a workload is tuned",
       "  gemmtune lookup --shape 16x4096x4096:nt\n  gemmtune lookup --shape 4096x4096x4096 --arch sm_86 --json\n"
-"  gemmtune lookup --model config.json --tokens 1..4096"};
+      "  gemmtune lookup --model config.json --tokens 1..4096"};
   LookupFlags& line = command.runs(run_lookup);
   command.takes_shapes(line);
   command.option("--arch", &line.arch, "sm_XX", "For this architecture, even without such a GPU");

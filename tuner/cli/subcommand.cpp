@@ -32,7 +32,8 @@ void Subcommand::takes_shapes(WorkloadFlags& line) {
   tokens.form = Flag::Form::with_commas;
   tokens.needs = "--model";
   option("--tp", &line.tensor_parallel, "N", "The model is split over this many GPUs [1]").needs = "--model";
-  Flag& sequences = option("--sequences", &line.sequences, "N", "The vocabulary head gets at most so many rows [all tokens]");
+  Flag& sequences =
+      option("--sequences", &line.sequences, "N", "The vocabulary head gets at most so many rows [all tokens]");
   sequences.range = {1, kLargestSize};
   sequences.needs = "--model";
   flag("--training", line.training, "Add each layer's two gradient GEMMs").needs = "--model";
@@ -41,8 +42,10 @@ void Subcommand::takes_shapes(WorkloadFlags& line) {
   option("--out-dtype", &line.out_dtype, "f16|bf16|f32", "The type of C [what a file says, else that of A and B]");
   option("--epilogue", &line.epilogue, "STEPS",
          "As in bias+gelu: bias; one of relu, gelu, gelu_tanh and silu; gated; residual [what a file says, else none]");
-  option("--batch", &line.batch, "N", "Each shape is a batch of N products [what a file says, else 1]").range = {1, kLargestBatch};
-  option("--groups", &line.groups, "N", "N groups, such as experts, share each shape's rows [what a file says, else 0]").range = {0, kMostGroups};
+  option("--batch", &line.batch, "N", "Each shape is a batch of N products [what a file says, else 1]").range = {
+      1, kLargestBatch};
+  option("--groups", &line.groups, "N", "N groups, such as experts, share each shape's rows [what a file says, else 0]")
+      .range = {0, kMostGroups};
   option("--accumulate", &line.accumulate, "f32|f16", "The type of the sums [f32]");
   flag("--invariant", line.invariant, "Only kernels that give a row the same bits in any batch");
 }

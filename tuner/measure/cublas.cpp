@@ -8,10 +8,10 @@
 
 #include <map>
 #include <numeric>
-#include "kernel_templates/device/schedule.hpp"
-#include "tuner/measure/yardstick.hpp"
-#include "kernel_templates/items.hpp"
 #include <utility>
+#include "kernel_templates/device/schedule.hpp"
+#include "kernel_templates/items.hpp"
+#include "tuner/measure/yardstick.hpp"
 
 namespace gemmtune {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <bit>
 #include <cmath>
-#include "tuner/measure/limits.hpp"
 #include "kernel_templates/items.hpp"
+#include "tuner/measure/limits.hpp"
 
 namespace gemmtune {
 namespace {
@@ -44,8 +44,8 @@ std::string describe_strays(const Findings& findings, const Problem& problem, co
 
 std::string describe_errors(const Findings& findings, const Problem& problem) {
   const auto n = static_cast<u64>(problem.n);
-  std::string text = fmt::format("{} of {} elements {} wrong, in {} and {}", findings.wrong, problem.count_of_c() * problem.m * problem.n,
-                                 findings.wrong == 1 ? "is" : "are",
+  std::string text = fmt::format("{} of {} elements {} wrong, in {} and {}", findings.wrong,
+                                 problem.count_of_c() * problem.m * problem.n, findings.wrong == 1 ? "is" : "are",
                                  span_text("row", findings.first_wrong / n, findings.last_wrong / n),
                                  span_text("column", findings.first_column, findings.last_column));
   if (findings.not_numbers < findings.wrong) text += fmt::format(", by up to {:.4g}", findings.largest_error);
@@ -131,7 +131,8 @@ void Fixture::add_product(int product) {
   if (!problem.is_grouped()) work_out(products, {problem, 1, a_.data, b.data, 0, nullptr, {}, strides()});
   for (std::size_t group = 0; group < ends_.size(); ++group) {
     const Call part = part_of_group({problem, 1, a_.data, b.data, 0, c_.data, {}, strides()}, ends_, group);
-    const std::int64_t first_row = (static_cast<char*>(part.c) - static_cast<char*>(c_.data)) / bytes_of(problem.out_dtype) / problem.ldc;
+    const std::int64_t first_row =
+        (static_cast<char*>(part.c) - static_cast<char*>(c_.data)) / bytes_of(problem.out_dtype) / problem.ldc;
     work_out(products + first_row * problem.n, part);
   }
   device_.synchronize();
@@ -146,7 +147,8 @@ void Fixture::work_out(float* products, const Call& part) const {
   const Problem& problem = part.problem;
   const bool trans_a = problem.trans_a();
   const bool trans_b = problem.trans_b();
-  const std::int64_t tiles = problem.batch * ceil_div(problem.m, ReferenceSlice::kSide) * ceil_div(problem.n, ReferenceSlice::kSide);
+  const std::int64_t tiles =
+      problem.batch * ceil_div(problem.m, ReferenceSlice::kSide) * ceil_div(problem.n, ReferenceSlice::kSide);
   const ReferenceSlice slice = reference_slice(problem.k, device_.gpu().sm_count);
   const DeviceMemory<double> carried =
       slice.depth < problem.k ? allocate<double>(slice.tiles * ReferenceSlice::kSide * ReferenceSlice::kSide) : nullptr;
@@ -156,7 +158,8 @@ void Fixture::work_out(float* products, const Call& part) const {
       device_.probe("reference", 256 * (span.end - span.begin), products, format_of(problem.dtype), part.a,
                     trans_a ? 1 : problem.lda, trans_a ? problem.lda : 1, part.b, trans_b ? problem.ldb : 1,
                     trans_b ? 1 : problem.ldb, problem.m, problem.n, problem.k, span,
-                    Span{depth, std::min(depth + slice.depth, problem.k)}, carried.get(), part.strides.a, part.strides.b);
+                    Span{depth, std::min(depth + slice.depth, problem.k)}, carried.get(), part.strides.a,
+                    part.strides.b);
     }
   }
   if (carried) device_.synchronize();
@@ -182,7 +185,9 @@ MatrixShape Fixture::residual_shape() const { return {all_of_c(problem_).lines, 
 Call Fixture::call_for(const Check& check) const {
   const int halvings = problem_.has(kActivations) ? std::ilogb(problem_.k + 1) / 2 : 0;
   const EpilogueInputs inputs{bias_[0].data, b_[1].data, bias_[1].data, residual_.data, residual_shape().ld};
-  return {problem_, std::ldexp(check.alpha, -halvings), a_.data, b_[0].data, check.beta, c_.data, inputs, strides(), group_ends_.get()};
+  return {
+      problem_,         std::ldexp(check.alpha, -halvings), a_.data, b_[0].data, check.beta, c_.data, inputs, strides(),
+      group_ends_.get()};
 }
 
 std::int64_t Fixture::bytes() const { return fixture_bytes(problem_); }
@@ -223,7 +228,8 @@ Findings Fixture::compare(const Check& check, std::int64_t explain) const {
   driver.copy(findings_.get(), &findings, sizeof findings, device_.stream());
   const Formula formula = formula_of(call_for(check));
   device_.probe("compare", m * ldc + guards_of_c().after, findings_.get(), c_.data, format_of(problem_.out_dtype),
-                products_.get(), m, n, ldc, guards_of_c(), formula, tolerance_of(check, formula.alpha), items_.get(), explain);
+                products_.get(), m, n, ldc, guards_of_c(), formula, tolerance_of(check, formula.alpha), items_.get(),
+                explain);
   driver.copy(&findings, findings_.get(), sizeof findings, device_.stream());
   device_.synchronize();
   return findings;
@@ -253,8 +259,8 @@ Verdict Fixture::check(const Launcher& launcher, const Check& check) {
   for (int run = 0; run < check.runs; ++run) {
     // Scratch is poisoned too, or sums that an earlier kernel left there could pass for this one's.
     if (plan.scratch_bytes() > 0) measuring_driver().fill_bytes(scratch, 0xff, plan.scratch_bytes(), device_.stream());
-    device_.probe("fill_c", m * ldc + guards_of_c().after, c_.data, format_of(problem_.out_dtype), m, n, ldc, guards_of_c(),
-                  (check.beta == 0 && !launcher.recipe().may_always_read_c()) || !call.is_in_place());
+    device_.probe("fill_c", m * ldc + guards_of_c().after, c_.data, format_of(problem_.out_dtype), m, n, ldc,
+                  guards_of_c(), (check.beta == 0 && !launcher.recipe().may_always_read_c()) || !call.is_in_place());
     for (const Call& part : check.in_slices ? slices_of(call) : std::vector{call})
       launcher.launch(Plan(launcher.recipe(), part), scratch, device_.stream());
     const Findings findings = compare(check, -1);

@@ -14,7 +14,8 @@ class Fixture {
   Fixture(CudaDevice& device, const Check& check);
 
   [[nodiscard]] bool suits(const Check& check) const {
-    return check.problem == problem_ && check.inputs == inputs_ && check.guarded == guarded_ && check.shares_b == shares_b_;
+    return check.problem == problem_ && check.inputs == inputs_ && check.guarded == guarded_ &&
+           check.shares_b == shares_b_;
   }
 
   /// About how much of the GPU's memory it holds.
@@ -48,7 +49,7 @@ class Fixture {
   bool guarded_;
   bool shares_b_;
   std::vector<std::int32_t> ends_;  ///< of the groups
-  std::int64_t rows_;  ///< that a call writes, in all items together
+  std::int64_t rows_;               ///< that a call writes, in all items together
   DeviceMemory<std::int32_t> group_ends_;
   DeviceMemory<std::int32_t> items_;  ///< of each row
   Operand a_;

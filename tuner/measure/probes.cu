@@ -137,9 +137,12 @@ extern "C" __global__ void reference(float* product, Format type, const Half* a,
       __syncthreads();
       for (int i = y; i < 64; i += 16) {
         const bool inside = depth + x < k;
-        from_a[x][i] = inside && top + i < m ? decode(a[item * a_stride + (top + i) * a_row_step + (depth + x) * a_k_step], type) : 0;
-        from_b[x][i] =
-            inside && left + i < n ? decode(b[item * b_stride + (left + i) * b_column_step + (depth + x) * b_k_step], type) : 0;
+        from_a[x][i] = inside && top + i < m
+                           ? decode(a[item * a_stride + (top + i) * a_row_step + (depth + x) * a_k_step], type)
+                           : 0;
+        from_b[x][i] = inside && left + i < n
+                           ? decode(b[item * b_stride + (left + i) * b_column_step + (depth + x) * b_k_step], type)
+                           : 0;
       }
       __syncthreads();
       for (int d = 0; d < 16; ++d) {
@@ -199,7 +202,8 @@ GT_DEVICE Expectation expect(const float* products, i64 element, i64 item, i64 m
 
 /// A NaN is never right. `items` has the item of each row, or is null.
 extern "C" __global__ void compare(Findings* findings, const void* c, Format type, const float* products, i64 m, i64 n,
-                                   i64 ldc, Guards guards, Formula formula, Tolerance tolerance, const int* items, i64 explain) {
+                                   i64 ldc, Guards guards, Formula formula, Tolerance tolerance, const int* items,
+                                   i64 explain) {
   Findings mine;
   for (i64 i = first_index() - guards.before; i < m * ldc + guards.after; i += index_step()) {
     const i64 element = element_at(i, m, n, ldc);
@@ -208,7 +212,8 @@ extern "C" __global__ void compare(Findings* findings, const void* c, Format typ
       if (bits != guard_of(type)) ++mine.stray, mine.first_stray = smaller<u64>(mine.first_stray, i + guards.before);
       continue;
     }
-    const auto [expected, least, most] = expect(products, element, items ? items[element / n] : 0, m, n, formula, tolerance, type);
+    const auto [expected, least, most] =
+        expect(products, element, items ? items[element / n] : 0, m, n, formula, tolerance, type);
     const float got = decode(bits, type);
     if (!(got >= least && got <= most)) {
       ++mine.wrong;

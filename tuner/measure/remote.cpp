@@ -23,7 +23,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, arch, sm_count, clock_mhz, memory_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasuredRates, clock_mhz, tensor_rate, memory_gb_per_s, l2_rate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, gpus, driver, why_none)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory, in_slices, shares_b)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Check, problem, inputs, alpha, beta, runs, guarded, allow_local_memory, in_slices,
+                                   shares_b)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, status, reason, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, image, recipe, oldest_driver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceRules, rounds, turn_ms, separated, with_cublas, with_cublas_lt, rounds_per_stage,

@@ -30,7 +30,7 @@ struct Check {
   bool guarded = false;             ///< for a user's kernel, which may write anywhere: see GuardPages
   bool allow_local_memory = false;  ///< to show what it costs
   bool in_slices = false;           ///< as several calls, each with some of the rows
-  bool shares_b = false;  ///< among the products of a batch
+  bool shares_b = false;            ///< among the products of a batch
 };
 
 /// How the reason of such a wrong result ends.

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernel_templates/items.hpp"
 #include "tuner/measure/statistics.hpp"
 #include "tuner/measure/stopwatch.hpp"
-#include "kernel_templates/items.hpp"
 
 namespace gemmtune {
 namespace {
@@ -94,7 +94,8 @@ Call Timer::call(std::int64_t set) const {
 }
 
 std::span<const std::int32_t> Timer::ends_on_host(const Call& call) const {
-  return std::span(ends_).subspan(static_cast<std::size_t>(call.group_ends - group_ends_.get()), static_cast<std::size_t>(problem_.groups));
+  return std::span(ends_).subspan(static_cast<std::size_t>(call.group_ends - group_ends_.get()),
+                                  static_cast<std::size_t>(problem_.groups));
 }
 
 void* Timer::room_for_products() const {

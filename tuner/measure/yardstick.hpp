@@ -31,7 +31,8 @@ inline const char* name_of(CublasWay way) {
 /// To stand beside a ratio; empty for a plain product.
 inline const char* cublas_note(const Problem& problem) {
   if (problem.is_grouped())
-    return cublas_way(problem) == CublasWay::product ? "a product per group" : "a product per group + elementwise kernel";
+    return cublas_way(problem) == CublasWay::product ? "a product per group"
+                                                     : "a product per group + elementwise kernel";
   return std::array{"", "cuBLASLt's epilogue", "product + elementwise kernel"}.at(
       static_cast<std::size_t>(cublas_way(problem)));
 }

@@ -32,14 +32,15 @@ Candidate base_for_pairs(const Section& section, const Kind& kind, std::span<con
 std::string command_for_pairs(const Section& section, const Problem& problem, std::span<const Entry> entries) {
   const Config base = base_for_pairs(section, problem.kind(), entries).config();
   std::string command = fmt::format(
-      "gemmtune search --shape {}x{}x{}:{}{}{}{}{}{}{} --arch {} --family {} --strategy exhaustive --set SMEM=pad,swizzle "
+      "gemmtune search --shape {}x{}x{}:{}{}{}{}{}{}{} --arch {} --family {} --strategy exhaustive --set "
+      "SMEM=pad,swizzle "
       "--set STAGES=2,3,4",
       problem.m, problem.n, problem.k, to_string(problem.layout), problem.sums_in_f16() ? " --accumulate f16" : "",
       problem.reads_bf16() ? " --dtype bf16" : "", problem.writes_f32() ? " --out-dtype f32" : "",
       problem.epilogue == Epilogue::none ? "" : " --epilogue " + to_string(problem.epilogue),
       problem.is_batched() ? fmt::format(" --batch {}", problem.batch) : "",
-      problem.is_grouped() ? fmt::format(" --groups {}", problem.groups) : "",
-      arch_name(section.target.arch), base.family);
+      problem.is_grouped() ? fmt::format(" --groups {}", problem.groups) : "", arch_name(section.target.arch),
+      base.family);
   for (const auto& [name, value] : base.settings) {
     if (name != "SMEM" && name != "STAGES") command += fmt::format(" --set {}={}", name, value);
   }

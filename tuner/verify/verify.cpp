@@ -111,8 +111,7 @@ class Sampler {
 std::vector<Check> checks_for(const Problem& problem, const Kernel& kernel, std::mt19937& random) {
   if (kernel.is_direct()) return checks_to_win(problem, kernel);
   std::vector<Check> checks = random_checks(problem.kind(), kRandomProblems, random);
-  std::ranges::copy(checks_to_win(problem, kernel),
-                    std::back_inserter(checks));
+  std::ranges::copy(checks_to_win(problem, kernel), std::back_inserter(checks));
   return checks;
 }
 

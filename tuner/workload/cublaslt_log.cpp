@@ -133,7 +133,8 @@ void read_trace(std::string_view trace, WorkloadBuilder& builder) {
   if (!problem) return builder.skip(kGarbled);
   problem->batch = std::max({a->batch, b->batch, d->batch});
   if (problem->batch < 0) return builder.skip(kGarbled);
-  if (std::max({problem->m, problem->n, problem->k, a->ld, b->ld, d->ld}) > kLargestSize || problem->batch > kLargestBatch)
+  if (std::max({problem->m, problem->n, problem->k, a->ld, b->ld, d->ld}) > kLargestSize ||
+      problem->batch > kLargestBatch)
     return builder.skip("too large");
   problem->aligned = alignment_of(trace) == kChunkBytes;
   problem->accumulate = sums.starts_with("COMPUTE_16F") ? Accumulate::f16 : builder.options().defaults.accumulate;

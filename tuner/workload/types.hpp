@@ -50,7 +50,9 @@ struct KindChoice {
   /// Any batch stands for all, as does any number of groups.
   [[nodiscard]] bool admits(const Kind& kind) const {
     return dtype.value_or(kind.dtype) == kind.dtype && out_dtype.value_or(kind.out_dtype) == kind.out_dtype &&
-           epilogue.value_or(kind.epilogue) == kind.epilogue && (!invariant || kind.invariant) && (batch.value_or(kind.batch) > 1) == (kind.batch > 1) && (groups.value_or(kind.groups) > 0) == (kind.groups > 0);
+           epilogue.value_or(kind.epilogue) == kind.epilogue && (!invariant || kind.invariant) &&
+           (batch.value_or(kind.batch) > 1) == (kind.batch > 1) &&
+           (groups.value_or(kind.groups) > 0) == (kind.groups > 0);
   }
 };
 

@@ -23,8 +23,24 @@ class Failure : public std::runtime_error {
 struct Shape : gemmtune_problem {
   Shape(std::int64_t rows, std::int64_t columns, std::int64_t depth, gemmtune_trans op_a = GEMMTUNE_NO_TRANS,
         gemmtune_trans op_b = GEMMTUNE_NO_TRANS)
-      : gemmtune_problem{sizeof(gemmtune_problem), rows, columns, depth, 0, 0, 0, GEMMTUNE_ROW_MAJOR, op_a, op_b,
-                         GEMMTUNE_ACCUMULATE_F32,  0,    0,       0,     0, 0, 0, 0} {}
+      : gemmtune_problem{sizeof(gemmtune_problem),
+                         rows,
+                         columns,
+                         depth,
+                         0,
+                         0,
+                         0,
+                         GEMMTUNE_ROW_MAJOR,
+                         op_a,
+                         op_b,
+                         GEMMTUNE_ACCUMULATE_F32,
+                         0,
+                         0,
+                         0,
+                         0,
+                         0,
+                         0,
+                         0} {}
 
   /// The same with A and B of type `input`, and C of type `output` if that is another.
   [[nodiscard]] Shape of(gemmtune_dtype input, gemmtune_dtype output = 0) const {

@@ -26,7 +26,8 @@ struct Tensor {
 /// A box of a tensor, and its place in shared memory, where its lines lie without gaps but for the swizzle.
 class Transfer {
  public:
-  Transfer(const TensorMap& map, BoxCorner<true> at, bool many, u32 address) : column_(at.column), line_(at.line), address_(address) {
+  Transfer(const TensorMap& map, BoxCorner<true> at, bool many, u32 address)
+      : column_(at.column), line_(at.line), address_(address) {
     require_stream_order("TMA");
     std::memcpy(static_cast<void*>(&tensor_), &map, sizeof(tensor_));
     if (tensor_.data == nullptr) fail("TMA is given a tensor map that was never filled in");
@@ -99,7 +100,8 @@ void emulator::tma_load(u32 address, const TensorMap& map, BoxCorner<true> at, b
   start_load({map, at, many, address}, block_of_rank(address / kRankStride), barrier);
 }
 
-void emulator::tma_multicast(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, u32 barrier, u32 blocks) {
+void emulator::tma_multicast(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, u32 barrier,
+                             u32 blocks) {
   for (u32 rank = 0; rank < 16; ++rank) {
     if ((blocks >> rank) % 2 != 0) start_load({map, at, many, address}, block_of_rank(rank), barrier);
   }

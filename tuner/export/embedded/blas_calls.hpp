@@ -115,7 +115,8 @@ class BlasCalls : Dispatcher {
                 {}, accumulate);
   }
 
-  /// The same with an epilogue, such as `Epilogue::bias | Epilogue::gelu`, and what that reads; and as a batch or in groups.
+  /// The same with an epilogue, such as `Epilogue::bias | Epilogue::gelu`, and what that reads; and as a batch or in
+  /// groups.
   Status gemm(void* stream, int order, int trans_a, int trans_b, std::int64_t m, std::int64_t n, std::int64_t k,
               float alpha, const void* a, std::int64_t lda, const void* b, std::int64_t ldb, float beta, void* c,
               std::int64_t ldc, Types types, Epilogue epilogue, const EpilogueInputs& inputs,

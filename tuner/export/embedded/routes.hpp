@@ -91,11 +91,11 @@ class Router {
   }
 
   [[nodiscard]] std::tuple<bool, double, bool, std::int64_t, std::int64_t> distance(const Route& route,
-                                                                              const Problem& problem) const {
+                                                                                    const Problem& problem) const {
     const Problem& tuned = route.problem;
     const double ratio = static_cast<double>(rows(tuned.m)) / static_cast<double>(rows(problem.m));
-    return {tuned.items() != problem.items(), std::max(ratio, 1 / ratio), tuned.aligned != problem.aligned, remoteness(route.gpu, gpu_),
-            std::abs(tuned.m - problem.m)};
+    return {tuned.items() != problem.items(), std::max(ratio, 1 / ratio), tuned.aligned != problem.aligned,
+            remoteness(route.gpu, gpu_), std::abs(tuned.m - problem.m)};
   }
 
   /// The general kernel, which lies first among those of its kind; failing that, any other of them.

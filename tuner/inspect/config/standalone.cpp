@@ -61,13 +61,13 @@ std::string head(const Candidate& candidate, const Task& task) {
                        problem.is_grouped() ? fmt::format(", {}, ends", problem.groups) : "");
   }
   return fmt::format(
-      fmt::runtime(kHead), arg("pointers", inputs.empty() && !problem.is_grouped() ? "a, b and c" : "for all that it reads and writes"),
-      arg("beta", problem.has(Epilogue::residual) ? "1.0" : "0.0"),
-      arg("inputs", more), arg("config", to_string(candidate.config())),
-      arg("kind", to_string(problem.kind())), arg("target", candidate.family->target(task.arch())),
-      arg("problem", to_string(problem)), arg("recipe", join(split(recipe, '\n'), "\\n\"\n//       \"")),
-      arg("m", problem.m), arg("n", problem.n), arg("k", problem.k), arg("lda", problem.lda), arg("ldb", problem.ldb),
-      arg("ldc", problem.ldc));
+      fmt::runtime(kHead),
+      arg("pointers", inputs.empty() && !problem.is_grouped() ? "a, b and c" : "for all that it reads and writes"),
+      arg("beta", problem.has(Epilogue::residual) ? "1.0" : "0.0"), arg("inputs", more),
+      arg("config", to_string(candidate.config())), arg("kind", to_string(problem.kind())),
+      arg("target", candidate.family->target(task.arch())), arg("problem", to_string(problem)),
+      arg("recipe", join(split(recipe, '\n'), "\\n\"\n//       \"")), arg("m", problem.m), arg("n", problem.n),
+      arg("k", problem.k), arg("lda", problem.lda), arg("ldb", problem.ldb), arg("ldc", problem.ldc));
 }
 
 }  // namespace
