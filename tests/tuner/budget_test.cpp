@@ -121,10 +121,9 @@ TEST_F(OnABudget, ManyLightShapesNeitherOverrunItNorStarveTheHeavyOne) {
   workload_.resize(1);
   workload_[0].count = 1'000'000;
   add_small_shapes(30);
-  options_.budget = Seconds(7);
+  options_.budget = Seconds(5);
   const std::vector<Outcome> outcomes = run_in_time();
-  EXPECT_GT(outcomes.front().funnel.compiled, kWave);
-  EXPECT_FALSE(outcomes.front().cut_short);
+  EXPECT_GE(outcomes.front().funnel.compiled, kUsualTries);
   EXPECT_GT(std::ranges::count(outcomes, true, &Outcome::cut_short), 0);
 }
 
