@@ -63,11 +63,11 @@ std::span<const Arch> architectures() { return kArchitectures; }
 const Arch* find_arch(int version) {
   const auto* known = std::ranges::find(kArchitectures, version, &Arch::version);
   if (known != std::end(kArchitectures)) return known;
-  static const std::vector<Arch> newer = [] {
-    std::vector<Arch> all;
+  static const std::vector<Arch>& newer = *[] {
+    auto* all = new std::vector<Arch>;  // for exit handlers too
     for (int each = kFirstUnforeseen; each <= kLastUnforeseen; ++each) {
       const Arch& before = *(std::ranges::upper_bound(kArchitectures, each, {}, &Arch::version) - 1);
-      all.push_back({each, 99, 1536, 16, before.rates, before.l2_bytes_per_cycle});
+      all->push_back({each, 99, 1536, 16, before.rates, before.l2_bytes_per_cycle});
     }
     return all;
   }();

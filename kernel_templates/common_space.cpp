@@ -102,6 +102,10 @@ Rule invariance_rule(std::size_t id, const Task& task, int unsplit) {
 }
 
 Rule streaming_rule(std::size_t id, const Task& task) {
+  if (task.problem.is_grouped() && !task.is_timed) {
+    return {id, "the routing decides the last wave, so only timing can show that streaming groups pays",
+            [id](const Values& v) { return v[id] == 0; }, Rule::Kind::advice};
+  }
   constexpr int kFewestSteps = 16;
   const auto helps = [id, problem = task.problem, sms = task.gpu.sm_count](const Values& v) {
     const std::int64_t tiles = tile_count(v, problem);

@@ -47,6 +47,7 @@ struct Task {
   Problem problem;
   Gpu gpu;
   int shared_limit = 0;  ///< bytes in a block
+  bool is_timed = true;  ///< false where the cost model alone chooses
 
   [[nodiscard]] const Arch& arch() const { return arch_of(gpu.arch); }
 };
@@ -68,6 +69,7 @@ struct Rule {
 
 struct SharedAccess;  // see shared_access.hpp
 
+/// A family and its tables are never destroyed, since a program may multiply from an exit handler.
 class Family {
  public:
   Family() = default;

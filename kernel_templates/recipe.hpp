@@ -213,7 +213,7 @@ inline bool makes_sense(const Recipe& recipe) {
     if (sane) kinds |= 1U << static_cast<int>(step.kind);
   }
   const bool lists = dense_problem(0, 0, 0, recipe.kind).groups_rows();
-  return sane && recipe.needs <= OperandNeeds::whole_chunks && kinds == (lists ? 0b10111 : 0b111);
+  return sane && recipe.needs <= OperandNeeds::whole_chunks && kinds == (lists ? 0b10111U : 0b111U);
 }
 
 }  // namespace recipe_text

@@ -66,7 +66,7 @@ class Mma final : public Family {
   }
 
   [[nodiscard]] std::span<const Parameter> parameters() const override {
-    static const std::vector<Parameter> all{
+    static const auto& all = *new std::vector<Parameter>{
         {BM, "BM", "rows of a block's tile", {16, 32, 48, 64, 80, 96, 128, 144, 160, 192, 256}, {}, {}},
         {BN, "BN", "columns of a block's tile", {16, 32, 48, 64, 80, 96, 128, 144, 160, 192, 256}, {}, {}},
         {BK, "BK", "depth of a stage", {16, 32, 64, 128, 256}, {32, 64, 128, 256}, {}},
@@ -169,7 +169,7 @@ class Mma final : public Family {
 }  // namespace
 
 const Family& mma_family() {
-  static const Mma family;
+  static const Mma& family = *new Mma;
   return family;
 }
 

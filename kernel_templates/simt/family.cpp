@@ -32,7 +32,7 @@ class Simt final : public Family {
   }
 
   [[nodiscard]] std::span<const Parameter> parameters() const override {
-    static const std::vector<Parameter> all{
+    static const auto& all = *new std::vector<Parameter>{
         {BM, "BM", "rows of a block's tile", {16, 32, 64, 128, 256}, {}, {}},
         {BN, "BN", "columns of a block's tile", {16, 32, 64, 128, 256}, {}, {}},
         {BK, "BK", "depth of a stage", {8, 16, 32, 64}, {16, 32, 64}, {}},
@@ -114,7 +114,7 @@ class Simt final : public Family {
 }  // namespace
 
 const Family& simt_family() {
-  static const Simt family;
+  static const Simt& family = *new Simt;
   return family;
 }
 

@@ -223,11 +223,11 @@ class Wgmma final : public Family {
   }
 
   [[nodiscard]] std::span<const Parameter> parameters() const override {
-    static const std::vector<int> warpgroup_sides{8,   16,  24,  32,  48,  64,  80,  96,  112,
-                                                  128, 144, 160, 176, 192, 208, 224, 240, 256};
-    static const std::vector<int> block_sides{8,   16,  24,  32,  48,  64,  80,  96,  112, 128,
-                                              144, 160, 176, 192, 208, 224, 240, 256, 288, 320};
-    static const std::vector<Parameter> all{
+    static const auto& warpgroup_sides =
+        *new std::vector<int>{8, 16, 24, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256};
+    static const auto& block_sides = *new std::vector<int>{8,   16,  24,  32,  48,  64,  80,  96,  112, 128,
+                                                           144, 160, 176, 192, 208, 224, 240, 256, 288, 320};
+    static const auto& all = *new std::vector<Parameter>{
         {BM, "BM", "rows of a block's tile", block_sides, {}, {}},
         {BN, "BN", "columns of a block's tile", block_sides, {}, {}},
         {BK, "BK", "depth of a stage", {32, 64, 128, 256}, {64, 128}, {}},
@@ -314,7 +314,7 @@ class Wgmma final : public Family {
 }  // namespace
 
 const Family& wgmma_family() {
-  static const Wgmma family;
+  static const Wgmma& family = *new Wgmma;
   return family;
 }
 

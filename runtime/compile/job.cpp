@@ -16,7 +16,8 @@ std::vector<std::string> CompileJob::options() const {
 }
 
 std::string CompileJob::hash() const {
-  static const std::string templates = content_hash({join(template_files(), "\n", &SourceFile::text)});
+  // Exit handlers may still call.
+  static const auto& templates = *new std::string(content_hash({join(template_files(), "\n", &SourceFile::text)}));
   if (!user) return content_hash({source, templates, join(options(), " ")});
   const auto name_and_text = [](const HeaderText& header) { return concat(header.name, '\n', header.text); };
   return content_hash({source, templates, join(options(), "\n"), user->file_name,

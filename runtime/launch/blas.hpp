@@ -72,10 +72,7 @@ inline void require_items_apart(int order, const Call& call, const Regions& c) {
     refuse("stride_c", call.strides.c, "such that no two matrices of c overlap");
   if (problem.groups_rows() && problem.groups > 1 && call.strides.b == 0 && call.multiplies())
     refuse(order == kRowMajor ? "stride_b" : "stride_a", 0, "the distance from one group's weights to the next's");
-  if (!problem.is_grouped()) {
-    if (call.group_ends != nullptr) throw std::invalid_argument("group_ends is given, but groups is 0");
-    return;
-  }
+  if (!problem.is_grouped()) return;
   require_matrix("group_ends", call.group_ends, Dtype::f32);
   if (overlap(c, Regions(call.group_ends, {1, problem.groups, problem.groups}, Dtype::f32)))
     throw std::invalid_argument("c overlaps group_ends");
@@ -124,6 +121,8 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
 /// none of that in C. `order` is the caller's, who knows A and B by each other's names if it is column-major.
 inline bool has_work(int order, const Call& call) {
   const Problem& problem = call.problem;
+  if (call.group_ends != nullptr && !problem.is_grouped())
+    throw std::invalid_argument("group_ends is given, but groups is 0");
   const bool only_scales = !call.multiplies() && problem.kind().epilogue == Epilogue::none && call.is_in_place();
   if (problem.m == 0 || problem.n == 0 || problem.batch == 0 || (only_scales && call.beta == 1)) return false;
 

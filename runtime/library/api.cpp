@@ -180,20 +180,30 @@ struct Compared {
   Advantage advantage;
 };
 
-/// Kept likewise, since a call that is passed on should cost next to nothing. A server's steps have many problems.
-const Compared& compared(Catalog& catalog, const gemmtune_problem& given, gemmtune_rival rival) {
+/// A server's steps have many problems. A thread's table is freed before its exit handlers run, which get one place.
+Compared& place_of_comparison(std::size_t hash) {
   constexpr std::size_t kKept = 1021;
-  thread_local std::vector<Compared> all(kKept);
+  thread_local bool is_freed = false;
+  thread_local Compared spare;
+  if (is_freed) return spare;
+  thread_local struct Table {
+    std::vector<Compared> places = std::vector<Compared>(kKept);
+    ~Table() { is_freed = true; }
+  } table;
+  return table.places[hash % kKept];
+}
+
+/// Kept likewise, since a call that is passed on should cost next to nothing.
+const Compared& compared(Catalog& catalog, const gemmtune_problem& given, gemmtune_rival rival) {
   const std::size_t hash = std::hash<std::string_view>{}({reinterpret_cast<const char*>(&given), sizeof given});
-  Compared& kept = all[(hash + static_cast<std::size_t>(rival)) % kKept];
+  Compared& kept = place_of_comparison(hash + static_cast<std::size_t>(rival));
   if (kept.catalog == catalog.serial() && kept.rival == rival && std::memcmp(&kept.given, &given, sizeof given) == 0)
     return kept;
 
   if (rival != GEMMTUNE_CUBLAS && rival != GEMMTUNE_BEST_OF_CUBLASLT) blas_rules::refuse("rival", rival, "0 or 1");
   const ForkGuard guard;
   const Problem problem = to_row_major(given.order, example_call(problem_of(given)), true).problem;
-  if (std::min({problem.m, problem.n, problem.k}) == 0)
-    throw std::invalid_argument("a problem with a size of 0 is never timed");
+  if (problem.n == 0 || problem.k == 0) throw std::invalid_argument("a problem with an N or a K of 0 is never timed");
   return kept = {catalog.serial(), given, rival, problem, catalog.advantage(problem, static_cast<Rival>(rival))};
 }
 
@@ -285,7 +295,7 @@ gemmtune_status gemmtune_compare(gemmtune_handle handle, const gemmtune_problem*
     const std::size_t size = sized(comparison, "comparison").size;
     const Compared& found = compared(engine.current_catalog(), sized(problem), rival);
     *comparison = {size, found.advantage.why_not, found.advantage.saved_us};
-    if (found.advantage.why_not == nullptr || !engine.records()) return;
+    if (found.advantage.why_not == nullptr || found.problem.m == 0 || !engine.records()) return;
     const ForkGuard guard;
     engine.note(found.problem);
   });

@@ -40,6 +40,10 @@ Advantage advantage_on(const Problem& problem, Rival rival, std::span<const Tune
     return point.problem().n == problem.n && is_same_layer(point.problem(), problem) &&
            point.winner->key.target == target_of(gpu);
   });
+  if (problem.m == 0) {
+    const auto wins = [rival](const TunedPoint& point) { return advantage_of(point, rival, 1).why_not == nullptr; };
+    return {std::ranges::any_of(layer, wins) ? nullptr : "faster at no M"};
+  }
   const auto own = std::ranges::find(layer, problem.m, [](const TunedPoint& point) { return point.problem().m; });
   if (own != layer.end()) return advantage_of(*own, rival, 1);
   const std::optional<Bracket> bracket = bracket_of(problem, layer);

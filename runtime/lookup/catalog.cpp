@@ -94,10 +94,6 @@ const Pick* Catalog::own_winner(const Problem& problem) {
 Pick Catalog::choose(const Problem& problem) {
   const Pick* own = own_winner(problem);
   if (own != nullptr && own->match != Match::estimated) return *own;
-  if (own == nullptr && problem.has(Epilogue::residual)) {
-    const Pick twins = choose(problem.without_residual());
-    return {twins.slot, std::max(twins.match, Match::nearest), nullptr};
-  }
   Recent& last = recent[ProblemHash{}(problem) % kRecent];
   if (last.catalog != serial_ || !SameProblem{}(last.problem, problem) || !last.pick.slot->usable())
     last = {serial_, problem, recall_untuned(problem)};
@@ -144,6 +140,7 @@ const Launcher& Catalog::any_launcher_for(const Problem& problem) {
 Advantage Catalog::advantage(const Problem& problem, Rival rival) {
   const Advantage found = advantage_on(problem, rival, kernels_of(problem.kind()).points, gpu_);
   if (problem.invariant) return {nullptr, found.saved_us};
+  if (problem.m == 0) return found;
   const Pick* own = own_winner(problem);
   const bool can_run = found.why_not != nullptr || (own != nullptr && own->match == Match::exact) ||
                        (!tuned_.contains(problem) && evidence_for(problem).bracket);
@@ -151,7 +148,10 @@ Advantage Catalog::advantage(const Problem& problem, Rival rival) {
 }
 
 Evidence Catalog::evidence_for(const Problem& problem) {
-  const std::vector<TunedPoint>& points = kernels_of(problem.kind()).points;
+  return evidence_among(kernels_of(problem.kind()).points, problem);
+}
+
+Evidence Catalog::evidence_among(std::span<const TunedPoint> points, const Problem& problem) {
   std::optional<Bracket> bracket = bracket_of(problem, points);
   if (bracket && !(slot_of(*bracket->below).usable() && slot_of(*bracket->above).usable())) bracket.reset();
   return {bracket, Neighbourhood(make_task(canonical(problem), gpu_), points)};
@@ -160,12 +160,24 @@ Evidence Catalog::evidence_for(const Problem& problem) {
 /// An estimate is the model's choice among what one search allowed. So near a measured winner, or if it was for another
 /// card, it is just one more kernel.
 Pick Catalog::choose_unmeasured(const Problem& problem) {
-  const Evidence evidence = evidence_for(problem);
   const Pick* estimate = own_winner(problem);
+  if (estimate == nullptr && problem.has(Epilogue::residual)) return choose_for_residual(problem);
+  const Evidence evidence = evidence_for(problem);
   const bool was_searched = estimate != nullptr && is_alike(estimate->winner->key.target, gpu_);
   if (was_searched && evidence.neighbourhood.neighbours().empty()) return *estimate;
   const Pick pick = choose_untuned(problem, evidence, was_searched);
   return estimate != nullptr && pick.slot == estimate->slot ? *estimate : pick;
+}
+
+/// It gets its plain twin's kernel, so that beta never costs a compile; but in a range that was tuned with residuals,
+/// the twin's winner may be one that was never timed with any.
+Pick Catalog::choose_for_residual(const Problem& problem) {
+  std::vector<TunedPoint> points = kernels_of(problem.kind()).points;
+  std::erase_if(points, [](const TunedPoint& point) { return !point.problem().has(Epilogue::residual); });
+  if (const Evidence evidence = evidence_among(points, problem); evidence.bracket)
+    return choose_untuned(problem, evidence, true);
+  const Pick twins = choose(problem.without_residual());
+  return {twins.slot, std::max(twins.match, Match::nearest), nullptr};
 }
 
 Pick Catalog::choose_untuned(const Problem& problem, const Evidence& evidence, bool was_searched) {

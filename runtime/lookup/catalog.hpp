@@ -94,6 +94,8 @@ class Catalog {
   Pick recall_untuned(const Problem& problem);
   const Pick* own_winner(const Problem& problem);
   Pick choose_unmeasured(const Problem& problem);
+  Pick choose_for_residual(const Problem& problem);
+  Evidence evidence_among(std::span<const TunedPoint> points, const Problem& problem);
   Pick choose_untuned(const Problem& problem, const Evidence& evidence, bool was_searched);
   Slot& slot_of(const TunedPoint& point) { return stored_.at(point.winner->kernel_hash); }
   const KernelsOfKind& kernels_of(const Kind& kind);

@@ -33,7 +33,8 @@ Problem representative(const Problem& problem) {
   return result;
 }
 
-std::vector<Candidate> model_choices(const Task& task) {
+std::vector<Candidate> model_choices(Task task) {
+  task.is_timed = false;
   const auto tile = [](const Candidate& one) { return Tiling{one.values[BM], one.values[BN]}; };
   std::vector<Candidate> choices = best_by_tiling(spaces_of(families(), task), tile, kChoices);
   choices.push_back(general_candidate(task.arch(), task.problem.kind()));

@@ -13,6 +13,6 @@ Problem representative(const Problem& problem);
 
 /// The configs that the model ranks highest, best first, each with another tile in case the screen rejects the one
 /// before. The last is the general config.
-std::vector<Candidate> model_choices(const Task& task);
+std::vector<Candidate> model_choices(Task task);
 
 }  // namespace gemmtune

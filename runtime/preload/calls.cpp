@@ -2,7 +2,9 @@
 // be faster, and passes on any other untouched: a wrong one too, for cuBLAS to refuse.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
+#include <cstdio>
 #include <tuple>
 #include <utility>
 
@@ -232,6 +234,19 @@ const char* take_lt(Offer& offer, const Callee& callee, void* product_handle, co
 
 thread_local bool is_in_cublas = false;  // which calls cublasLtMatmul itself
 
+/// Once for each reason, and at once, since servers and forked workers seldom run their exit handlers.
+void tell_of_variance(const char* why_not) {
+  static std::array<std::atomic<const char*>, 32> told;
+  for (std::atomic<const char*>& place : told) {
+    const char* known = nullptr;
+    if (place.compare_exchange_strong(known, why_not)) {
+      std::fprintf(stderr, "gemmtune: a product was left to cuBLAS, and so is not invariant: %s\n", why_not);
+      return;
+    }
+    if (known == why_not) return;
+  }
+}
+
 /// `take` tries the call, and returns null or why not.
 template <class Function, class Take, class... Arguments>
 Status take_or_pass_on(const Callee& callee, Offer offer, const Take& take, Arguments... arguments) {
@@ -240,6 +255,7 @@ Status take_or_pass_on(const Callee& callee, Offer offer, const Take& take, Argu
     const char* why_not = take(offer);
     drop_in::note(why_not, offer.saved_us);
     if (why_not == nullptr) return kSuccess;
+    if (drop_in::is_invariant()) tell_of_variance(why_not);
   }
   const bool was_in_cublas = std::exchange(is_in_cublas, true);
   const Status status = reinterpret_cast<Function*>(callee.function)(arguments...);

@@ -3,6 +3,9 @@
 
 #include <gemmtune/gemmtune.h>
 
+#include <cstdlib>
+#include <string_view>
+
 namespace gemmtune::drop_in {
 
 /// Whom a caller of cublasLtMatmul would get otherwise.
@@ -10,6 +13,11 @@ gemmtune_rival rival_of_lt_callers();
 
 /// Whether every call that can be is taken, so that a row has the same bits in any batch.
 bool is_invariant();
+
+inline bool environment_asks_for_invariance() noexcept {
+  const char* value = std::getenv("GEMMTUNE_INVARIANT");
+  return value != nullptr && value != std::string_view("") && value != std::string_view("0");
+}
 
 /// As the library's, on the host's handle. Null, or why not.
 const char* compare(const gemmtune_problem& problem, gemmtune_rival rival, double& saved_us) noexcept;

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cinttypes>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -16,6 +17,14 @@ namespace gemmtune::drop_in {
 namespace {
 
 constexpr const char* kUnusable = "the database or the library can't be used";
+
+/// Found on loading, since LD_PRELOAD may be relative and the program change its folder.
+const auto kOwnPath = []() noexcept {
+  Dl_info self{};
+  std::array<char, PATH_MAX> path{};
+  if (dladdr(&kUnusable, &self) == 0 || realpath(self.dli_fname, path.data()) == nullptr) path[0] = '\0';
+  return path;
+}();
 
 /// It stays open to the end, since calls and graphs may outlive any destructor.
 class Library {
@@ -38,9 +47,7 @@ class Library {
 
  private:
   Library() {
-    Dl_info self{};
-    dladdr(reinterpret_cast<void*>(&get), &self);
-    const std::string path = self.dli_fname;
+    const std::string path = kOwnPath.data();
     void* library = dlopen((path.substr(0, path.rfind('/') + 1) + "libgemmtune.so.0").c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
       give_up(dlerror());
@@ -83,12 +90,11 @@ class Tally {
   ~Tally() {
     std::int64_t passed_on = 0;
     for (const Reason& reason : reasons) passed_on += reason.calls;
-    const bool broke_promise = is_invariant() && passed_on > 0;
-    if (taken + passed_on == 0 || (std::getenv("GEMMTUNE_QUIET") != nullptr && !broke_promise)) return;
-    std::fprintf(
-        stderr,
-        "gemmtune: took %" PRId64 " calls, which by the stored ratios saved %.3f ms, and passed on %" PRId64 "%s\n",
-        taken.load(), static_cast<double>(saved_ns) / 1e6, passed_on, broke_promise ? ", which are not invariant" : "");
+    if (taken + passed_on == 0 || std::getenv("GEMMTUNE_QUIET") != nullptr) return;
+    std::fprintf(stderr,
+                 "gemmtune: took %" PRId64 " calls, which by the stored ratios saved %.3f ms, and passed on %" PRId64
+                 "\n",
+                 taken.load(), static_cast<double>(saved_ns) / 1e6, passed_on);
     for (const auto& [text, calls] : reasons) {
       if (calls > 0) std::fprintf(stderr, "  %12" PRId64 "  %s\n", calls.load(), text.load());
     }
@@ -134,10 +140,7 @@ const Tally kReportAtExit;
 gemmtune_rival rival_of_lt_callers() { return GEMMTUNE_BEST_OF_CUBLASLT; }
 
 bool is_invariant() {
-  static const bool is_set = [] {
-    const char* value = std::getenv("GEMMTUNE_INVARIANT");
-    return value != nullptr && value != std::string_view("") && value != std::string_view("0");
-  }();
+  static const bool is_set = environment_asks_for_invariance();
   return is_set;
 }
 

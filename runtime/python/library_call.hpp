@@ -9,6 +9,7 @@
 #include <string>
 
 #include "kernel_templates/epilogue.hpp"
+#include "runtime/preload/host.hpp"
 #include "runtime/python/tensor.hpp"
 #include "support/text.hpp"
 
@@ -17,7 +18,7 @@ namespace gemmtune::torch {
 constexpr std::int64_t kInputBytes = 2;
 
 /// For every route, in all threads.
-inline std::atomic<bool> wants_invariance = false;
+inline std::atomic<bool> wants_invariance = drop_in::environment_asks_for_invariance();
 
 /// Python gets a ValueError.
 [[noreturn]] void refuse(const auto&... words) { throw std::invalid_argument(concat(words...)); }

@@ -130,6 +130,7 @@ const char* gemmtune_torch_record(const char* path) {
 }
 
 void gemmtune_torch_set_invariant(bool on) { wants_invariance = on; }
+bool gemmtune_torch_is_invariant() { return wants_invariance; }
 
 const char* gemmtune_torch_enable() { return failure_of(take_over_cublas); }
 const char* gemmtune_torch_disable() { return failure_of(give_back_cublas); }

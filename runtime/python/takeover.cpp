@@ -1,8 +1,5 @@
 #include "runtime/python/takeover.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cstdio>
 #include <map>
 #include <utility>
 
@@ -59,13 +56,6 @@ const char* run(const gemmtune_problem& problem, const gemmtune_arguments& argum
                                                                                           : "gemmtune refused it";
 }
 
-void note(const char* why_not, double /*saved_us*/) noexcept {
-  if (why_not == nullptr || !is_invariant()) return;
-  static std::array<const char*, 16> told{};
-  const std::scoped_lock lock(torch::takeover_mutex);
-  auto* const place = std::ranges::find_if(told, [=](const char* one) { return one == nullptr || one == why_not; });
-  if (place != told.end() && std::exchange(*place, why_not) == nullptr)
-    std::fprintf(stderr, "gemmtune: a product was left to cuBLAS, and so is not invariant: %s\n", why_not);
-}
+void note(const char* /*why_not*/, double /*saved_us*/) noexcept {}
 
 }  // namespace gemmtune::drop_in

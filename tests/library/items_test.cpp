@@ -49,9 +49,14 @@ TEST_F(ItemCalls, ABatchOfAnySizeRunsABatchedKernelInEitherOrder) {
 }
 
 TEST_F(ItemCalls, ABatchOfOneIsAProductAndAnEmptyOneIsNothing) {
-  handle.gemm(shape, with_strides(8, 8, 1 << 13));
+  gemmtune_problem empty = shape;
+  empty.batch = 0;
+  handle.gemm(empty, with_strides(8, 8, 1 << 13));
   EXPECT_TRUE(driver.launches.empty());
-  handle.gemm(shape.batched(1), with_strides(1, 1, 0));
+  Operands of_groups = with_strides(0, 1 << 20, 0);
+  of_groups.group_ends = ends;
+  expect_refusal(empty, of_groups, "groups is 0");
+  handle.gemm(shape, with_strides(1, 1, 0));
   EXPECT_EQ(driver.launches.at(0).kernel->image, "single");
 }
 

@@ -71,9 +71,9 @@ TEST_F(Exec, ABatchIsTakenOnlyFromItsOwnWinner) {
 
 TEST_F(Exec, InvarianceTakesAllThatItCanAndTellsOfTheRestEvenIfQuiet) {
   EXPECT_EQ(shell("$G exec -q --invariant -- $P $V13 untuned hgemm lt").err, "");
-  const Ran ran = shell("GEMMTUNE_RECORD=seen.csv $G exec -q --invariant -- $P $V13 untuned f32");
-  EXPECT_EQ(ran.out, kByGemmEx);
-  EXPECT_THAT(ran.err, ContainsRegex("took 1 calls.*passed on 1, which are not invariant\n +1  types"));
+  const Ran ran = shell("GEMMTUNE_RECORD=seen.csv $G exec -q --invariant -- $P $V13 untuned f32 f32");
+  EXPECT_EQ(ran.out, std::string(kByGemmEx) + kByGemmEx);
+  EXPECT_THAT(ran.err, ContainsRegex("^[^\n]*is not invariant: types[^\n]*\n$"));
   EXPECT_EQ(to_string(read_shapes(folder / "seen.csv", {}).workload.at(0)), "1000x128x4096:nn invariant");
 }
 
@@ -105,6 +105,8 @@ TEST_F(Exec, PassesOnExitStatusAndSignals) {
   }
   EXPECT_EQ(
       shell(R"($G exec --tune -- sh -c 'trap "exit 5" TERM; kill $PPID; while :; do sleep 0.05; done')").exit_code, 5);
+  EXPECT_EQ(
+      shell(R"($G exec --tune -- sh -c 'trap "exit 6" ALRM; kill -ALRM $PPID; sleep 9 >&- 2>&- & wait')").exit_code, 6);
 }
 
 TEST_F(Exec, TuningSeesTheCallsThatWereTakenAndThoseThatMightBe) {
@@ -117,11 +119,32 @@ TEST_F(Exec, TuningSeesTheCallsThatWereTakenAndThoseThatMightBe) {
   EXPECT_THAT(ran.err, HasSubstr("nothing to tune"));
 }
 
-TEST_F(Exec, ASearchThatFailsLeavesTheProgramsOutputAndStatus) {
-  const Ran ran = shell("MOCK_CUDA_GPUS=0 $G exec --tune -- sh -c 'MOCK_CUDA_GPUS=1 $P $V13 untuned'");
+TEST_F(Exec, ASearchThatFailsLeavesTheProgramsOutputAndStatusAndItsRecording) {
+  const Ran ran = shell("TMPDIR=$PWD $G exec --tune -- sh -c '$P $V13 untuned; yes | head -c 8192 > results.db'");
   EXPECT_EQ(ran.exit_code, 0);
   EXPECT_EQ(ran.out, kByGemmEx);
-  EXPECT_THAT(ran.err, AllOf(HasSubstr("weren't tuned"), HasSubstr("GPU")));
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("weren't tuned"), HasSubstr("--shapes")));
+  EXPECT_THAT(shell("$G shapes gemmtune-*.csv").out, HasSubstr("1000x128x4096"));
+}
+
+TEST_F(Exec, TuningWithoutItsGpuIsRefusedBeforeTheProgramRuns) {
+  for (const char* command : {"MOCK_CUDA_GPUS=0 $G exec --tune echo ran", "$G exec --tune --device 7 echo ran"}) {
+    const Ran ran = shell(command);
+    EXPECT_EQ(ran.out, "");
+    EXPECT_THAT(ran.err, HasSubstr("GPU"));
+  }
+}
+
+TEST_F(Exec, TheProgramGetsItsArgumentsAsTheyWereTyped) {
+  for (const std::string start : {"$G exec --", "$G exec --db results.db -q"})
+    EXPECT_EQ(shell(start + " printf '<%s>' '[1,2]' '[]' '' -q -- --help").out, "<[1,2]><[]><><-q><--><--help>");
+  EXPECT_THAT(shell("$G exec --").err, HasSubstr("name a program"));
+}
+
+TEST_F(Exec, AnExitHandlerMayMultiply) {
+  const Ran ran = exec("plain untuned again-at-exit");
+  EXPECT_EQ(ran.exit_code, 0);
+  EXPECT_THAT(ran.err, HasSubstr("took 2 calls"));
 }
 
 }  // namespace

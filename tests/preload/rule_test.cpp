@@ -48,6 +48,22 @@ TEST_F(Rule, InARangeBothNeighboursMustLeadByMore) {
   EXPECT_THAT(kernel_for(handle, dense_problem(50, 128, 4096)), HasSubstr("x128x4096")) << "it is a stored one";
 }
 
+TEST_F(Rule, InARangeWithResidualsACallRunsAKernelThatWasTimedWithOne) {
+  const auto with_rows = [](int m) { return dense_problem(m, 128, 4096).with(Epilogue::residual); };
+  for (const int m : {32, 64}) store_ratio(with_rows(m), 1.2);
+  store_ratio(dense_problem(50, 128, 4096), 1.2, [](Winner& winner) { winner.trial.config.family = "of old"; });
+  EXPECT_THAT(kernel_for(open(), with_rows(50)), HasSubstr("residual"));
+}
+
+TEST_F(Rule, NoRowsAskWhetherAnyNumberWinsAndAreNotRecorded) {
+  store_ratio(dense_problem(24, 128, 4096), 1.2);
+  store_ratio(dense_problem(24, 256, 4096), 0.9);
+  const Variable recording("GEMMTUNE_RECORD", folder / "seen.csv");
+  EXPECT_TRUE(open().beats(described(dense_problem(0, 128, 4096))));
+  EXPECT_FALSE(open().beats(described(dense_problem(0, 256, 4096))));
+  EXPECT_EQ(std::filesystem::file_size(folder / "seen.csv"), 0);
+}
+
 TEST(ServedSizes, BecomeOneRangeForEachLayerThatHasMany) {
   Workload workload{parse_entry("5x64x64"), parse_entry("6x64x64")};
   for (int m = 30; m > 20; --m) workload.push_back({dense_problem(m, 128, 64), "", "", 3});

@@ -6,8 +6,10 @@ import gemmtune
 import pytest
 import torch
 from gemmtune import _native
+from gemmtune._backend import backend
 from reference import normal
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 
 @pytest.fixture(autouse=True)
@@ -26,12 +28,32 @@ def test_it_is_part_of_the_problem(library, tmp_path):
     assert row[header.index("invariant")] == "1"
 
 
-def test_the_backend_tells_what_it_leaves(monkeypatch):
-    monkeypatch.setattr(torch, "_TorchCompileInductorWrapper", lambda *_: lambda graph, _: graph.forward)
-    from gemmtune._backend import backend
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda x: torch.baddbmm(x, x, x), "baddbmm"),
+        (lambda x: checkpoint(lambda y: functional.linear(y, y[0]), x, use_reentrant=False), "linear"),
+    ],
+)
+def test_the_backend_tells_what_it_leaves(without_inductor, function, name):
+    with pytest.warns(RuntimeWarning, match=f"leaves {name}"):
+        torch.compile(function, backend=backend)(normal(2, 8, 8))
 
-    with pytest.warns(RuntimeWarning, match="leaves baddbmm"):
-        torch.compile(lambda x: torch.baddbmm(x, x, x), backend=backend)(normal(2, 8, 8))
+
+def test_the_backend_rounds_alike_whether_or_not_a_sum_broadcasts(without_inductor):
+    x, weight, positions = normal(3, 4, 32), normal(32, 32), normal(1, 4, 32)
+    layer = torch.compile(lambda x: functional.linear(x, weight) + positions, backend=backend, dynamic=False)
+    assert torch.equal(layer(x[:1])[0], layer(x)[0])
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_under_enable_a_bias_is_added_alike_whatever_the_strides(mode):
+    x, weight, bias = normal(3, 5, 32), normal(32, 32).requires_grad_(), normal(32)
+    gemmtune.enable()
+    with mode():
+        alone, together = (functional.linear(batch[:, -1:], weight, bias) for batch in (x[:1], x))
+    assert torch.equal(alone[0], together[0])
+    assert together.requires_grad == (mode is torch.enable_grad)
 
 
 @pytest.mark.parametrize("route", ["function", "eager"])

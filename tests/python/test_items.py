@@ -50,7 +50,11 @@ def test_matmul_takes_what_torch_does(operands, library):
 @pytest.mark.parametrize("epilogue", [{}, {"activation": "silu", "gated": True}])
 def test_each_group_has_its_own_weights(sizes, epilogue, library):
     x, ends = normal(24, 16), ends_of(*sizes)
-    for weights in (normal(len(sizes), 16, 16), normal(len(sizes), 16, 16).mT, normal(16, 16).expand(len(sizes), -1, -1)):
+    for weights in (
+        normal(len(sizes), 16, 16),
+        normal(len(sizes), 16, 16).mT,
+        normal(16, 16).expand(len(sizes), -1, -1),
+    ):
         found = gemmtune.grouped_linear(x.t().contiguous().t(), weights, ends, **epilogue)
         assert len(found) == 24
         assert_rounded_once(found[: sum(sizes)], reference.grouped_linear(x, weights, ends, **epilogue))
@@ -90,7 +94,11 @@ def test_gradients_are_pytorchs_and_zero_where_there_was_no_effect(library):
     found = gradients(lambda *both: gemmtune.grouped_linear(*both, ends, **epilogue)[:20], x, weights)
     expected = gradients(lambda *both: reference.grouped_linear(*both, ends, **epilogue), x, weights)
     a, b = normal(2, 1, 5, 16), normal(3, 16, 8)
-    for one, other in zip((*found, *gradients(gemmtune.matmul, a, b)), (*expected, *gradients(torch.matmul, a.double(), b.double())), strict=True):
+    for one, other in zip(
+        (*found, *gradients(gemmtune.matmul, a, b)),
+        (*expected, *gradients(torch.matmul, a.double(), b.double())),
+        strict=True,
+    ):
         assert_near(one, other)
 
 

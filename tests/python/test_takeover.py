@@ -1,14 +1,16 @@
 """gemmtune.enable() and the compile backend."""
 
+import csv
 import ctypes
 import sqlite3
 
 import gemmtune
 import pytest
 import torch
-from gemmtune import _backend, _layers, _tuning
+from gemmtune import _backend, _layers, _native, _tuning
 from reference import normal
 from torch import nn
+from torch.autograd import forward_ad
 from torch.nn import functional
 
 
@@ -92,6 +94,37 @@ def test_with_dynamic_rows_it_chooses_at_each_call(calls, without_inductor):
         torch._dynamo.mark_dynamic(x, 0)
         assert_near(compiled(x), block(x))
         assert calls.value == taken
+
+
+def test_it_judges_a_layer_by_the_strides_that_it_would_run(without_inductor, tmp_path):
+    weight, states = normal(32, 32), normal(4, 5, 32)
+    _native.record(tmp_path / "calls.csv")
+    for part in (states[:, 0], states[:, 1:3], states[0]):
+        torch.compile(functional.linear, backend=_backend.backend, dynamic=False)(part, weight)
+    torch._dynamo.mark_dynamic(states, 0)
+    torch.compile(lambda x: functional.linear(x, weight), backend=_backend.backend)(states)
+    _native.record(None)
+    with open(tmp_path / "calls.csv") as file:
+        assert [(row["m"], row["lda"]) for row in csv.DictReader(file)] == [("4", "160"), ("8", "32"), ("5", "32")]
+
+
+def test_it_takes_nothing_under_vmap_or_forward_mode(calls, without_inductor):
+    def tangent(x, weight):
+        with forward_ad.dual_level():
+            return forward_ad.unpack_dual(functional.linear(forward_ad.make_dual(x[0], x[1]), weight[0])).tangent
+
+    x, weights = normal(3, 4, 32), normal(3, 32, 32)
+    for function in (tangent, lambda *both: torch.vmap(functional.linear)(*both)):
+        assert_near(torch.compile(function, backend=_backend.backend)(x, weights), function(x, weights))
+    assert calls.value == 0
+
+
+def test_autocast_leaves_a_grouped_product_its_type(calls):
+    x, weights, ends = normal(8, 16), normal(2, 16, 16).mT, torch.tensor([3, 8], dtype=torch.int32)
+    gemmtune.enable()
+    with torch.autocast(x.device.type, torch.float16):
+        assert torch._grouped_mm(x, weights, ends).dtype == torch.bfloat16
+    assert calls.value == 1
 
 
 def test_tuning_notes_the_layers_of_a_graph_that_was_compiled_before_and_then_recompiles_it(

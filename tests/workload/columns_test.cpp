@@ -82,9 +82,10 @@ TEST(Types, OthersAreCountedByCause) {
 }
 
 TEST(Items, AreReadFromTheirColumnsUnlessAFlagSaysOtherwise) {
-  const char* table = "m,n,k,batch,groups\n8,8,8,1,1\n8,8,8,,0\n8,8,8,4,\n1..64,8,8,,16\n";
+  const char* table = "m,n,k,batch,groups\n8,8,8,1,1\n8,8,8,,0.0\n8,8,8,4,\n1..64,8,8,,16\n";
   EXPECT_THAT(told(table), quietly("8x8x8:nn *2 | 8x8x8:nn batch=4 | 1..64x8x8:nn groups=16"));
   EXPECT_EQ(outcome(table, {.types = {.batch = 1, .groups = 0}}), "8x8x8:nn *3 | 1..64x8x8:nn");
+  EXPECT_EQ(outcome(table, {.types = {.groups = 3}}), "8x8x8:nn groups=3 *3 | 1..64x8x8:nn groups=3");
   EXPECT_THAT(outcome("m,n,k,batch,groups\n8,8,8,2,2\n"), HasSubstr("a batch or groups, not both"));
   EXPECT_THAT(outcome("m,n,k,groups\n8,8,8,70000\n"), HasSubstr("in column groups"));
   EXPECT_EQ(outcome(concat(kRecordingColumns, "groups\n8,8,8,nn,8,8,8,16,f32,1\n")), "8x8x8:nn groups=1");

@@ -1,4 +1,6 @@
 // gemmtune exec
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +18,9 @@
 
 namespace gemmtune {
 namespace {
+
+/// Programs whose N or K changes at every step make thousands of problems.
+constexpr const char* kUsualBudget = "10m";
 
 struct ExecFlags : SearchFlags {
   std::vector<std::string> command;
@@ -42,7 +47,10 @@ std::filesystem::path drop_in_path() {
   setenv("LD_PRELOAD", ((preloaded ? *preloaded + ':' : "") + drop_in.string()).c_str(), 1);
   if (line.db) setenv("GEMMTUNE_DB", std::filesystem::absolute(database_path(line)).c_str(), 1);
   if (line.nvrtc) setenv("GEMMTUNE_NVRTC", line.nvrtc->c_str(), 1);
-  if (line.invariant) setenv("GEMMTUNE_INVARIANT", "1", 1);
+  if (line.invariant) {
+    setenv("GEMMTUNE_INVARIANT", "1", 1);
+    setenv("TORCH_LINEAR_FLATTEN_3D", "1", 1);  // or the strides of a batch decide how often PyTorch's linear rounds
+  }
   if (is_quiet()) setenv("GEMMTUNE_QUIET", "1", 1);
   std::vector<std::string> words = line.command;
   std::vector<char*> arguments(words.size() + 1);
@@ -53,18 +61,24 @@ std::filesystem::path drop_in_path() {
   _exit(error == ENOENT ? kNotFound : kNotRunnable);
 }
 
-/// Runs the program to its end, and returns its wait status. Signals that are sent to this process go on to it; those
-/// from the terminal have reached it already.
+/// The terminal's own signals reach the program anyway; but of a hangup, it tells only the session's leader.
+bool is_to_pass_on(const siginfo_t& signal) {
+  if (signal.si_signo == SIGHUP && getsid(0) == getpid()) return true;
+  return signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL;
+}
+
+/// Runs the program to its end, and returns its wait status. Signals that are sent to this process go on to it.
 int run_recorded(const ExecFlags& line, const std::filesystem::path& drop_in, const std::string& recording) {
   sigset_t awaited;
   sigset_t before;
-  sigemptyset(&awaited);
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) sigaddset(&awaited, number);
+  sigfillset(&awaited);
+  for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&awaited, number);
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited, &before);
   const pid_t child = fork();
   if (child < 0) throw Error(fmt::format("can't start a process: {}", std::strerror(errno)));
   if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &before, nullptr);
     setenv("GEMMTUNE_RECORD", recording.c_str(), 1);
     become_program(line, drop_in);
@@ -72,11 +86,19 @@ int run_recorded(const ExecFlags& line, const std::filesystem::path& drop_in, co
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
-      kill(child, signal.si_signo);
+    if (sigwaitinfo(&awaited, &signal) > 0 && is_to_pass_on(signal)) kill(child, signal.si_signo);
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);
   return status;
+}
+
+/// Returns how to tune it later.
+std::string keep(const std::string& recording) {
+  std::string path = std::filesystem::temp_directory_path() / "gemmtune-XXXXXX.csv";
+  close(mkstemps(path.data(), 4));
+  std::error_code error;
+  std::filesystem::copy_file(recording, path, std::filesystem::copy_options::overwrite_existing, error);
+  return error ? "" : fmt::format("; `gemmtune search --ranges --against-lt --shapes {}` tries again", path);
 }
 
 /// Standard output and the exit status stay the program's.
@@ -85,28 +107,41 @@ void tune_recording(SearchFlags line, const std::string& recording) try {
     return log_warning("the program made no call that gemmtune could take, so there is nothing to tune");
   line.shape_files = {recording};
   line.require_gpu = line.ranges = true;
+  line.budget = line.budget.value_or(kUsualBudget);
   line.against_lt = !line.invariant;
   dup2(STDERR_FILENO, STDOUT_FILENO);
   run_search(line);
 } catch (const Error& error) {
-  log_error(fmt::format("the program's calls weren't tuned: {}", error.what()));
+  log_error(fmt::format("the program's calls weren't tuned: {}{}", error.what(), keep(recording)));
+}
+
+/// What would stop the search is better known before the program has run.
+void vet_tuning(SearchFlags line) {
+  read_search_limits(line);
+  line.require_gpu = true;
+  Machine machine;
+  find_devices(line, machine, {});
+  database_to_write(line);
 }
 
 int run_exec(const ExecFlags& line) {
+  if (line.command.empty()) throw InputError("name a program, as in `gemmtune exec -- python3 model.py`");
   const std::filesystem::path drop_in = drop_in_path();
+  if (!line.tune && line.db && !std::filesystem::exists(database_path(line)))
+    log_warning(fmt::format("there is no database {}, so nothing is tuned", quote(*line.db)));
   if (!line.tune) become_program(line, drop_in);
 
-  // What would stop the search is better known before the program has run.
-  read_search_limits(line);
-  database_to_write(line);
+  vet_tuning(line);
   // It has no name, so nothing is left behind however this ends.
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
   if (!file) throw Error(fmt::format("can't make a temporary file: {}", std::strerror(errno)));
+  fcntl(fileno(file.get()), F_SETFD, FD_CLOEXEC);
   const std::string recording = fmt::format("/proc/{}/fd/{}", getpid(), fileno(file.get()));
   const int status = run_recorded(line, drop_in, recording);
   tune_recording(line, recording);
   if (WIFEXITED(status)) return WEXITSTATUS(status);
   std::fflush(nullptr);
+  prctl(PR_SET_DUMPABLE, 0);  // or its core would replace the program's
   std::signal(WTERMSIG(status), SIG_DFL);
   std::raise(WTERMSIG(status));
   return 1;
@@ -121,9 +156,9 @@ Subcommand exec_command() {
   ExecFlags& line = command.runs(run_exec, false);
   command.flag("--tune", line.tune, "Record its calls and tune them once it ends, for the next run");
   command.flag("--invariant", line.invariant, "Take every call, so that a row has the same bits in any batch");
-  command.option("--budget", &line.budget, "TIME", "How long tuning may take, as in 90s or 10m").needs = "--tune";
+  command.option("--budget", &line.budget, "TIME", "How long tuning may take, as in 90s [10m]").needs = "--tune";
   command.option("--device", &line.device, "N|all", "The GPU to tune on [the first]").needs = "--tune";
-  command.option("program", &line.command, "-- PROGRAM ARGS...", "What to run").form = Flag::Form::required;
+  command.option("program", &line.command, "-- PROGRAM ARGS...", "What to run").form = Flag::Form::rest;
   return command;
 }
 

@@ -41,6 +41,21 @@ void declare(CLI::App& app, const Subcommand& subcommand, int& exit_code) {
   command.callback([&exit_code, run = subcommand.run] { exit_code = run(); });
 }
 
+/// Gives a flag of the form `rest` its words as they are, where the parser would take some for flags or lists. They
+/// start after `--`, or else at the first that is no flag, nor a flag's value. Returns how many are left to parse.
+int set_rest_aside(const Subcommand& command, int argc, char** argv) {
+  const auto rest = std::ranges::find(command.flags, Flag::Form::rest, &Flag::form);
+  if (rest == command.flags.end() || argc < 2 || command.name != argv[1]) return argc;
+  int end = 2;
+  while (end < argc && argv[end][0] == '-' && argv[end] != std::string_view("--")) {
+    const auto flag = std::ranges::find(command.flags, argv[end], &Flag::name);
+    end += flag == command.flags.end() || std::holds_alternative<bool*>(flag->value) ? 1 : 2;
+  }
+  if (end >= argc) return argc;
+  std::get<std::vector<std::string>*>(rest->value)->assign(argv + end + (argv[end][0] == '-' ? 1 : 0), argv + argc);
+  return end;
+}
+
 int run(int argc, char** argv) {
   if (argc == 4 && std::string_view(argv[1]) == "--worker") return run_worker(argv[2], argv[3]);
 
@@ -55,8 +70,11 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   int exit_code = 0;
   for (const auto command : {search_command, exec_command, show_command, lookup_command, bench_command, verify_command,
-                             export_command, shapes_command, merge_command, inspect_command, report_command})
-    declare(app, command(), exit_code);
+                             export_command, shapes_command, merge_command, inspect_command, report_command}) {
+    const Subcommand subcommand = command();
+    declare(app, subcommand, exit_code);
+    argc = set_rest_aside(subcommand, argc, argv);
+  }
   const std::string commands =
       join(app.get_subcommands({}), ", ", [](const CLI::App* command) { return command->get_name(); });
   try {

@@ -11,7 +11,7 @@
 namespace gemmtune {
 
 struct Flag {
-  enum class Form : std::uint8_t { plain, with_commas, one_value_each, required };
+  enum class Form : std::uint8_t { plain, with_commas, one_value_each, required, rest };
   using Value = std::variant<bool*, int*, unsigned*, std::string*, std::optional<int>*, std::optional<std::string>*,
                              std::vector<std::string>*>;
 

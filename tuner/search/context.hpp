@@ -46,7 +46,11 @@ struct SearchContext {
 
   [[nodiscard]] bool measures() const { return !gpu.name.empty(); }
   [[nodiscard]] Key key_of(const Problem& problem) const { return {target_of(gpu), problem, source_template}; }
-  [[nodiscard]] Task task_of(const Problem& problem) const { return make_task(problem, gpu, options.shared_limit); }
+  [[nodiscard]] Task task_of(const Problem& problem) const {
+    Task task = make_task(problem, gpu, options.shared_limit);
+    task.is_timed = measures();
+    return task;
+  }
 
   /// A candidate that fails gets the verdict. Without a GPU, only one that is known to be wrong does.
   bool passes(CompiledCandidate& built, const std::vector<Check>& checks) const;

@@ -118,6 +118,8 @@ bool says_yes(std::string_view cell) {
   return flag == "1" || flag == "true" || flag == "yes" || flag == "y";
 }
 
+bool is_zero(std::string_view cell) { return without_zero_fraction(cell) == "0"; }
+
 bool is_nonzero_number(std::string_view cell) {
   const std::string_view digits = cell.substr(0, cell.find_first_of("eE"));
   return digits.find_first_not_of("+-0123456789.,") == std::string_view::npos &&

@@ -22,6 +22,9 @@ bool looks_like_number(std::string_view cell);
 /// `1`, `true`, `yes` or `y`, in any case.
 bool says_yes(std::string_view cell);
 
+/// `0` or `0.0`.
+bool is_zero(std::string_view cell);
+
 /// `1`, `0.5` or `-2e3`, but not `0.0`, nor what is no number.
 bool is_nonzero_number(std::string_view cell);
 

@@ -130,7 +130,7 @@ LoggedCall Header::read(const Row& row) const {
   if (!options_.types.epilogue) problem.epilogue = epilogue(row);
   problem.invariant = says_yes(text(row, "invariant"));
   problem.batch = number(row, "batch", kLargestBatch).value_or(1);
-  problem.groups = text(row, "groups") == "0" ? 0 : number(row, "groups", kMostGroups).value_or(0);
+  problem.groups = is_zero(text(row, "groups")) ? 0 : number(row, "groups", kMostGroups).value_or(0);
   if (problem.groups == 1 && !is_recording_) problem.groups = 0;  // as other tools write a plain product
   problem = with_unused_strides_raised(problem);
   check_strides(problem, exchanged);

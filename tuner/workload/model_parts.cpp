@@ -73,7 +73,8 @@ class PartsReader {
     if (fused_) tower.ends = read_epilogues(config, type, tower.gated);
     leave_out(type.left_out);
     if (tower.ends.lacks_activation) leave_out(fmt::format("the activation of {}, which can't be fused", type.name));
-    if (config.is_set("num_nextn_predict_layers")) leave_out("the layers that predict further tokens");
+    if (config.is_set("num_nextn_predict_layers") || config.is_set("use_mtp"))
+      leave_out("the layers that predict further tokens");
     return tower;
   }
 

@@ -78,6 +78,10 @@ constexpr TowerType with_gate(TowerType type) {
 
 constexpr std::string_view kBaseSizes =
     R"({"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12})";
+constexpr std::string_view kQwenSizes = R"({"hidden_size": 4096, "intermediate_size": 22016, "num_hidden_layers": 32,
+    "num_attention_heads": 32, "vocab_size": 151936})";
+constexpr std::string_view kQwen2VlSizes = R"({"hidden_size": 8192, "intermediate_size": 29568, "num_hidden_layers": 80,
+    "num_attention_heads": 64, "vocab_size": 152064})";
 constexpr std::string_view kDeepSeekV3 = R"({"first_k_dense_replace": 3, "n_shared_experts": 1, "q_lora_rank": 1536})";
 
 constexpr TowerType kTowerTypes[] = {
@@ -87,14 +91,19 @@ constexpr TowerType kTowerTypes[] = {
                R"({"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32,
                    "num_attention_heads": 32, "vocab_size": 32000})"),
     like_llama("ministral3", {}, kEightWideKvHeads),
-    like_llama("qwen2", kQwen2Endings, R"({"num_key_value_heads": 32})"),
-    like_llama("qwen2_vl_text", kQwen2Endings, kEightKvHeads),
-    like_llama("qwen3", kQwen3Endings, kQwen3Heads),
-    like_llama("qwen3_vl_text", kQwen3Endings, kQwen3Heads),
+    like_llama("qwen2", kQwen2Endings, R"({"num_key_value_heads": 32})", kQwenSizes),
+    like_llama("qwen2_vl_text", kQwen2Endings, kEightKvHeads, kQwen2VlSizes),
+    like_llama("qwen2_5_vl_text", kQwen2Endings, kEightKvHeads, kQwen2VlSizes),
+    like_llama("qwen3", kQwen3Endings, kQwen3Heads, kQwenSizes),
+    like_llama("qwen3_vl_text", kQwen3Endings, kQwen3Heads, kQwenSizes),
     like_llama("gemma",
                {.activation = "gelu_pytorch_tanh", .activation_field = "hidden_activation", .qkv = kAttentionBias},
-               R"({"num_key_value_heads": 16, "head_dim": 256})"),
-    like_llama("gemma2", kGemma2Endings, kGemma2Heads),
+               R"({"num_key_value_heads": 16, "head_dim": 256})",
+               R"({"hidden_size": 3072, "intermediate_size": 24576, "num_hidden_layers": 28,
+                   "num_attention_heads": 16, "vocab_size": 256000})"),
+    like_llama("gemma2", kGemma2Endings, kGemma2Heads,
+               R"({"hidden_size": 2304, "intermediate_size": 9216, "num_hidden_layers": 26,
+                   "num_attention_heads": 8, "vocab_size": 256000})"),
     like_llama("gemma3_text", kGemma2Endings, kGemma2Heads,
                R"({"hidden_size": 2304, "intermediate_size": 9216, "num_hidden_layers": 26,
                    "num_attention_heads": 8, "vocab_size": 262208})"),
@@ -166,9 +175,12 @@ constexpr TowerType kTowerTypes[] = {
     with_gate(like_vit("pixtral", {.activation = "gelu"}, {},
                        R"({"hidden_size": 1024, "intermediate_size": 4096, "num_hidden_layers": 24,
                            "num_attention_heads": 16})")),
-    like_vit("qwen2_vl_vision", all_biased("quick_gelu"), kQwen2VisionFields),
-    with_gate(like_vit("qwen2_5_vl_vision", all_biased("silu"), kQwenVisionFields)),
-    like_vit("qwen3_vl_vision", all_biased("gelu_pytorch_tanh"), kQwenVisionFields),
+    like_vit("qwen2_vl_vision", all_biased("quick_gelu"), kQwen2VisionFields,
+             R"({"depth": 32, "embed_dim": 1280, "num_heads": 16})"),
+    with_gate(like_vit("qwen2_5_vl_vision", all_biased("silu"), kQwenVisionFields,
+                       R"({"depth": 32, "hidden_size": 3584, "intermediate_size": 3420, "num_heads": 16})")),
+    like_vit("qwen3_vl_vision", all_biased("gelu_pytorch_tanh"), kQwenVisionFields,
+             R"({"depth": 27, "hidden_size": 1152, "intermediate_size": 4304, "num_heads": 16})"),
 };
 
 constexpr EncoderDecoderType like_bart(std::string_view name, std::string_view activation,
@@ -209,7 +221,7 @@ constexpr EncoderDecoderType kEncoderDecoderTypes[] = {
     like_t5("mt5", "gated-gelu"),
 };
 
-constexpr std::string_view kProjector = "the projector between the towers";
+constexpr std::string_view kProjector = "the vision tower's pooling and the projector between the towers";
 constexpr std::string_view kPooling = "the towers' pooling and projections";
 
 constexpr WrapperType kWrapperTypes[] = {
@@ -220,7 +232,7 @@ constexpr WrapperType kWrapperTypes[] = {
     {"mistral3", "mistral", "pixtral", true, kProjector},
     {"gemma3", "gemma3_text", "siglip_vision_model", false, kProjector},
     {"qwen2_vl", "qwen2_vl_text", "qwen2_vl_vision", false, kProjector},
-    {"qwen2_5_vl", "qwen2_vl_text", "qwen2_5_vl_vision", false, kProjector},
+    {"qwen2_5_vl", "qwen2_5_vl_text", "qwen2_5_vl_vision", false, kProjector},
     {"qwen3_vl", "qwen3_vl_text", "qwen3_vl_vision", false, kProjector},
     {"qwen3_vl_moe", "qwen3_vl_moe_text", "qwen3_vl_vision", false, kProjector},
     {"clip", "clip_text_model", "clip_vision_model", false, kPooling},

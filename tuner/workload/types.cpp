@@ -40,8 +40,8 @@ Kind KindChoice::applied_to(Kind kind) const {
   kind.out_dtype = out_dtype.value_or(kind.out_dtype == Dtype::f32 ? Dtype::f32 : kind.dtype);
   if (kind.out_dtype != before.out_dtype && kind.out_dtype != Dtype::f16) kind.accumulate = Accumulate::f32;
   kind.invariant = kind.invariant || invariant;
-  kind.batch = batch.value_or(kind.batch);
-  kind.groups = groups.value_or(kind.groups);
+  kind.batch = batch.value_or(groups > 0 ? 1 : kind.batch);
+  kind.groups = groups.value_or(batch > 1 ? 0 : kind.groups);
   return kind;
 }
 

@@ -194,6 +194,7 @@ typedef struct gemmtune_comparison {
 /* Succeeds if gemmtune_gemm was measured, on the current GPU, to beat the rival by more than the noise: on this
  * problem, or on both sides of it in a tuned range. Such a call never compiles. Otherwise it gives GEMMTUNE_NOT_FASTER,
  * and a recording notes the problem. Put GEMMTUNE_RESIDUAL in the epilogue if beta isn't 0.
+ * A row-major M of 0 asks whether it does at any M, and isn't noted.
  * An invariant problem always succeeds, since no rival keeps that promise; its call may compile. */
 GEMMTUNE_API gemmtune_status gemmtune_compare(gemmtune_handle handle, const gemmtune_problem* problem,
                                               gemmtune_rival rival, gemmtune_comparison* comparison);

@@ -39,7 +39,7 @@ struct Shape : gemmtune_problem {
                          0,
                          0,
                          0,
-                         0,
+                         /*batch=*/1,
                          0} {}
 
   /// The same with A and B of type `input`, and C of type `output` if that is another.

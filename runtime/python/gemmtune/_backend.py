@@ -1,6 +1,6 @@
 """torch.compile(model, backend="gemmtune"): Inductor, once gemmtune has taken the layers on which it is faster."""
 
-import math
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,15 +11,16 @@ from torch.fx import GraphModule, Node
 from torch.nn import functional
 
 from . import _native, _operators, _products
-from ._layers import Layer, example, layers_in, operands_of, products_in
+from ._layers import Layer, example, is_transformed, layers_in, operands_of, products_in
 
 _DEVICE_TYPE = "cuda"
-_ROWS_TO_TRY = [2**power for power in range(16)]
 
-_PRODUCTS = ("linear", "matmul", "mm", "addmm", "bmm", "baddbmm", "einsum", "_grouped_mm", "grouped_mm")
+_PRODUCTS = re.compile(
+    r"(bi)?linear|matmul|(add|b|addb|baddb|_?grouped_)?mm|(add)?mv|einsum|tensordot|inner|lstm|gru"
+    r"|\w*(multi_head_attention|transformer_encoder_layer)\w*"
+)
 
 _is_tuning = False
-_is_invariant = False
 _has_compiled = False
 
 
@@ -27,11 +28,14 @@ def backend(graph: GraphModule, inputs: Sequence[Any], **options: Any) -> Any:
     """It takes Inductor's `mode` and `options`. The graph that Inductor gets, and so its cache key, shows the winners."""
     global _has_compiled
     _has_compiled = True
-    for layer in reversed(layers_in(graph.graph, _DEVICE_TYPE)):  # so that no layer names a node that has gone
-        if operator := _operator_for(layer):
-            _replace(layer, operator)
-    for node in products_in(graph.graph, _DEVICE_TYPE):
-        _replace_product(node)
+    if not is_transformed(graph.graph):
+        # Whether a sum can be fused may depend on the batch, and it then rounds once rather than twice.
+        layers = layers_in(graph.graph, _DEVICE_TYPE, with_residuals=not _native.is_invariant())
+        for layer in reversed(layers):  # so that no layer names a node that has gone
+            if operator := _operator_for(layer):
+                _replace(layer, operator)
+        for node in products_in(graph.graph, _DEVICE_TYPE):
+            _replace_product(node)
     _warn_of_products_left(graph)
     graph.recompile()
     inductor = torch._TorchCompileInductorWrapper(options.get("mode"), options.get("options"), None)
@@ -41,17 +45,10 @@ def backend(graph: GraphModule, inputs: Sequence[Any], **options: Any) -> Any:
 def note_tuning(under_way: bool) -> None:
     global _is_tuning
     _is_tuning = under_way
-    _forget_graphs()
+    forget_graphs()
 
 
-def note_invariance(on: bool) -> None:
-    global _is_invariant
-    if on != _is_invariant:
-        _forget_graphs()
-    _is_invariant = on
-
-
-def _forget_graphs() -> None:
+def forget_graphs() -> None:
     """Those that were compiled before hold the choices of another time, and note no problems."""
     global _has_compiled
     if _has_compiled:
@@ -60,35 +57,27 @@ def _forget_graphs() -> None:
 
 
 def _warn_of_products_left(graph: GraphModule) -> None:
-    calls = (node for node in graph.graph.nodes if node.op in ("call_function", "call_method"))
-    if left := sorted({getattr(node.target, "__name__", node.target) for node in calls} & set(_PRODUCTS)):
-        warn_if_invariant(f"gemmtune's backend leaves {', '.join(left)} to Inductor; only under enable() can that be invariant")
+    nodes = (node for part in graph.modules() if isinstance(part, GraphModule) for node in part.graph.nodes)
+    names = {str(getattr(node.target, "__name__", node.target)) for node in nodes if node.op.startswith("call")}
+    if left := sorted(filter(_PRODUCTS.fullmatch, names)):
+        warn_if_invariant(
+            f"gemmtune's backend leaves {', '.join(left)} to Inductor; only under enable() can that be invariant"
+        )
 
 
 def warn_if_invariant(message: str) -> None:
-    if _is_invariant:
+    if _native.is_invariant():
         warnings.warn(message, RuntimeWarning, stacklevel=1)
-
-
-def _is_faster(rows: int, weight: Tensor, steps: Sequence[str]) -> bool:
-    n, k = weight.shape
-    return _native.is_faster(weight, False, True, m=rows, n=n, k=k, epilogue=sum(_native.STEPS[step] for step in steps))
 
 
 def _operator_for(layer: Layer) -> Callable[..., Tensor] | None:
     """None leaves the layer to Inductor, and to its fusions."""
     x, weight = example(layer.x), example(layer.weight)
     assert x is not None and weight is not None
-    rows = math.prod(x.shape[:-1])
-    if isinstance(rows, int):
-        return _fused if _is_faster(rows, weight, layer.steps) else None
-    if (
-        _is_tuning
-        or any(_is_faster(tried, weight, layer.steps) for tried in _ROWS_TO_TRY)
-        or _is_faster(rows.node.hint or 1, weight, layer.steps)
-    ):
-        return _whichever_is_faster_op
-    return None
+    if all(isinstance(size, int) for size in (*x.shape, *x.stride())):
+        return _fused if _products.layer_is_faster(x, weight, layer.steps) else None
+    may_win = _is_tuning or _products.layer_is_faster(x, weight, layer.steps, any_rows=True)
+    return _whichever_is_faster_op if may_win else None
 
 
 def _replace(layer: Layer, operator: Callable[..., Tensor]) -> None:
@@ -145,7 +134,7 @@ def _whichever_is_faster(
 ) -> Tensor:
     """For a number of rows that is known only at run time."""
     named = {"bias": bias, activation or "": activation, "gated": up, "residual": residual}
-    if _is_faster(math.prod(x.shape[:-1]), weight, [step for step, given in named.items() if given is not None]):
+    if _products.layer_is_faster(x, weight, [step for step, given in named.items() if given is not None]):
         return _fused(x, weight, bias, activation, up, bias_up, residual)
     y = functional.linear(x, weight, bias)
     if activation is not None:
@@ -158,6 +147,6 @@ def _whichever_is_faster(
 _chooser = torch.library.custom_op("gemmtune::whichever_is_faster", _whichever_is_faster, mutates_args=())
 _chooser.register_fake(lambda x, weight, *_: x.new_empty((*x.shape[:-1], weight.shape[0])))
 _whichever_is_faster_op: Callable[..., Tensor] = torch.ops.gemmtune.whichever_is_faster.default
-torch.library.custom_op("gemmtune::whichever_product_is_faster", _whichever_product_is_faster, mutates_args=()).register_fake(
-    _products.multiply
-)
+torch.library.custom_op(
+    "gemmtune::whichever_product_is_faster", _whichever_product_is_faster, mutates_args=()
+).register_fake(_products.multiply)

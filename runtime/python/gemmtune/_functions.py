@@ -98,7 +98,9 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if not isinstance(a, Tensor) or not isinstance(b, Tensor):
         raise TypeError(f"a and b must be tensors, not {type(a).__name__} and {type(b).__name__}")
     if a.dim() == 0 or b.dim() == 0 or a.shape[-1] != b.shape[-min(b.dim(), 2)]:
-        raise ValueError(f"a has shape {list(a.shape)} and b {list(b.shape)}, but they must have [..., K] and [..., K, N]")
+        raise ValueError(
+            f"a has shape {list(a.shape)} and b {list(b.shape)}, but they must have [..., K] and [..., K, N]"
+        )
     try:
         if b.dim() == 1:
             return linear(a, b[None]).squeeze(-1)

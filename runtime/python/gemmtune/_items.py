@@ -41,7 +41,13 @@ def _of_batched(wanted: tuple[bool, ...], grad: Tensor, x: Tensor, weight: Tenso
 
 
 def _of_grouped(
-    wanted: tuple[bool, ...], grad: Tensor, x: Tensor, weights: Tensor, ends: Tensor, activation: str | None, gated: bool
+    wanted: tuple[bool, ...],
+    grad: Tensor,
+    x: Tensor,
+    weights: Tensor,
+    ends: Tensor,
+    activation: str | None,
+    gated: bool,
 ) -> _Gradients:
     if activation is not None:
         grad = through_activation(grad, grouped_linear(x, weights, ends, None, False), activation, gated)

@@ -50,14 +50,22 @@ def example(node: Any) -> Tensor | None:
     return value if isinstance(value, Tensor) else None
 
 
-def layers_in(graph: Graph, device_type: str) -> list[Layer]:
+def is_transformed(graph: Graph) -> bool:
+    """By `torch.func` or forward-mode gradients, for which gemmtune's operators have no rules."""
+    tensors = (tensor for tensor in map(example, graph.nodes) if tensor is not None)
+    return any(map(torch._C._functorch.is_functorch_wrapped_tensor, tensors)) or any(
+        node.target is torch._C._enter_dual_level for node in graph.nodes
+    )
+
+
+def layers_in(graph: Graph, device_type: str, with_residuals: bool = True) -> list[Layer]:
     """Only those that need no gradients: a fusion's backward pass was never measured to win."""
     nodes = [node for node in graph.nodes if node.op not in ("placeholder", "get_attr")]
     layers: list[Layer] = []
     while nodes:
         layer = _linear(nodes[0], device_type)
         if layer:
-            _extend(layer, nodes, device_type)
+            _extend(layer, nodes, device_type, with_residuals)
             layers.append(layer)
         del nodes[: len(layer.nodes) if layer else 1]
     return layers
@@ -75,7 +83,7 @@ def products_in(graph: Graph, device_type: str) -> list[Node]:
 
 
 def _is_product(node: Node, device_type: str) -> bool:
-    if node.target not in (*_BATCHES, *_GROUPS) or len(node.args) not in (2, 3):
+    if node.target not in (*_BATCHES, *_GROUPS) or len(node.args) not in (2, 3 if node.target in _GROUPS else 2):
         return False
     if any(value is not None for name, value in node.kwargs.items() if name != "offs"):
         return False
@@ -106,7 +114,7 @@ def _linear(node: Node, device_type: str) -> Layer | None:
     return Layer(inputs[0], inputs[1], inputs[2], [node]) if bias is None or bias.shape == weight.shape[:1] else None
 
 
-def _extend(layer: Layer, nodes: list[Node], device_type: str) -> None:
+def _extend(layer: Layer, nodes: list[Node], device_type: str, with_residuals: bool) -> None:
     """Adds the nodes that follow, as far as they are an epilogue and nothing else uses what lies between."""
 
     def following(skipped: int = 0) -> Node | None:
@@ -126,6 +134,8 @@ def _extend(layer: Layer, nodes: list[Node], device_type: str) -> None:
             layer.up = up
             layer.nodes += [up.result, product]
             return
+    if not with_residuals:
+        return
     skipped = []
     if (node := sole_user()) and _is_idle_dropout(node):
         layer.nodes.append(node)

@@ -12,6 +12,7 @@ if tuple(int(part) for part in torch.__version__.split(".")[:2]) < (2, 10):
 
 _library = ctypes.CDLL(str(Path(__file__).parent / "lib/libgemmtune_torch.so"))
 _library.gemmtune_torch_take_devices.restype = ctypes.c_uint64
+_library.gemmtune_torch_is_invariant.restype = ctypes.c_bool
 
 
 def _call(name: str, *texts: str | Path | None) -> None:
@@ -50,6 +51,11 @@ def take_over_cublas(on: bool) -> None:
 def set_invariant(on: bool) -> None:
     """For later calls by every route."""
     _library.gemmtune_torch_set_invariant(ctypes.c_bool(on))
+
+
+def is_invariant() -> bool:
+    """At first, as $GEMMTUNE_INVARIANT says."""
+    return bool(_library.gemmtune_torch_is_invariant())
 
 
 STEPS = {"bias": 1, "relu": 2, "gelu": 4, "gelu_tanh": 8, "silu": 16, "gated": 32, "residual": 64}

@@ -1,4 +1,8 @@
-"""PyTorch's bmm and _grouped_mm, as products that gemmtune might take. With `ends` of None, a and b are a batch."""
+"""PyTorch's linear, bmm and _grouped_mm, as products that gemmtune might take. With `ends` of None, a and b are a batch."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -6,7 +10,7 @@ from torch import Tensor
 from . import _items, _native
 
 
-def _at_hand(sizes: tuple[int, ...]) -> list[int]:
+def _at_hand(sizes: tuple[int | torch.SymInt, ...]) -> list[int]:
     """While a graph is compiled, a size may be a symbol, which this leaves unbound."""
     return [size if isinstance(size, int) else size.node.hint or 0 for size in sizes]
 
@@ -15,12 +19,35 @@ def _lines_of(matrices: Tensor) -> tuple[bool, int] | None:
     """Whether they are transposed, and their leading dimension, if the operators would read them as they lie."""
     *_, rows, columns = _at_hand(matrices.shape)
     *others, down, across = _at_hand(matrices.stride())
-    down, across = columns if rows == 1 else down, 1 if columns == 1 else across
-    if any(stride == 0 or stride % 8 != 0 for stride in others) or _at_hand((matrices.storage_offset(),))[0] % 8 != 0:
+    if any(stride == 0 or stride % 8 != 0 for stride in others) or not _is_aligned(matrices):
         return None
+    return _lines(rows, columns, down, across)
+
+
+def _is_aligned(tensor: Tensor) -> bool:
+    return _at_hand((tensor.storage_offset(),))[0] % 8 == 0
+
+
+def _lines(rows: int, columns: int, down: int, across: int) -> tuple[bool, int] | None:
+    down, across = columns if rows == 1 else down, 1 if columns == 1 else across
     if across == 1 and down >= columns:
         return False, down
     return (True, across) if down == 1 and across >= rows else None
+
+
+def layer_is_faster(x: Tensor, weight: Tensor, steps: Sequence[str], any_rows: bool = False) -> bool:
+    """On x as the operator would read it: as it lies if that is a matrix, and else from a dense copy."""
+    n, k = weight.shape
+    *sizes, _ = _at_hand(x.shape)
+    *strides, across = _at_hand(x.stride())
+    leading = [(size, stride) for size, stride in zip(sizes, strides, strict=True) if size != 1]
+    rows = math.prod(sizes)
+    folds = all(outer == size * inner for (_, outer), (size, inner) in pairwise(leading))
+    lines = _lines(rows, k, leading[-1][1] if leading else k, across) if folds else None
+    trans_a, lda = lines or (False, k)
+    is_aligned = _is_aligned(weight) and (lines is None or _is_aligned(x))
+    fields = {"alignment": 16 if is_aligned else 2, "epilogue": sum(_native.STEPS[step] for step in steps)}
+    return _native.is_faster(weight, trans_a, True, m=0 if any_rows else rows, n=n, k=k, lda=lda, **fields)
 
 
 def can_run(a: Tensor, b: Tensor, ends: Tensor | None) -> bool:
@@ -52,4 +79,7 @@ def is_faster(a: Tensor, b: Tensor, ends: Tensor | None) -> bool:
 def multiply(a: Tensor, b: Tensor, ends: Tensor | None) -> Tensor:
     if ends is None:
         return _items.batched_linear(a, b.mT)
-    return _items.grouped_linear(a, b.mT, ends, None, False) if b.dim() == 3 else _items.grouped_outer(a.mT, b, ends)
+    with torch.autocast(a.device.type, enabled=False):  # which leaves PyTorch's own alone
+        if b.dim() == 3:
+            return _items.grouped_linear(a, b.mT, ends, None, False)
+        return _items.grouped_outer(a.mT, b, ends)

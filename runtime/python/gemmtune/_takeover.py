@@ -29,14 +29,28 @@ def _grouped_mm(
     return original.call_boxed(keys, a, b, offs, bias, out_dtype)
 
 
-def _override_grouped_mm() -> torch.library.Library:
-    """It needn't pass through cuBLAS, where the other products are met."""
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
+    """PyTorch adds the bias to a rounded product if x isn't contiguous, which can depend on the size of the batch."""
+    return torch.ops.aten.linear.default.decompose(x.contiguous() if x.dim() > 2 else x, weight, bias)
+
+
+def _override() -> None:
+    """`_grouped_mm` needn't pass through cuBLAS, where the other products are met."""
+    _restore()
     original = torch.library.get_kernel("aten::_grouped_mm", _DISPATCH_KEY)
     library = torch.library.Library("aten", "IMPL")
+    _overrides.append(library)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         library.impl("_grouped_mm", partial(_grouped_mm, original), _DISPATCH_KEY, with_keyset=True)
-    return library
+        if _native.is_invariant():
+            for key in (_DISPATCH_KEY, "Autograd" + _DISPATCH_KEY):
+                library.impl("linear", _linear, key)
+
+
+def _restore() -> None:
+    while _overrides:
+        _overrides.pop()._destroy()
 
 
 def enable() -> None:
@@ -50,14 +64,13 @@ def enable() -> None:
     """
     _native.take_over_cublas(True)
     if not _overrides:
-        _overrides.append(_override_grouped_mm())
+        _override()
 
 
 def disable() -> None:
     """Undoes `enable`."""
     _native.take_over_cublas(False)
-    while _overrides:
-        _overrides.pop()._destroy()
+    _restore()
 
 
 def set_invariant(on: bool = True) -> None:
@@ -66,5 +79,9 @@ def set_invariant(on: bool = True) -> None:
     It holds for gemmtune's functions, the compile backend and `enable`, in all threads. Those two then take every
     product that they can, faster or not, and report any that they can't. `tuning()` tunes invariant kernels.
     """
+    if on == _native.is_invariant():
+        return
     _native.set_invariant(on)
-    _backend.note_invariance(on)
+    _backend.forget_graphs()
+    if _overrides:
+        _override()

@@ -32,7 +32,8 @@ std::string origin_text(const Inspection& inspection) {
     const std::optional<Timing>& timing = winner->trial.timing;
     return timing ? fmt::format("the stored winner, measured at {} us on {}", fixed(timing->microseconds, 2),
                                 to_string(winner->key.target))
-                  : "the stored estimate: ranked by the cost model, never run or timed";
+                  : fmt::format("the stored estimate for the {}: ranked by the cost model, never run or timed",
+                                printable(assumed_card(winner->key.target)));
   }
   if (inspection.chosen.empty()) return "your --set";
   std::vector<std::string> set;
