@@ -1,6 +1,8 @@
 // Working in the caller's context, and leaving the calling thread as it was.
 #pragma once
 
+#include <optional>
+
 #include "runtime/launch/driver.hpp"
 
 namespace gemmtune {
@@ -50,15 +52,17 @@ inline cuda::Handle context_of(cuda::Handle stream) {
 
 /// The SMs that the current context has, which in a green one are only some of its GPU's. 0 if that isn't known.
 inline int sms_of_context() {
-  thread_local cuda::Handle last = nullptr;
+  thread_local std::optional<unsigned long long> last;  // an id, since a new context may get an old one's address
   thread_local int sm_count = 0;
   const cuda::Driver& driver = cuda::driver();
   cuda::Handle context = nullptr;
   driver.current_context.attempt(&context);
-  if (context == last) return sm_count;
+  unsigned long long id = 0;
+  if (context == nullptr || driver.context_id.attempt(context, &id) != 0) return 0;
+  if (id == last) return sm_count;
   cuda::SmResource resource;
-  if (context != nullptr) driver.context_resource.attempt(context, &resource, cuda::kResourceSms);
-  last = context;
+  driver.context_resource.attempt(context, &resource, cuda::kResourceSms);
+  last = id;
   return sm_count = static_cast<int>(resource.sm_count);
 }
 

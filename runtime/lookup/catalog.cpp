@@ -169,11 +169,13 @@ Pick Catalog::choose_unmeasured(const Problem& problem) {
   return estimate != nullptr && pick.slot == estimate->slot ? *estimate : pick;
 }
 
-/// It gets its plain twin's kernel, so that beta never costs a compile; but in a range that was tuned with residuals,
-/// the twin's winner may be one that was never timed with any.
+/// It gets its plain twin's kernel, so that beta never costs a compile; but in a range that this GPU tuned with
+/// residuals, the twin's winner may be one that was never timed with any.
 Pick Catalog::choose_for_residual(const Problem& problem) {
   std::vector<TunedPoint> points = kernels_of(problem.kind()).points;
-  std::erase_if(points, [](const TunedPoint& point) { return !point.problem().has(Epilogue::residual); });
+  std::erase_if(points, [this](const TunedPoint& point) {
+    return !point.problem().has(Epilogue::residual) || point.winner->key.target != target_of(gpu_);
+  });
   if (const Evidence evidence = evidence_among(points, problem); evidence.bracket)
     return choose_untuned(problem, evidence, true);
   const Pick twins = choose(problem.without_residual());

@@ -18,13 +18,18 @@ namespace {
 
 constexpr const char* kUnusable = "the database or the library can't be used";
 
-/// Found on loading, since LD_PRELOAD may be relative and the program change its folder.
-const auto kOwnPath = []() noexcept {
-  Dl_info self{};
-  std::array<char, PATH_MAX> path{};
-  if (dladdr(&kUnusable, &self) == 0 || realpath(self.dli_fname, path.data()) == nullptr) path[0] = '\0';
-  return path;
-}();
+const char* own_path() noexcept {
+  static const auto path = [] {
+    Dl_info self{};
+    std::array<char, PATH_MAX> found{};
+    if (dladdr(&kUnusable, &self) == 0 || realpath(self.dli_fname, found.data()) == nullptr) found[0] = '\0';
+    return found;
+  }();
+  return path.data();
+}
+
+/// LD_PRELOAD may be relative, and the program change its folder. Other libraries' constructors may multiply sooner.
+[[gnu::constructor]] void find_own_path_on_loading() { own_path(); }
 
 /// It stays open to the end, since calls and graphs may outlive any destructor.
 class Library {
@@ -47,7 +52,7 @@ class Library {
 
  private:
   Library() {
-    const std::string path = kOwnPath.data();
+    const std::string path = own_path();
     void* library = dlopen((path.substr(0, path.rfind('/') + 1) + "libgemmtune.so.0").c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
       give_up(dlerror());

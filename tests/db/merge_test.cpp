@@ -35,6 +35,21 @@ class Merge : public WithFilesToMerge {
   }
 };
 
+TEST_F(Merge, TheLatestRatesOfEachGpuStayInEitherOrder) {
+  const Target shared{86, "A10", 72};
+  const Target alone{75, "T4", 40};
+  const MeasuredRates earlier{1600, 400, 500, 20};
+  const MeasuredRates later{1695, 512, 600, 30};
+  for (const Target& target : {shared, alone}) open("a").store_rates(target, earlier);
+  edit("UPDATE rates SET made_at = '2020-01-01 00:00:00'");
+  open("b").store_rates(shared, later);
+  const std::map<Target, MeasuredRates> expected{{shared, later}, {alone, earlier}};
+  merge({"a", "b"}, "ab");
+  EXPECT_EQ(merged().rates(), expected);
+  merge({"b", "a"}, "ba");
+  EXPECT_EQ(merged().rates(), expected);
+}
+
 TEST_F(Merge, OneFileIsCopiedWhole) {
   tune("a", measured_key(), sample_kernel(), 1.25);
   tune("a", estimated_key(), sample_kernel("other"));

@@ -27,6 +27,16 @@ TEST_F(OtherCards, AnEstimateForAnotherIsJustOneMoreKernel) {
   EXPECT_EQ(kernel_for(open(), large), "poor");
 }
 
+TEST_F(OtherCards, StoredRatesChooseTheDefaultKernel) {
+  const auto family = [this] {
+    return std::string(open(Handle::Compile::when_needed).lookup(described("1024x1024x1024")).family);
+  };
+  store_general();
+  EXPECT_EQ(family(), "mma");
+  Database::open_to_write(path).store_rates(kThisGpu, {1665, 7, 120, 20});
+  EXPECT_EQ(family(), "simt");
+}
+
 TEST_F(OtherCards, AGreenContextsStreamRunsAGridThatFitsItsShare) {
   const Problem large = dense_problem(4096, 4096, 4096);
   Candidate streaming = general_candidate(arch_of(86), {});
@@ -39,6 +49,9 @@ TEST_F(OtherCards, AGreenContextsStreamRunsAGridThatFitsItsShare) {
   const mock::Launch launch = run(handle, large, driver.new_stream(green));
   EXPECT_EQ(launch.context, green);
   EXPECT_EQ(launch.blocks, 32);
+  driver.destroy_and_remake(green);
+  green->green_sms = 16;
+  EXPECT_EQ(run(handle, large, driver.new_stream(green)).blocks, 16);
 }
 
 }  // namespace

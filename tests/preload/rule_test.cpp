@@ -55,6 +55,25 @@ TEST_F(Rule, InARangeWithResidualsACallRunsAKernelThatWasTimedWithOne) {
   EXPECT_THAT(kernel_for(open(), with_rows(50)), HasSubstr("residual"));
 }
 
+TEST_F(Rule, AnotherGpusRangeWithResidualsYieldsToThisOnesPlainWinner) {
+  const auto with_rows = [](int m) { return dense_problem(m, 128, 4096).with(Epilogue::residual); };
+  for (const int m : {32, 64})
+    store_ratio(with_rows(m), 1.2, [](Winner& winner) { winner.key.target.gpu = "Another GPU"; });
+  store(dense_problem(50, 128, 4096), {"plain"});
+  EXPECT_EQ(kernel_for(open(), with_rows(50)), "plain");
+}
+
+TEST_F(Rule, NoRowsMatchATransposedAWhoseLinesAreItsRows) {
+  const Kind transposed = parse_shape("1x1x1:tt").kind();
+  for (const int m : {24, 27}) {
+    const int n = m == 24 ? 128 : 256;
+    store_ratio(dense_problem(m, n, 4096, transposed), 1.2);
+    Problem any = dense_problem(0, n, 4096, transposed);
+    any.lda = m % 8;
+    EXPECT_TRUE(open().beats(described(any))) << m;
+  }
+}
+
 TEST_F(Rule, NoRowsAskWhetherAnyNumberWinsAndAreNotRecorded) {
   store_ratio(dense_problem(24, 128, 4096), 1.2);
   store_ratio(dense_problem(24, 256, 4096), 0.9);

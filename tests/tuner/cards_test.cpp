@@ -69,6 +69,20 @@ TEST(Cards, NoLaunchOfTheReferenceComesNearAWatchdog) {
   }
 }
 
+TEST(Cards, DeadlinesAllowForNoTensorCoresUnlessTheyAreKnownToBeThere) {
+  Gpu turing = card_named("T4").gpu();
+  const double listed = slowest_flops(turing);
+  turing.tensor_rate = 0;
+  EXPECT_LT(slowest_flops(turing), listed / 5);
+  EXPECT_EQ(slowest_flops(turing), slowest_flops(with_rates(turing, {1590, 7, 320, 20})));
+}
+
+TEST(Cards, AReferenceOfOneTileTakesAsLongAsAFullWave) {
+  EXPECT_GE(reference_flops(dense_problem(1, 1, 1 << 20), 14), dense_problem(64, 64L * 14, 1 << 20).flops());
+  const Problem large = dense_problem(4096, 4096, 4096);
+  EXPECT_LT(reference_flops(large, 14), 1.01 * large.flops());
+}
+
 TEST_F(Searching, EstimatesForTwoCardsLiveSideBySide) {
   for (const char* name : {"A10", "RTX 3090", "A40"}) {
     gpu_ = card_named(name).gpu();
@@ -90,10 +104,27 @@ TEST_F(Searching, MeasuredRatesAreStoredAndChooseTheFamily) {
 }
 
 TEST_F(Searching, AReferenceThatFailsCostsItsProblemButNoKernel) {
-  set_shapes({"2048x2048x2048", "100x64x512"});
-  const std::vector<Outcome> outcomes = run({"2048x2048x2048", "fail its reference"});
-  EXPECT_THAT(outcomes.at(0).remark, HasSubstr("the reference"));
-  EXPECT_THAT(trials_of(workload_[0].problem), testing::IsEmpty());
+  set_shapes({"2048x2048x2048", "96x64x512", "100x64x512"});
+  const std::vector<Outcome> outcomes =
+      run({"2048x2048x2048", "fail its reference", "96x64x512", "fail its reference"});
+  for (const std::size_t failing : {0, 1}) {
+    EXPECT_THAT(outcomes.at(failing).remark, HasSubstr("the reference"));
+    EXPECT_THAT(trials_of(workload_[failing].problem), testing::IsEmpty());
+  }
+  EXPECT_TRUE(outcomes.at(2).winner);
+}
+
+TEST_F(Searching, ALaunchOfCublasThatFailsCostsOnlyTheRatio) {
+  const std::vector<Outcome> outcomes = run({"100x64x512", "fail in cuBLAS"});
+  ASSERT_TRUE(outcomes.at(0).winner);
+  EXPECT_FALSE(stored().winners().at(0).cublas_ratio);
+  for (const auto& [depth, trial] : trials()) EXPECT_EQ(trial.status, Status::ok) << depth;
+}
+
+TEST_F(Searching, ARaceThatFailsThroughNoOneKernelCostsOnlyItsProblem) {
+  set_shapes({"96x64x512", "100x64x512"});
+  const std::vector<Outcome> outcomes = run({"96x64x512", "fail together"});
+  EXPECT_THAT(outcomes.at(0).remark, HasSubstr("no one kernel's fault"));
   EXPECT_TRUE(outcomes.at(1).winner);
 }
 

@@ -90,6 +90,7 @@ class ScriptedGpu final : public GpuService {
   Verdict check(const Kernel& kernel, const std::vector<Check>& checks) override {
     const std::string problem = to_string(checks.front().problem);
     note("check " + problem);
+    prepare(checks.front());
     if (script_.action_for(problem) == "kill the parent") kill(getppid(), SIGKILL);
     if (script_.action_for(problem) == "too large") throw OutOfGpuMemory("no room");
 
@@ -112,6 +113,9 @@ class ScriptedGpu final : public GpuService {
     note((race.rules.is_sustained() ? "sustain " : "race ") + to_string(race.problem) + " of " +
          std::to_string(race.kernels.size()));
     if (race.rules.with_cublas) meet(script_.action_for("a final"), folder_);
+    const std::string cue = script_.action_for(to_string(race.problem));
+    if ((cue == "fail in cuBLAS" && race.rules.with_cublas) || (cue == "fail together" && race.kernels.size() > 1))
+      throw Error("the launch timed out");
     const auto rounds = static_cast<std::size_t>(race.rules.rounds);
     RaceSamples samples{{}, Samples(race.rules.with_cublas ? rounds : 0, 50), {}};
     for (const Kernel& kernel : race.kernels) {

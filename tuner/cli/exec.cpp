@@ -94,9 +94,10 @@ int run_recorded(const ExecFlags& line, const std::filesystem::path& drop_in, co
 
 /// Returns how to tune it later.
 std::string keep(const std::string& recording) {
-  std::string path = std::filesystem::temp_directory_path() / "gemmtune-XXXXXX.csv";
-  close(mkstemps(path.data(), 4));
   std::error_code error;
+  std::string path = std::filesystem::temp_directory_path(error) / "gemmtune-XXXXXX.csv";
+  if (error) return "";
+  close(mkstemps(path.data(), 4));
   std::filesystem::copy_file(recording, path, std::filesystem::copy_options::overwrite_existing, error);
   return error ? "" : fmt::format("; `gemmtune search --ranges --against-lt --shapes {}` tries again", path);
 }

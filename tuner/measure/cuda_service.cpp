@@ -112,15 +112,24 @@ class CudaService final : public GpuService {
     return result;
   }
 
-  /// A large problem may fit only once all that is kept for others has gone.
+  /// A large problem may fit only once what is kept for others has gone. The buffers go first, since they may have
+  /// grown for other problems, and cost far less to make again than a reference.
   template <class Make>
   std::invoke_result_t<Make> making_room(const Make& make, bool buffers_too = true) {
+    const auto without_fixtures = [&]() -> std::invoke_result_t<Make> {
+      fixtures_.clear();
+      return make();
+    };
     try {
       return make();
     } catch (const OutOfGpuMemory&) {
-      fixtures_.clear();
-      if (buffers_too) buffers_ = {};
+      if (!buffers_too) return without_fixtures();
+    }
+    try {
+      buffers_ = {};
       return make();
+    } catch (const OutOfGpuMemory&) {
+      return without_fixtures();
     }
   }
 

@@ -25,6 +25,23 @@ constexpr ReferenceSlice reference_slice(std::int64_t k, int sm_count) {
   return {sm_count * (kDepthForEachSm / std::max<std::int64_t>(depth, 64)), depth};
 }
 
+/// The reference pads its tiles, and a launch of few tiles takes as long as one with a tile for every SM.
+inline double reference_flops(Problem problem, int sm_count) {
+  constexpr std::int64_t kSide = ReferenceSlice::kSide;
+  const std::int64_t launches = problem.products() * (problem.groups_rows() ? problem.groups : 1);
+  problem.m = round_up(problem.m, kSide);
+  problem.n = round_up(problem.n, kSide);
+  return problem.flops() + 2.0 * kSide * kSide * sm_count * static_cast<double>(problem.k * launches);
+}
+
+/// In a second, by the slowest thing that runs: the fp64 reference, at half of two multiply-adds a cycle on each SM;
+/// or, with no tensor cores, a poor kernel that wants them. A Turing of unknown rate may have none.
+inline double slowest_flops(const Gpu& card) {
+  constexpr double kWithoutTensorCores = 7;
+  const double mma_rate = card.arch == 75 && card.tensor_rate == 0 ? kWithoutTensorCores : card.mma_rate();
+  return std::min(1e11, 2e6 * std::min(1.0, mma_rate / 80) * card.sm_count * card.clock_mhz);
+}
+
 /// Its operands and its reference.
 inline std::int64_t fixture_bytes(const Problem& problem) {
   return std::llround(problem.bytes()) + problem.count_of_c() * problem.m * problem.columns() * bytes_of(Dtype::f32);

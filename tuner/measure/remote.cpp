@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include "kernel_templates/items.hpp"
+#include "tuner/measure/limits.hpp"
 
 namespace gemmtune {
 
@@ -72,11 +73,13 @@ std::string RemoteGpu::ask(const std::string& verb, const std::string& request, 
   throw WorkerDied(reply.at(1));
 }
 
-/// The fp64 reference is the slowest thing that runs, at half of two multiply-adds a cycle on each SM; or, with no
-/// tensor cores, a poor kernel that wants them. Races allow for a tenth of this.
 void RemoteGpu::pace_by(const Gpu& card) {
-  const double per_cycle = std::min(1.0, card.mma_rate() / 80);
-  slowest_flops_ = std::min(1e11, 2e6 * per_cycle * card.sm_count * card.clock_mhz);
+  slowest_flops_ = slowest_flops(card);
+  sm_count_ = card.sm_count;
+}
+
+Seconds RemoteGpu::slowest_reference(const Problem& problem) const {
+  return slowest_call(problem) + Seconds((reference_flops(problem, sm_count_) - problem.flops()) / slowest_flops_);
 }
 
 Seconds RemoteGpu::slowest_call(const Problem& problem) const {
@@ -92,7 +95,9 @@ std::optional<MeasuredRates> RemoteGpu::measure_rates() {
   return rates.is_null() ? std::nullopt : std::optional(rates.get<MeasuredRates>());
 }
 
-void RemoteGpu::prepare(const Check& check) { ask("prepare", pack(check), patience_ + slowest_call(check.problem)); }
+void RemoteGpu::prepare(const Check& check) {
+  ask("prepare", pack(check), patience_ + slowest_reference(check.problem));
+}
 
 Inventory RemoteGpu::inventory() { return unpack(ask("inventory", pack(nullptr), kStartUp)); }
 
@@ -104,7 +109,8 @@ void RemoteGpu::open(int device, const std::string& probes) {
 
 Verdict RemoteGpu::check(const Kernel& kernel, const std::vector<Check>& checks) {
   Seconds patience = patience_;
-  for (const Check& one : checks) patience += slowest_call(one.problem) * one.runs;
+  for (const Check& one : checks)
+    patience += slowest_reference(one.problem) + slowest_call(one.problem) * (one.runs - 1);
   return unpack(ask("check", pack(Json::array({kernel, checks})), patience));
 }
 

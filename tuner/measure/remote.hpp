@@ -30,10 +30,12 @@ class RemoteGpu final : public GpuService {
  private:
   std::string ask(const std::string& verb, const std::string& request, Seconds patience);
   [[nodiscard]] Seconds slowest_call(const Problem& problem) const;
+  [[nodiscard]] Seconds slowest_reference(const Problem& problem) const;
 
   Worker worker_;
   Seconds patience_;
   double slowest_flops_ = 1e11;  ///< in a second
+  int sm_count_ = 1;
 };
 
 /// The worker's end.

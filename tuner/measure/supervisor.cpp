@@ -95,6 +95,9 @@ Verdict Supervisor::check(const Kernel& kernel, const std::vector<Check>& checks
     const auto end = is_large(*first) ? first + 1 : std::find_if(first, checks.end(), is_large);
     if (is_large(*first)) prepare(*first);
     Verdict verdict = attempt([&] { return gpu_.check(kernel, {first, end}); }, guarded);
+    // A small check's reference is worked out along with it, and may be what killed the worker.
+    if (verdict.status == Status::fault || verdict.status == Status::timeout)
+      std::for_each(first, end, [this](const Check& one) { prepare(one); });
     if (!verdict.ok()) return verdict;
     passed.bits += verdict.bits;
     first = end;
@@ -108,7 +111,8 @@ Verdict Supervisor::check_invariance(const Kernel& kernel, const Problem& proble
   if (!own.ok()) return own;
   for (Check& one : checks) one.in_slices = true;
   const Verdict wanted = check(general, checks);
-  if (!wanted.ok()) throw Error("invariance can't be checked, since the general kernel fails: " + wanted.reason);
+  if (!wanted.ok())
+    throw ReferenceFailed("invariance can't be checked, since the general kernel fails: " + wanted.reason);
   if (own.bits == wanted.bits) return own;
   return {Status::wrong_result,
           fmt::format("on {}: its rows have other bits than in other batches", to_string(problem))};
@@ -148,7 +152,7 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
     });
   };
   const auto run_survivors = [&] {
-    Race rest{race.problem, {}, race.rules};
+    Race rest{race.problem, {}, result.rules};
     for (std::size_t i = 0; i < race.kernels.size(); ++i) {
       if (result.measurements[i].verdict.ok()) rest.kernels.push_back(race.kernels[i]);
     }
@@ -162,8 +166,13 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
       Verdict& verdict = result.measurements[i].verdict;
       if (verdict.ok()) verdict = run({race.problem, {race.kernels[i]}, alone});
     }
-    if (const Verdict again = run_survivors(); !again.ok()) {
-      throw Error(
+    Verdict again = run_survivors();
+    if (!again.ok() && race.rules.with_cublas) {  // whose launch may be the one that outlasts a display's watchdog
+      result.rules.with_cublas = result.rules.with_cublas_lt = false;
+      again = run_survivors();
+    }
+    if (!again.ok()) {
+      throw ReferenceFailed(
           fmt::format("timing {} fails, through no one kernel's fault: {}", to_string(race.problem), again.reason));
     }
   }

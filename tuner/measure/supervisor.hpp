@@ -23,6 +23,7 @@ struct RaceResult {
   RaceRules rules;  ///< that it went by
 };
 
+/// What kernels are judged against has failed on one problem, on a GPU that still works.
 class ReferenceFailed : public Error {
  public:
   using Error::Error;

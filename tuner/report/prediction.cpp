@@ -11,7 +11,7 @@ std::vector<Entry> with_predictions(std::span<const Entry> entries, const Sectio
   const std::optional<Gpu> gpu = gpu_of(section.target);
   if (!gpu || !section.is_built_in()) return predicted;
 
-  const Task task = make_task(problem, *gpu);
+  const Task task = make_task(problem, section.rates ? with_rates(*gpu, *section.rates) : *gpu);
   std::map<const Family*, Space> spaces;
   std::size_t asked = 0;
   for (Entry& entry : predicted) {

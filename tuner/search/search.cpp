@@ -59,6 +59,12 @@ std::string sharing_warning(const Device& device) {
       device.index);
 }
 
+Gpu as_measured(const Gpu& gpu, const Database& database) {
+  const std::map<Target, MeasuredRates> stored = database.rates();
+  const auto own = stored.find(target_of(gpu));
+  return own == stored.end() ? gpu : with_rates(gpu, own->second);
+}
+
 class Search {
  public:
   Search(const Workload& workload, const SearchOptions& options, const Device& device, Builder& builder,
@@ -66,7 +72,7 @@ class Search {
       : context_{database,
                  builder,
                  options,
-                 device.gpu,
+                 as_measured(device.gpu, database),
                  device.driver,
                  nullptr,
                  own != nullptr ? own->name : "",
@@ -77,7 +83,7 @@ class Search {
         budget_(options.budget.value_or(Seconds::max()), usable_cores()),
         scope_(scope_of(options, device.gpu, own)),
         fingerprint_(fingerprint(scope_ + (options.against_lt ? "Lt" : ""), device, builder.nvrtc())),
-        queue_(workload, options, device.gpu, [this](const Problem& problem) { return finished_winner(problem); }),
+        queue_(workload, options, context_.gpu, [this](const Problem& problem) { return finished_winner(problem); }),
         kinds_(own != nullptr ? std::set<Kind>() : general_kinds(workload)) {}
 
   std::vector<Outcome> run() {
@@ -93,11 +99,12 @@ class Search {
       }
       // Kernels are compiled while the GPU starts, unless too little is known of it to choose them.
       const bool is_known = context_.database.rates().contains(target_of(device_.gpu)) || device_.gpu.tensor_rate > 0;
-      adopt_rates();
+      Device measured = device_;  // whose deadlines must hold if a busy GPU's rates can't be measured today
+      measured.gpu = context_.gpu;
       context_.supervisor = &supervisor_.emplace(
-          supervise(device_, context_.builder, [&] { is_known ? order_first_kernels() : void(); }));
+          supervise(measured, context_.builder, [&] { is_known ? order_first_kernels() : void(); }));
       if (const auto& rates = supervisor_->rates()) context_.database.store_rates(target_of(device_.gpu), *rates);
-      adopt_rates();
+      context_.gpu = as_measured(device_.gpu, context_.database);
     }
     if (!general_kernels_) order_first_kernels();
     budget_.note_start_up(elapsed());
@@ -110,12 +117,6 @@ class Search {
     Outcome& outcome;
     ProblemSearch tuning;
   };
-
-  void adopt_rates() {
-    const std::map<Target, MeasuredRates> stored = context_.database.rates();
-    if (const auto own = stored.find(target_of(device_.gpu)); own != stored.end())
-      context_.gpu = with_rates(device_.gpu, own->second);
-  }
 
   [[nodiscard]] std::optional<Winner> finished_winner(const Problem& problem) const {
     const Key key = context_.key_of(problem);

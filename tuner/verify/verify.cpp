@@ -157,6 +157,8 @@ Verdict judge(Supervisor& supervisor, const Subject& subject, std::mt19937& rand
     return supervisor.check(kernel, checks_for(subject.key.problem, kernel, random));
   } catch (const OutOfGpuMemory& error) {
     return {Status::fault, fmt::format("it is too large to check: {}", error.what())};
+  } catch (const ReferenceFailed& error) {
+    return {Status::fault, fmt::format("it wasn't checked: {}", error.what())};
   }
 }
 

@@ -45,6 +45,8 @@ def layer_is_faster(x: Tensor, weight: Tensor, steps: Sequence[str], any_rows: b
     folds = all(outer == size * inner for (_, outer), (size, inner) in pairwise(leading))
     lines = _lines(rows, k, leading[-1][1] if leading else k, across) if folds else None
     trans_a, lda = lines or (False, k)
+    if any_rows and trans_a and lda == rows:  # it follows the rows, but for its alignment
+        lda %= 8
     is_aligned = _is_aligned(weight) and (lines is None or _is_aligned(x))
     fields = {"alignment": 16 if is_aligned else 2, "epilogue": sum(_native.STEPS[step] for step in steps)}
     return _native.is_faster(weight, trans_a, True, m=0 if any_rows else rows, n=n, k=k, lda=lda, **fields)
