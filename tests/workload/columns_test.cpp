@@ -43,6 +43,10 @@ TEST(Transposition, MustMakeSenseAndAgreeWithTheLayout) {
   EXPECT_THAT(outcome("m,n,k,transa,a_t\n"), refused(1, "as 'transa' and 'a_t'"));
 }
 
+TEST(Strides, ThatOfDIsTheResults) {
+  EXPECT_EQ(outcome("m,n,k,ldc,ldd\n2,3,4,5,7\n2,3,4,6,\n"), "2x3x4:nn ldc=7 | 2x3x4:nn ldc=6");
+}
+
 TEST(ColumnMajor, ExchangesTheRolesOfAAndB) {
   EXPECT_EQ(outcome("m,n,k,transa,transb,lda,ldb,ldc\n2,3,4,T,N,5,6,7\n", kColumnMajor), "3x2x4:nt lda=6 ldb=5 ldc=7");
   EXPECT_EQ(outcome("m,n,k\n2,3,4\n", {{parse_layout("tn")}, true}), "3x2x4:nt");

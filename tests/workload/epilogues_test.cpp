@@ -37,6 +37,13 @@ TEST(Epilogues, OfATableAreKept) {
   EXPECT_THAT(outcome("m,n,k,epilogue\n1,8,8,softmax\n"), refused(2, "'softmax' is no step"));
 }
 
+TEST(Epilogues, TakeATablesActivationOrSayWhyNot) {
+  EXPECT_THAT(told("m,n,k,Activation,bias\n1,8,8,GELU,yes\n2,8,8,None,\n3,8,8,fp16,\n"),
+              quietly("1x8x8:nn bias+gelu | 2x8x8:nn | 3x8x8:nn"));
+  EXPECT_THAT(told("m,n,k,act_fn\n1,8,8,swiglu\n"), noticed("1x8x8:nn", "'swiglu' is none of"));
+  EXPECT_THAT(told("m,n,k,activation\n1,8,8,int8\n"), noticed("1x8x8:nn", "int8"));
+}
+
 TEST(Epilogues, OfALogAndOfTunableOpAreKept) {
   EXPECT_THAT(told(fused_trace("GELU_BIAS") + fused_trace("BIAS", "1") + fused_trace("RELU")),
               quietly("8x8x8:nn bias+gelu_tanh | 8x8x8:nn bias+residual | 8x8x8:nn relu"));

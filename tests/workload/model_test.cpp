@@ -46,6 +46,12 @@ auto deriving(const std::string& text, const ModelRun& run = {{"16"}}) {
   return [=] { derive(text, run); };
 }
 
+TEST(Model, RefusesAGateForEveryLayer) {
+  ModelRun run{{"16"}};
+  run.types.epilogue = Epilogue::silu | Epilogue::gated;
+  EXPECT_THAT(deriving(llama3(), run), testing::ThrowsMessage<InputError>(testing::HasSubstr("--fused")));
+}
+
 TEST(Model, GivesEachLayerItsOwnEpilogueIfAsked) {
   const ModelRun fused{.tokens = {"16"}, .fused = true};
   EXPECT_THAT(rows(llama3(), fused),

@@ -63,6 +63,18 @@ Layout parse_layout_cell(std::string_view cell) {
   return parse_layout(letters.size() == 2 ? letters : cell);
 }
 
+Epilogue activation_named(std::string_view cell, std::vector<Remark>& remarks) {
+  const std::string name = lowercase(cell);
+  for (const EpilogueStep& each : kEpilogueSteps) {
+    if (has(kActivations, each.step) && name == each.name) return each.step;
+  }
+  constexpr std::string_view kNone[] = {"", "-", "none", "identity", "linear"};
+  if (std::ranges::count(kNone, name) == 0 && !names_a_type(cell))
+    remarks.push_back(
+        {"an activation is left out", fmt::format("since {} is none of relu, gelu, gelu_tanh and silu", quote(cell))});
+  return Epilogue::none;
+}
+
 }  // namespace
 
 Header::Header(const HeaderLine& line, const ReadOptions& options)
@@ -77,7 +89,9 @@ Header::Header(const HeaderLine& line, const ReadOptions& options)
   find_columns(column_resembling);
   for (std::size_t place = 0; place < names_.size(); ++place) {
     if (!names_[place].empty()) named_width_ = place + 1;
-    if (std::ranges::count(places_ | std::views::values, place) == 0) others_.add(place, names_[place]);
+    // An `activation` may as well hold the type of the activations.
+    const bool is_taken = std::ranges::count(places_ | std::views::values, place) > 0;
+    if (!is_taken || column_named(names_[place]) == "activation") others_.add(place, names_[place]);
   }
 }
 
@@ -89,7 +103,7 @@ void Header::find_columns(std::string_view (*column_of)(std::string_view)) {
     const std::string_view column = column_of(names_[place]);
     // Beside an `A`, `B` is a matrix and not the batch.
     if (column.empty() || places_.contains(column) || (has_a && is_matrix(names_[place]))) continue;
-    if (!found.emplace(column, place).second && column != "bias" && column != "beta") {
+    if (!found.emplace(column, place).second && column != "bias" && column != "beta" && column != "activation") {
       throw InputError(fmt::format("two columns are named {}, as {} and {}; rename or remove one", column,
                                    quote(names_[found[column]]), quote(names_[place])));
     }
@@ -118,7 +132,7 @@ LoggedCall Header::read(const Row& row) const {
   const std::int64_t k = size(row, "k");
   const Layout given = layout(row, named, matrices, order);
   const LeadingDimensions strides = {number(row, exchanged ? "ldb" : "lda"), number(row, exchanged ? "lda" : "ldb"),
-                                     number(row, "ldc")};
+                                     number(row, text(row, "ldd").empty() ? "ldc" : "ldd")};
 
   Problem problem = dense_problem(m, n, k, {exchanged ? layout_of(transposes_b(given), transposes_a(given)) : given});
   problem.lda = strides[0].value_or(problem.lda);
@@ -127,7 +141,7 @@ LoggedCall Header::read(const Row& row) const {
   problem.aligned = parse_alignment(number(row, "alignment").value_or(kChunkBytes));
   problem.accumulate = matrices.fp16_sums ? Accumulate::f16 : options_.defaults.accumulate;
   if (const std::string_view sums = text(row, "accumulate"); !sums.empty()) problem.accumulate = parse_accumulate(sums);
-  if (!options_.types.epilogue) problem.epilogue = epilogue(row);
+  if (!options_.types.epilogue) problem.epilogue = epilogue(row, matrices.remarks);
   problem.invariant = says_yes(text(row, "invariant"));
   problem.batch = number(row, "batch", kLargestBatch).value_or(1);
   problem.groups = is_zero(text(row, "groups")) ? 0 : number(row, "groups", kMostGroups).value_or(0);
@@ -177,9 +191,10 @@ Layout Header::layout(const Row& row, std::string_view named, const Matrices& ma
   return layout_of(trans_a, trans_b);
 }
 
-Epilogue Header::epilogue(const Row& row) const {
+Epilogue Header::epilogue(const Row& row, std::vector<Remark>& remarks) const {
   const std::string_view named = text(row, "epilogue");
   Epilogue steps = named.empty() ? Epilogue::none : parse_epilogue(named);
+  if (!has(steps, kActivations)) steps = steps | activation_named(text(row, "activation"), remarks);
   if (says_yes(text(row, "bias"))) steps = steps | Epilogue::bias;
   return is_nonzero_number(text(row, "beta")) ? steps | Epilogue::residual : steps;
 }

@@ -37,7 +37,7 @@ class Header {
   /// In the table's own order, which is that of C. `named` is the layout that the row spells out, if any.
   [[nodiscard]] Layout layout(const Row& row, std::string_view named, const Matrices& matrices, Order order_of_c) const;
 
-  [[nodiscard]] Epilogue epilogue(const Row& row) const;
+  [[nodiscard]] Epilogue epilogue(const Row& row, std::vector<Remark>& remarks) const;
 
   /// Empty if the cell is blank, or the table has no such column.
   [[nodiscard]] std::string_view text(const Row& row, std::string_view column) const;

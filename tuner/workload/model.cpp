@@ -124,6 +124,8 @@ std::string notice_of_type(const ModelConfig& config, const ModelRun& run, const
 Reading model_workload(std::istream& config, const std::string& name, const ModelRun& run) {
   const std::vector<Tokens> passes = passes_of(run);
   if (run.tensor_parallel < 1) throw InputError(fmt::format("--tp is {}, but must be at least 1", run.tensor_parallel));
+  if (has(run.types.epilogue.value_or(Epilogue::none), Epilogue::gated))
+    throw InputError("--epilogue would give every layer of the model a gate; --fused gives one to those that have it");
   try {
     const ModelConfig fields(config);
     const ModelParts parts = read_parts(fields, run.fused);
