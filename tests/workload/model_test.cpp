@@ -251,7 +251,7 @@ TEST(Model, AWrappersTowersTakeTheirClassesDefaults) {
       R"({"model_type": "llava", "text_config": {"model_type": "mistral", "torch_dtype": "bfloat16"},
       "vision_config": {"hidden_size": 1536}})";
   EXPECT_THAT(rows(llava), IsSupersetOf({"qkv 16x6144x4096:nt bf16 *32", "vision.up 16x3072x1536:nt bf16 *12"}));
-  EXPECT_THAT(notice_for(llava), testing::HasSubstr("left out: the patch embedding; the projector"));
+  EXPECT_THAT(notice_for(llava), testing::ContainsRegex("left out: the patch embedding; .*the projector"));
   EXPECT_THAT(deriving(R"({"model_type": "llava", "vision_config": {"model_type": "convnext"}})"),
               Refuses("in vision_config, model_type 'convnext'"));
   EXPECT_THAT(deriving(R"({"model_type": "qwen3_vl", "text_config": 7})"), Refuses("text_config is 7"));

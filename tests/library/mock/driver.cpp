@@ -25,7 +25,6 @@ constexpr Result kSpoilsCapture = 900;
 
 std::mutex mutex;
 thread_local int capture_mode = 0;
-thread_local std::vector<Context*> context_stack;
 
 int setting(const char* name, int otherwise) {
   const char* text = std::getenv(name);
@@ -173,7 +172,7 @@ void* entry() {
 }
 
 void* find(std::string_view name) {
-  static const std::map<std::string_view, void*> entries{
+  static const auto& entries = *new std::map<std::string_view, void*>{
       {"cuInit", entry<[] { return state().devices.empty() ? kNoDevice : 0; }>()},
       {"cuGetErrorString", entry<[](Result code, const char** text) {
          return give(text, code == kNoDevice ? "no CUDA-capable device is detected" : nullptr);
@@ -235,12 +234,21 @@ void* find(std::string_view name) {
 
 }  // namespace
 
+// Nothing is ever destroyed, since a real driver still answers an exit handler.
 State& state() {
-  static State only{std::vector<Device>(static_cast<std::size_t>(setting("MOCK_CUDA_GPUS", 1)))};
+  static State& only = *new State{std::vector<Device>(static_cast<std::size_t>(setting("MOCK_CUDA_GPUS", 1)))};
   return only;
 }
 
-std::vector<Context*>& contexts_of_thread() { return context_stack; }
+std::vector<Context*>& contexts_of_thread() {
+  static auto& stacks = *new std::deque<std::vector<Context*>>;
+  static std::mutex stacks_mutex;
+  thread_local std::vector<Context*>* own = [] {
+    const std::scoped_lock lock(stacks_mutex);
+    return &stacks.emplace_back();
+  }();
+  return *own;
+}
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] Result cuDriverGetVersion(int* version) {
