@@ -75,7 +75,6 @@ std::vector<KernelResources> read_resources(std::string_view log) {
       if (const auto frame = read_frame(*symbol, lines[index + 1])) kernel.functions.push_back(*frame);
     } else if (const auto used = info_after(line, "Used ")) {
       kernel.registers = count_of(*used, " registers").value_or(0);
-      kernel.deepest_stack_bytes = count_of(*used, " bytes cumulative stack size").value_or(0);
       kernel.shared_bytes = count_of(*used, " bytes smem").value_or(0);
     }
   }

@@ -26,7 +26,6 @@ struct KernelResources {
   /// The kernel first, then what it calls, never its neighbours. A callee's frame usually counts in the kernel's, but
   /// a recursive one shows only under its own name.
   std::vector<FunctionResources> functions;
-  int deepest_stack_bytes = 0;  ///< over all its chains of calls; 0 too where there is recursion
 
   [[nodiscard]] bool uses_local_memory() const;
 

@@ -22,7 +22,7 @@ const char* own_path() noexcept {
   static const auto path = [] {
     Dl_info self{};
     std::array<char, PATH_MAX> found{};
-    if (dladdr(&kUnusable, &self) == 0 || realpath(self.dli_fname, found.data()) == nullptr) found[0] = '\0';
+    if (dladdr(kUnusable, &self) == 0 || realpath(self.dli_fname, found.data()) == nullptr) found[0] = '\0';
     return found;
   }();
   return path.data();

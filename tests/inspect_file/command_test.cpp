@@ -180,9 +180,11 @@ __device__ void (*bumps[])(float*, int) = {bump<128>, nothing};
 __device__ int (*steps[])(int) = {up, down};
 __global__ void a(int* p) { *p = steps[*p & 1](*p); }
 __global__ void b(float* p, int i) { bumps[i & 1](p, i); })"));
-  const Json kernels = Json::parse(run("k.cu --arch sm_86 --json").out);
-  EXPECT_EQ(kernels.at(0)["causes"], Json::array());
-  EXPECT_GE(kernels.at(1)["local_bytes"], 512);
+  for (const char* flags : {"--arch sm_86", "--arch sm_90", "--arch sm_86 --flags=-rdc=true"}) {
+    const Json kernels = Json::parse(run(concat("k.cu --json ", flags)).out);
+    EXPECT_EQ(kernels.at(0)["causes"], Json::array()) << flags;
+    EXPECT_GE(kernels.at(1)["local_bytes"], 512) << flags;
+  }
 }
 
 TEST_F(InspectFile, TellsEveryOtherFailureFromLocalMemory) {

@@ -38,6 +38,19 @@ TEST(ItemModel, PrefersShortTilesForManySmallGroupsAndCountsOnlyBusyWeights) {
             kernel.predicted_us(make_task(single.grouped(128), gpu)));
 }
 
+TEST(ItemModel, LeavesStreamingGroupsToASearchThatTimesThem) {
+  Task task = make_task(dense_problem(4096, 4096, 14336, {Layout::nt}).grouped(8), arch_of(90).typical_gpu());
+  const Family& family = family_named("wgmma");
+  std::vector<Candidate> streaming;
+  Space(family, task).enumerate(Space::Breadth::all, [&](const Candidate& one) {
+    if (one.values[family.find_parameter("STREAM_K")->id] != 0) streaming.push_back(one);
+    return streaming.empty();
+  });
+  ASSERT_FALSE(streaming.empty());
+  task.is_timed = false;
+  EXPECT_FALSE(Space(family, task).contains(streaming.front()));
+}
+
 TEST_F(Searching, ItemsHaveTheirOwnWinnersAndGeneralKernels) {
   workload_ = {parse_entry("100x64x512", {.batch = 6}), parse_entry("64..128x64x512", {.groups = 4})};
   run();

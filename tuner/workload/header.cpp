@@ -193,10 +193,10 @@ Layout Header::layout(const Row& row, std::string_view named, const Matrices& ma
 
 Epilogue Header::epilogue(const Row& row, std::vector<Remark>& remarks) const {
   const std::string_view named = text(row, "epilogue");
-  Epilogue steps = named.empty() ? Epilogue::none : parse_epilogue(named);
-  if (!has(steps, kActivations)) steps = steps | activation_named(text(row, "activation"), remarks);
-  if (says_yes(text(row, "bias"))) steps = steps | Epilogue::bias;
-  return is_nonzero_number(text(row, "beta")) ? steps | Epilogue::residual : steps;
+  Epilogue all = named.empty() ? Epilogue::none : parse_epilogue(named);
+  if (!has(all, kActivations)) all = all | activation_named(text(row, "activation"), remarks);
+  if (says_yes(text(row, "bias"))) all = all | Epilogue::bias;
+  return is_nonzero_number(text(row, "beta")) ? all | Epilogue::residual : all;
 }
 
 std::pair<std::int64_t, std::int64_t> Header::ends_of_m(const Row& row, std::string_view column) const {

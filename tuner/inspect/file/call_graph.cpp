@@ -1,7 +1,7 @@
 #include "tuner/inspect/file/call_graph.hpp"
 
 #include <algorithm>
-#include <set>
+
 #include "tuner/inspect/file/cubin.hpp"
 
 namespace gemmtune {
@@ -12,6 +12,13 @@ std::vector<CodePoint> those(const std::vector<CodePoint>& calls, Predicate want
   std::vector<CodePoint> chosen;
   std::ranges::copy_if(calls, std::back_inserter(chosen), wanted);
   return chosen;
+}
+
+bool may_call(const CodePoint& call, const PtxFunction& function) {
+  const std::string_view callee = call.instruction->callee();
+  if (!callee.starts_with('%')) return callee == function.symbol;
+  const std::vector<std::string>& types = call.function->prototypes;
+  return types.empty() || std::ranges::count(types, function.signature) > 0;
 }
 
 }  // namespace
@@ -58,10 +65,18 @@ bool CallGraph::leads_to(std::string_view from, std::string_view to) const {
   return reached.contains(to);
 }
 
-bool CallGraph::calls_indirectly(std::string_view from) const {
-  return std::ranges::any_of(calls_, [&](const CodePoint& call) {
-    return call.instruction->callee().starts_with('%') && leads_to(from, call.function->symbol);
-  });
+std::set<std::string_view> CallGraph::reachable() const {
+  std::set<std::string_view> reached{kernel_symbol_};
+  for (std::size_t known = 0; known < reached.size();) {
+    known = reached.size();
+    for (const CodePoint& call : calls_) {
+      if (!reached.contains(call.function->symbol)) continue;
+      for (const PtxFunction* function : functions_) {
+        if (may_call(call, *function)) reached.insert(function->symbol);
+      }
+    }
+  }
+  return reached;
 }
 
 std::vector<KernelResources> with_reachable_functions(const Compiled& compiled, const std::vector<PtxFunction>& ptx) {
@@ -78,18 +93,9 @@ std::vector<KernelResources> with_reachable_functions(const Compiled& compiled, 
     }
     if (std::ranges::count(ptx, kernel.symbol, &PtxFunction::symbol) == 0) continue;
     const CallGraph graph(kernel, ptx);
-    // ptxas works out the deepest stack from the pointers' types, but not if a function may call itself.
-    const bool knows_depth =
-        separate.empty() && std::ranges::none_of(graph.functions(), [&](const PtxFunction* one) {
-          return !graph.recursive_calls(*one).empty() ||
-                 (!graph.leads_to(kernel.symbol, one->symbol) && graph.calls_indirectly(one->symbol));
-        });
+    const std::set<std::string_view> reachable = graph.reachable();
     std::erase_if(kernel.functions, [&](const FunctionResources& function) {
-      if (std::ranges::count(ptx, function.symbol, &PtxFunction::symbol) == 0 ||
-          graph.leads_to(kernel.symbol, function.symbol))
-        return false;
-      return !graph.calls_indirectly(kernel.symbol) ||
-             (knows_depth && function.stack_bytes > kernel.deepest_stack_bytes);
+      return std::ranges::count(ptx, function.symbol, &PtxFunction::symbol) > 0 && !reachable.contains(function.symbol);
     });
   }
   return kernels;

@@ -1,6 +1,8 @@
 // The functions that one kernel runs, and the calls between them that were not inlined.
 #pragma once
 
+#include <set>
+
 #include "runtime/compile/job.hpp"
 #include "runtime/compile/resources.hpp"
 #include "tuner/inspect/file/ptx.hpp"
@@ -34,8 +36,8 @@ class CallGraph {
   /// By direct calls.
   [[nodiscard]] bool leads_to(std::string_view from, std::string_view to) const;
 
-  /// Whether `from` leads to a call through a pointer.
-  [[nodiscard]] bool calls_indirectly(std::string_view from) const;
+  /// By direct calls from the kernel, and through pointers of their type.
+  [[nodiscard]] std::set<std::string_view> reachable() const;
 
  private:
   std::string kernel_symbol_;

@@ -94,6 +94,15 @@ std::optional<std::string_view> function_opened_by(std::string_view line) {
   return words_of(line).back();
 }
 
+/// Of a function's head or a `.callprototype`, at the start of `text`.
+std::string widths_of(std::string_view text) {
+  std::string widths;
+  for (const std::string_view word : words_of(text.substr(0, text.find_first_of("{;")))) {
+    if (word.size() > 2 && word[0] == '.' && parse_integer(word.substr(2))) widths += concat(word.substr(2), ' ');
+  }
+  return widths;
+}
+
 /// From the opcode to the semicolon.
 PtxInstruction read_instruction(std::string_view text) {
   const std::size_t opcode_end = std::min(text.find_first_of(" \t\n"), text.size());
@@ -147,8 +156,10 @@ std::vector<PtxFunction> read_ptx(std::string_view text) {
     const std::string_view line = trim(whole);
     if (line.empty() || line.data() < read_up_to) continue;
     if (const auto symbol = function_opened_by(line)) {
-      functions.push_back({*symbol, number});
+      functions.push_back({*symbol, number, widths_of({line.begin(), text.end()})});
       locator.start_function();
+    } else if (line.find(" : .callprototype") != kNowhere && !functions.empty()) {
+      functions.back().prototypes.push_back(widths_of(line));
     } else if (line.starts_with(".loc\t") || line.starts_with(".loc ")) {
       locator.follow(line);
     } else if (const std::string_view start = from_opcode(line); !start.empty() && !functions.empty()) {

@@ -42,6 +42,8 @@ struct PtxInstruction {
 struct PtxFunction {
   std::string_view symbol;
   int first_line = 0;
+  std::string signature;                ///< the widths of its result and its parameters, which a pointer to it has too
+  std::vector<std::string> prototypes;  ///< the same of each pointer that it calls through
   std::map<int, PtxInstruction> instructions;  ///< by the line of PTX on which they start
 
   /// The one on that line, or the last before it. Null if there is none.
