@@ -67,8 +67,8 @@ target_link_libraries(gemmtune_cli PRIVATE gemmtune_commands CLI11::CLI11)
 add_dependencies(gemmtune_cli gemmtune_cublas)
 add_executable(gemmtune::cli ALIAS gemmtune_cli)
 
-# Optimising these further would lengthen the first build by more than it could ever save.
-target_compile_options(gemmtune_cli PRIVATE -O0)
-foreach(part bench commands export inspect inspect_file results user_template)
+# Optimising these further would lengthen the first build by more than it could ever save. None goes without, since
+# the linker would take its unoptimised copies of std::string's functions for the whole program.
+foreach(part bench cli commands export inspect inspect_file results user_template)
   target_compile_options(gemmtune_${part} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
