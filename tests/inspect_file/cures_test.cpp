@@ -39,16 +39,12 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 
 TEST_F(Cures, TheLeastUnrollingThatWorksIsReportedAndWritten) {
   write("my.cu", kRolledTile);
-  const Ran ran = inspect("my.cu --arch sm_86");
-  EXPECT_EQ(ran.exit_code, 1);
+  const Ran ran = inspect("my.cu --arch sm_86 --fix -o cured.cu");
+  EXPECT_EQ(ran.exit_code, 0) << ran.err;
   EXPECT_THAT(ran.out, HasSubstr("Cured on a copy"));
   EXPECT_THAT(ran.out, HasSubstr("my.cu:4: #pragma unroll\n"));
   EXPECT_THAT(ran.out, HasSubstr("256 -> 0 bytes"));
   EXPECT_LT(ran.out.find("Cured on a copy"), ran.out.find("Local memory from"));
-
-  const Ran fixed = inspect("my.cu --arch sm_86 --fix -o cured.cu --json");
-  EXPECT_EQ(fixed.exit_code, 0) << fixed.err;
-  EXPECT_EQ(Json::parse(fixed.out).at(0).at("proven_cure").at("lines").size(), 1);
   EXPECT_EQ(read_file(folder / "cured.cu"), replaced(kRolledTile, "unroll 1", "unroll"));
   EXPECT_EQ(read_file(folder / "my.cu"), kRolledTile);
 }
@@ -64,6 +60,7 @@ TEST_F(Cures, ALoopWithoutAPragmaGetsOneInTheFilesOwnLineEndings) {
         "}\r\n");
   const Ran ran = inspect("my.cu --arch sm_86 --fix -o cured.cu --json");
   ASSERT_EQ(ran.exit_code, 0) << ran.err;
+  EXPECT_EQ(Json::parse(ran.out).at(0).at("proven_cure").at("lines").size(), 1);
   const Json causes = Json::parse(ran.out).at(0).at("causes");
   EXPECT_EQ(std::pair(causes.size(), causes.at(0).at("detail").get<std::string>()),
             std::pair(std::size_t{1}, std::string("loop")));

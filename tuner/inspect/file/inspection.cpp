@@ -1,6 +1,7 @@
 #include "tuner/inspect/file/inspection.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 #include "support/text.hpp"
@@ -133,12 +134,12 @@ void try_cures(FileInspection& inspection, const UserFile& file, const std::opti
     const std::string signature = signature_of(versions.front().resources.symbol);
     const auto trial = [&](const UserFile& changed) {
       std::vector<ExaminedKernel> after;
-      for (const auto& compiler : compilers) {
+      for (const auto& compiler : compilers | std::views::reverse) {  // NVRTC is far quicker to turn a change down
         if (std::ranges::count(versions, compiler->name(), &ExaminedKernel::compiler) == 0) continue;
         std::optional<ExaminedKernel> clean =
             examine_if_clean(*compiler, changed, inspection.target, kernel, signature);
         if (!clean) return std::vector<ExaminedKernel>();
-        after.push_back(std::move(*clean));
+        after.insert(after.begin(), std::move(*clean));
       }
       return after;
     };
