@@ -53,6 +53,13 @@ if(GEMMTUNE_BUILD_PROGRAM)
   add_subdirectory(runtime/python)
 endif()
 
+# The tests spend longer in these, if they are instrumented and unoptimised, than optimising them takes.
+foreach(part support templates lookup search workload)
+  if(GEMMTUNE_SANITIZE AND TARGET gemmtune_${part})
+    target_compile_options(gemmtune_${part} PRIVATE -O1)
+  endif()
+endforeach()
+
 if(GEMMTUNE_INSTALL)
   include(cmake/Install.cmake)
   if(PROJECT_IS_TOP_LEVEL)

@@ -6,8 +6,6 @@ gemmtune_library(gemmtune_templates
   shared_access.cpp space.cpp)
 gemmtune_embed(gemmtune_templates template_files ${templates})
 target_link_libraries(gemmtune_templates PUBLIC gemmtune_support)
-# Every search and lookup runs the cost model on thousands of configs, which unoptimised takes longer than this does.
-target_compile_options(gemmtune_templates PRIVATE $<$<BOOL:${GEMMTUNE_SANITIZE}>:-O1>)
 
 # Families use the same names for their own things, so each is a batch apart.
 file(GLOB families CONFIGURE_DEPENDS */family.cpp)
