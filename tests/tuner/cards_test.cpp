@@ -119,6 +119,21 @@ TEST_F(Searching, ALaunchOfCublasThatFailsCostsOnlyTheRatio) {
   ASSERT_TRUE(outcomes.at(0).winner);
   EXPECT_FALSE(stored().winners().at(0).cublas_ratio);
   for (const auto& [depth, trial] : trials()) EXPECT_EQ(trial.status, Status::ok) << depth;
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("cuBLAS failed on 100x64x512")));
+}
+
+TEST_F(Searching, AWinnerThatStaysKeepsItsRatioIfCublasFails) {
+  run();
+  const std::optional<double> measured = stored().winners().at(0).cublas_ratio;
+  ASSERT_TRUE(measured);
+  options_.retune = true;
+  run({"100x64x512", "fail in cuBLAS"});
+  EXPECT_EQ(stored().winners().at(0).cublas_ratio, measured);
+}
+
+TEST_F(Searching, AGeneralKernelWhoseReferenceFailsCostsNoWinner) {
+  EXPECT_TRUE(run({"1x1x1:tt", "fail its reference"}).at(0).winner);
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("the reference")));
 }
 
 TEST_F(Searching, ARaceThatFailsThroughNoOneKernelCostsOnlyItsProblem) {

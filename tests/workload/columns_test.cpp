@@ -45,6 +45,8 @@ TEST(Transposition, MustMakeSenseAndAgreeWithTheLayout) {
 
 TEST(Strides, ThatOfDIsTheResults) {
   EXPECT_EQ(outcome("m,n,k,ldc,ldd\n2,3,4,5,7\n2,3,4,6,\n"), "2x3x4:nn ldc=7 | 2x3x4:nn ldc=6");
+  EXPECT_EQ(outcome("m,n,k,ldc,ldd\n2,3,4,5,0\n2,3,4,6,-\n"), "2x3x4:nn ldc=5 | 2x3x4:nn ldc=6");
+  EXPECT_THAT(outcome("m,n,k,ldc,ldd\n2,3,4,5,2\n"), refused(2, "ldd is 2"));
 }
 
 TEST(ColumnMajor, ExchangesTheRolesOfAAndB) {

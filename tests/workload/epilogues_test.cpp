@@ -40,6 +40,8 @@ TEST(Epilogues, OfATableAreKept) {
 TEST(Epilogues, TakeATablesActivationOrSayWhyNot) {
   EXPECT_THAT(told("m,n,k,Activation,bias\n1,8,8,GELU,yes\n2,8,8,None,\n3,8,8,fp16,\n"),
               quietly("1x8x8:nn bias+gelu | 2x8x8:nn | 3x8x8:nn"));
+  EXPECT_THAT(told("m,n,k,activation_type\n1,8,8,relu\n2,8,8,bf16\n"), quietly("1x8x8:nn relu | 2x8x8:nn bf16"));
+  EXPECT_THAT(told("m,n,k,activation (MB)\n1,8,8,1.5\n"), quietly("1x8x8:nn"));
   EXPECT_THAT(told("m,n,k,act_fn\n1,8,8,swiglu\n"), noticed("1x8x8:nn", "'swiglu' is none of"));
   EXPECT_THAT(told("m,n,k,activation\n1,8,8,int8\n"), noticed("1x8x8:nn", "int8"));
 }

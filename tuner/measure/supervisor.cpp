@@ -1,6 +1,7 @@
 #include "tuner/measure/supervisor.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 #include "kernel_templates/cost_model.hpp"
@@ -167,9 +168,9 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
       if (verdict.ok()) verdict = run({race.problem, {race.kernels[i]}, alone});
     }
     Verdict again = run_survivors();
-    if (!again.ok() && race.rules.with_cublas) {  // whose launch may be the one that outlasts a display's watchdog
-      result.rules.with_cublas = result.rules.with_cublas_lt = false;
-      again = run_survivors();
+    // A yardstick's launch may be the one that outlasts a display's watchdog.
+    for (bool* yardstick : {&result.rules.with_cublas_lt, &result.rules.with_cublas}) {
+      if (!again.ok() && std::exchange(*yardstick, false)) again = run_survivors();
     }
     if (!again.ok()) {
       throw ReferenceFailed(

@@ -37,6 +37,9 @@ std::optional<Timing> SearchContext::race(const Problem& problem, std::vector<Co
   const bool is_final = rules.with_cublas;
   const bool began_shared = is_final && supervisor->gpu_is_shared();
   RaceResult result = supervisor->race(request);
+  if (result.rules.with_cublas != rules.with_cublas || result.rules.with_cublas_lt != rules.with_cublas_lt)
+    on_warning(fmt::format("{} failed on {}, and was left out of the race",
+                           result.rules.with_cublas ? "cuBLASLt" : "cuBLAS", to_string(problem)));
   for (Measurement& measurement : result.measurements) {
     std::optional<Timing>& own = measurement.timing;
     if (own && result.cublas_lt && result.cublas_lt->microseconds > own->least_lead() * own->microseconds)

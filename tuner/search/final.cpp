@@ -57,7 +57,10 @@ class Final {
     field = in_order(std::move(field));
     const auto first = std::ranges::find_if(field, [this](CompiledCandidate& built) { return is_fit_to_win(built); });
     if (first == field.end()) return Decision{};
-    const auto ratio = cublas ? std::optional(cublas->microseconds / first->microseconds()) : std::nullopt;
+    auto ratio = cublas ? std::optional(cublas->microseconds / first->microseconds()) : std::nullopt;
+    if (!ratio && holder_ && holds_title(*first) && !holder_->was_disturbed() &&
+        holder_->trial.was_sustained() == first->trial.was_sustained())
+      ratio = holder_->cublas_ratio;
     // A wrong result has withdrawn the holder, and a former winner may have taken its place.
     if (const auto now = context_.database.winner(context_.key_of(problem_)); now != holder_) {
       if (now) return std::nullopt;

@@ -8,6 +8,21 @@
 #include "tuner/process/interrupt.hpp"
 
 namespace gemmtune {
+namespace {
+
+/// If not, its trial has the reason.
+bool can_be_shown_right(const SearchContext& context, CompiledCandidate& built, const std::vector<Check>& checks) {
+  try {
+    return context.passes(built, checks);
+  } catch (const ReferenceFailed& error) {
+    built.trial.reason = error.what();
+  } catch (const OutOfGpuMemory& error) {
+    built.trial.reason = error.what();
+  }
+  return false;
+}
+
+}  // namespace
 
 std::set<Kind> general_kinds(const Workload& workload) {
   std::set<Kind> kinds;
@@ -35,7 +50,7 @@ void GeneralKernels::store() {
         built.kernel.hash(), trial.compiler, context_.measures()};
     if (std::ranges::count(context_.database.general_kernels(), general) > 0) continue;
     const std::vector<Check> checks = awkward_checks(kind);
-    if (trial.status == Status::ok && context_.passes(built, checks)) {
+    if (trial.status == Status::ok && can_be_shown_right(context_, built, checks)) {
       const InterruptsHeld held;
       context_.database.store_general_kernel(general, built.kernel);
       continue;

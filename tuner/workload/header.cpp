@@ -22,9 +22,9 @@ std::string_view advice_on_order(bool exchanged) {
 }
 
 /// Names the column as the table does. A stride that is too short often means that the table is in the other order.
-void check_strides(const Problem& problem, bool exchanged) {
+void check_strides(const Problem& problem, bool exchanged, std::string_view ldc) {
   const std::pair<std::string_view, MatrixShape> matrices[] = {
-      {exchanged ? "ldb" : "lda", problem.a()}, {exchanged ? "lda" : "ldb", problem.b()}, {"ldc", problem.c()}};
+      {exchanged ? "ldb" : "lda", problem.a()}, {exchanged ? "lda" : "ldb", problem.b()}, {ldc, problem.c()}};
   for (const auto& [column, matrix] : matrices) {
     if (matrix.ld >= matrix.width) continue;
     throw InputError(fmt::format("{} is {}, but must be at least {}; {}", column, matrix.ld, matrix.width,
@@ -69,7 +69,7 @@ Epilogue activation_named(std::string_view cell, std::vector<Remark>& remarks) {
     if (has(kActivations, each.step) && name == each.name) return each.step;
   }
   constexpr std::string_view kNone[] = {"", "-", "none", "identity", "linear"};
-  if (std::ranges::count(kNone, name) == 0 && !names_a_type(cell))
+  if (std::ranges::count(kNone, name) == 0 && !names_a_type(cell) && !looks_like_number(cell))
     remarks.push_back(
         {"an activation is left out", fmt::format("since {} is none of relu, gelu, gelu_tanh and silu", quote(cell))});
   return Epilogue::none;
@@ -91,7 +91,7 @@ Header::Header(const HeaderLine& line, const ReadOptions& options)
     if (!names_[place].empty()) named_width_ = place + 1;
     // An `activation` may as well hold the type of the activations.
     const bool is_taken = std::ranges::count(places_ | std::views::values, place) > 0;
-    if (!is_taken || column_named(names_[place]) == "activation") others_.add(place, names_[place]);
+    if (!is_taken || column_resembling(names_[place]) == "activation") others_.add(place, names_[place]);
   }
 }
 
@@ -131,8 +131,9 @@ LoggedCall Header::read(const Row& row) const {
   const std::int64_t n = size(row, exchanged ? "m" : "n");
   const std::int64_t k = size(row, "k");
   const Layout given = layout(row, named, matrices, order);
+  const std::string_view ldc = is_nonzero_number(text(row, "ldd")) ? "ldd" : "ldc";
   const LeadingDimensions strides = {number(row, exchanged ? "ldb" : "lda"), number(row, exchanged ? "lda" : "ldb"),
-                                     number(row, text(row, "ldd").empty() ? "ldc" : "ldd")};
+                                     number(row, ldc)};
 
   Problem problem = dense_problem(m, n, k, {exchanged ? layout_of(transposes_b(given), transposes_a(given)) : given});
   problem.lda = strides[0].value_or(problem.lda);
@@ -147,7 +148,7 @@ LoggedCall Header::read(const Row& row) const {
   problem.groups = is_zero(text(row, "groups")) ? 0 : number(row, "groups", kMostGroups).value_or(0);
   if (problem.groups == 1 && !is_recording_) problem.groups = 0;  // as other tools write a plain product
   problem = with_unused_strides_raised(problem);
-  check_strides(problem, exchanged);
+  check_strides(problem, exchanged, ldc);
   if (!stated_order && !is_recording_ && suit_other_order(strides, problem)) {
     matrices.remarks.push_back({"the leading dimensions are read as padded",
                                 fmt::format("but would be dense in the other order; {}", advice_on_order(exchanged))});

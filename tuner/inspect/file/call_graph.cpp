@@ -14,11 +14,14 @@ std::vector<CodePoint> those(const std::vector<CodePoint>& calls, Predicate want
   return chosen;
 }
 
-bool may_call(const CodePoint& call, const PtxFunction& function) {
+/// A pointer whose type no function has was cast, and may lead to any.
+bool may_call(const CodePoint& call, const PtxFunction& function, const std::vector<const PtxFunction*>& all) {
   const std::string_view callee = call.instruction->callee();
   if (!callee.starts_with('%')) return callee == function.symbol;
   const std::vector<std::string>& types = call.function->prototypes;
-  return types.empty() || std::ranges::count(types, function.signature) > 0;
+  return types.empty() || std::ranges::any_of(types, [&](const std::string& type) {
+           return type == function.signature || std::ranges::count(all, type, &PtxFunction::signature) == 0;
+         });
 }
 
 }  // namespace
@@ -72,7 +75,7 @@ std::set<std::string_view> CallGraph::reachable() const {
     for (const CodePoint& call : calls_) {
       if (!reached.contains(call.function->symbol)) continue;
       for (const PtxFunction* function : functions_) {
-        if (may_call(call, *function)) reached.insert(function->symbol);
+        if (may_call(call, *function, functions_)) reached.insert(function->symbol);
       }
     }
   }

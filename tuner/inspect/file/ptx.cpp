@@ -97,8 +97,10 @@ std::optional<std::string_view> function_opened_by(std::string_view line) {
 /// Of a function's head or a `.callprototype`, at the start of `text`.
 std::string widths_of(std::string_view text) {
   std::string widths;
-  for (const std::string_view word : words_of(text.substr(0, text.find_first_of("{;")))) {
-    if (word.size() > 2 && word[0] == '.' && parse_integer(word.substr(2))) widths += concat(word.substr(2), ' ');
+  const std::vector<std::string_view> words = words_of(text.substr(0, text.find_first_of("{;")));
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i].size() < 3 || words[i][0] != '.' || !parse_integer(words[i].substr(2))) continue;
+    widths += concat(words[i].substr(2), 'x', number_at(words, i + 2), ' ');  // a struct is `.b8 name[12]`
   }
   return widths;
 }
