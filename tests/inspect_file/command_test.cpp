@@ -187,6 +187,19 @@ __global__ void b(float* p, int i) { bumps[i & 1](p, i); })"));
   }
 }
 
+TEST_F(InspectFile, TellsPointersApartByTheirStructsAndTrustsNoneThatWasCast) {
+  write("k.cu", concat(kIndexed, R"(template <int kSize> struct Slots { float* out; int at[kSize]; };
+template <int kSize> __device__ void first(Slots<kSize> s) { *s.out = s.at[0]; }
+__device__ void bumping(Slots<6> s) { bump<128>(s.out, s.at[5]); }
+__device__ void (*of_two[])(Slots<2>) = {first<2>, nullptr};
+__device__ void (*of_six[])(Slots<6>) = {first<6>, bumping};
+__global__ void a(Slots<2> s, int i) { of_two[i](s); }
+__global__ void b(int i) { reinterpret_cast<void (*)(int)>(of_six[i])(i); })"));
+  const Json found = Json::parse(run("k.cu --arch sm_86 --json").out);
+  EXPECT_LT(found.at(0)["local_bytes"], 512);  // its own callee may spill a register
+  EXPECT_GE(found.at(1)["local_bytes"], 512);
+}
+
 TEST_F(InspectFile, TellsEveryOtherFailureFromLocalMemory) {
   write("broken.cu", "\n__global__ void k() { missing(); }\n");
   write("wide.cu", std::string("\xFF\xFEi\0n\0t\0", 8));

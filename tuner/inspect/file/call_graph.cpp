@@ -69,13 +69,15 @@ bool CallGraph::leads_to(std::string_view from, std::string_view to) const {
 }
 
 std::set<std::string_view> CallGraph::reachable() const {
+  std::vector<const PtxFunction*> callees = functions_;
+  std::erase_if(callees, [this](const PtxFunction* one) { return one->symbol == kernel_symbol_; });
   std::set<std::string_view> reached{kernel_symbol_};
   for (std::size_t known = 0; known < reached.size();) {
     known = reached.size();
     for (const CodePoint& call : calls_) {
       if (!reached.contains(call.function->symbol)) continue;
-      for (const PtxFunction* function : functions_) {
-        if (may_call(call, *function, functions_)) reached.insert(function->symbol);
+      for (const PtxFunction* function : callees) {
+        if (may_call(call, *function, callees)) reached.insert(function->symbol);
       }
     }
   }
