@@ -70,9 +70,9 @@ struct Timing {
   [[nodiscard]] bool is_sustained() const { return method.find(kSustainedTurns) != std::string::npos; }
 
   /// The ratio that a rival's time in the same race must exceed, for the lead to be more than noise.
-  /// The few sustained turns of a final don't show their noise, which has put ratios a tenth too high.
+  /// The few sustained turns of a final don't show their noise: the clock moves in steps of 1 or 2%.
   [[nodiscard]] double least_lead() const {
-    return 1 + std::max(is_sustained() ? 0.15 / std::sqrt(std::max(samples, 1)) : 0.01, 1.5 * spread);
+    return 1 + std::max(is_sustained() ? 0.06 / std::sqrt(std::max(samples, 1)) : 0.01, 1.5 * spread);
   }
   bool operator==(const Timing&) const = default;
 };

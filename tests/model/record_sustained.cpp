@@ -98,7 +98,7 @@ void record(const std::filesystem::path& path) {
     recording.shapes.push_back({problem, subject.held_out, times});
     std::vector<Candidate> leaders = unlike_leaders(times, task);
     if (!subject.small_mma && harness.reaches_power_limit(leaders.front(), problem))
-      recording.shapes.push_back({problem, subject.held_out, harness.race(leaders, problem, sustained({}, 1)), true});
+      recording.shapes.push_back({problem, subject.held_out, harness.race(leaders, problem, sustained({}, 2)), true});
     std::ofstream file(path);
     write_recording(recording, file);
     std::cerr << "recorded " << subject.shape << '\n';

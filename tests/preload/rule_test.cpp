@@ -15,7 +15,7 @@ TEST_F(Rule, OnlyALeadBeyondTheNoiseCounts) {
 }
 
 TEST_F(Rule, AFewSustainedTurnsNeedAWideLead) {
-  for (const auto& [ratio, wins] : {std::pair(1.08, false), {1.12, true}}) {
+  for (const auto& [ratio, wins] : {std::pair(1.03, false), {1.05, true}}) {
     store_ratio(tuned, ratio,
                 [](Winner& winner) { winner.trial.timing = Timing{100, 0.01, 2, std::string(kSustainedTurns)}; });
     EXPECT_EQ(open().beats(described(tuned)), wins) << ratio;

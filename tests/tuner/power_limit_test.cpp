@@ -25,7 +25,7 @@ TEST_F(AtThePowerLimit, SustainedSpeedDecidesTheWinnerAndItsRatio) {
   const Winner winner = run(card("at its limit")).at(0).winner.value();
   EXPECT_EQ(depth_of(winner.trial), "4");
   EXPECT_NEAR(winner.cublas_ratio.value(), 50.0 / 45, 1e-9);
-  EXPECT_THAT(winner.trial.timing.value().method, HasSubstr("3 sustained turns of 100 ms at 1400 MHz"));
+  EXPECT_THAT(winner.trial.timing.value().method, HasSubstr("4 sustained turns of 40 ms at 1400 MHz"));
   EXPECT_THAT(journal(), HasSubstr("sustain 2048x2048x2048:nn of 4"));
 }
 
@@ -58,10 +58,19 @@ TEST_F(AtThePowerLimit, AWinnerOfShortTurnsIsSearchedForAnewAfterAnUpgrade) {
   EXPECT_TRUE(run(card("at its limit")).at(0).retimed);
 }
 
-TEST(LongTurns, DropWhoeverIsClearlyBehindAfterOneRound) {
-  const RaceRules rules = sustained({.rounds_per_stage = 8}, 3);
-  EXPECT_THAT(still_racing(std::vector<Samples>{{100}, {104}, {100.8}}, rules), ElementsAre(0, 2));
-  EXPECT_GT(summarise({100}, rules).value().spread, 2 * kResolution);
+constexpr RaceRules kLong = sustained({.rounds_per_stage = 8}, 4);
+
+TEST(LongTurns, DropWhoeverIsClearlyBehindButNotForADipOfTheClock) {
+  EXPECT_THAT(still_racing(std::vector<Samples>{{100, 101}, {104, 103}, {122, 100.8}}, kLong), ElementsAre(0, 2));
+  EXPECT_GT(summarise({100, 100}, kLong).value().spread, 2 * kResolution);
+}
+
+TEST(LongTurns, ADipChangesNobodysTime) {
+  const auto timings = summarise_race({{100, 125, 100, 100}, {102, 102, 102, 108}, {110, 110}}, kLong);
+  EXPECT_DOUBLE_EQ(timings[0].value().microseconds, 100);
+  EXPECT_DOUBLE_EQ(timings[1].value().microseconds, 102);
+  EXPECT_DOUBLE_EQ(timings[2].value().microseconds, 110);
+  EXPECT_LT(timings[0].value().spread, 0.01);
 }
 
 TEST(SustainedCost, FavoursTheTileThatMovesFewerBytes) {

@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <array>
 
+#include <cmath>
 #include <map>
-#include <numeric>
 #include <utility>
 #include "kernel_templates/device/schedule.hpp"
 #include "kernel_templates/items.hpp"
+#include "tuner/measure/power_limit.hpp"
+#include "tuner/measure/statistics.hpp"
 #include "tuner/measure/yardstick.hpp"
 
 namespace gemmtune {
@@ -220,14 +222,14 @@ Contender Cublas::autotuned(Timer& timer, const RaceRules& rules) const {
     const std::vector<Samples> times = timer.race(contenders, {}, by).times;
     std::multimap<double, Contender> ranked;
     for (std::size_t i = 0; i < times.size(); ++i)
-      ranked.emplace(std::reduce(times[i].begin(), times[i].end()), contenders[i]);
+      ranked.emplace(summarise(times[i], by).value_or(Timing{HUGE_VAL}).microseconds, contenders[i]);
     contenders.clear();
-    for (const auto& [total, contender] : ranked) {
+    for (const auto& [time, contender] : ranked) {
       if (contenders.size() < count) contenders.push_back(contender);
     }
   };
   keep_fastest(3, {.rounds = 3, .turn_ms = 1});
-  if (rules.is_sustained()) keep_fastest(1, {.rounds = 1, .turn_ms = rules.turn_ms, .settle_ms = rules.settle_ms});
+  if (rules.is_sustained()) keep_fastest(1, sustained({}, 2));
   return contenders.front();
 }
 

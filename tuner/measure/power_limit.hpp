@@ -8,24 +8,28 @@
 
 namespace gemmtune {
 
-/// A GPU takes about this long to notice that its load has changed.
+/// A GPU that was at rest takes about this long to notice a load.
 constexpr double kSettleMs = 100;
+
+/// And this long to follow a change from one kernel to another.
+constexpr double kFollowMs = 60;
 
 /// Just long enough to see whether the clock falls.
 constexpr RaceRules kLimitTest{.rounds = 1, .turn_ms = 30, .settle_ms = kSettleMs};
 
 constexpr RaceRules preheated(RaceRules rules) {
-  rules.preheat_ms = kSettleMs;
+  rules.preheat_ms = kFollowMs;
   return rules;
 }
 
-/// A long turn stands for many short ones.
+/// A long turn stands for many short ones. The clock holds each of its levels for longer than a turn, so more turns
+/// tell more than longer ones. Any one turn may fall in a dip, so it takes two to drop out.
 constexpr RaceRules sustained(RaceRules rules, int rounds) {
   rules.rounds = rounds;
-  rules.rounds_per_stage = std::min(rules.rounds_per_stage, 1);
-  rules.turn_ms = 100;
-  rules.settle_ms = 60;  // from a rival's clock, which is near its own
-  return rules;
+  rules.rounds_per_stage = std::min(rules.rounds_per_stage, 2);
+  rules.turn_ms = 40;
+  rules.settle_ms = kFollowMs;
+  return preheated(rules);
 }
 
 /// For times that are wanted for themselves, and not only to choose by.

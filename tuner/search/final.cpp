@@ -147,7 +147,7 @@ Kernel runnable_kernel(const Database& database, const Winner& winner, int drive
 
 FinalFormat final_format(bool at_power_limit, double effort) {
   const auto scaled = [effort](int usual, int least) { return std::max(least, static_cast<int>(effort * usual)); };
-  if (at_power_limit) return {sustained(kFinal, scaled(3, 1)), static_cast<std::size_t>(scaled(4, 2))};
+  if (at_power_limit) return {sustained(kFinal, scaled(4, 2)), static_cast<std::size_t>(scaled(4, 2))};
   RaceRules rules = kFinal;
   rules.rounds = scaled(kFinal.rounds, 4);
   return {rules, kLeaders};
