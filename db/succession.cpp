@@ -54,6 +54,7 @@ std::optional<std::string> recipe_when_rebuilt(const Winner& winner, const std::
     whole.kind = {};
     whole.reads_residual = 0;
     whole.most_runs = 0;
+    whole.sizes = {};
     for (Step& step : whole.steps) step.shared_bytes = 0;
     return write_recipe(whole);
   };

@@ -12,11 +12,15 @@
 #include <vector>
 
 #include "kernel_templates/device/basics.hpp"
+#include "kernel_templates/device/sizes.hpp"
 #include "kernel_templates/gemm.hpp"
 
 namespace gemmtune {
 
 constexpr int kRecipeVersion = 1;
+
+/// Every number in a recipe is below this.
+constexpr int kRecipeLimit = 1 << 20;
 
 /// What the multiply step asks of A and B. One that falls short is repacked into scratch first.
 enum class OperandNeeds : int {
@@ -100,8 +104,11 @@ struct Recipe {
   Box box_a;
   Box box_b;
   Box box_c;
+  CompiledSizes sizes{};  ///< of a second cubin in the image, which runs the one call that agrees with them
+  int sized_start = 0;    ///< where that begins, in bytes
   std::vector<Step> steps;
 
+  [[nodiscard]] bool is_sized() const { return sizes.m > 0; }
   [[nodiscard]] bool is_direct() const { return steps.size() == 1 && steps[0].kind == StepKind::direct; }
 
   /// Whether the kernel gives a right result for the kind. Any may sum more precisely than it is asked to, and a
@@ -124,6 +131,22 @@ struct Recipe {
 };
 
 namespace recipe_text {
+
+/// In the order of their members.
+template <class S, class Visit>
+void size_fields(S& sizes, Visit visit) {
+  visit("m", sizes.m);
+  visit("n", sizes.n);
+  visit("k", sizes.k);
+  visit("lda", sizes.lda);
+  visit("ldb", sizes.ldb);
+  visit("ldc", sizes.ldc);
+  visit("c_aligned", sizes.c_aligned);
+  visit("beta", sizes.beta);
+  visit("rows_of_tiles", sizes.rows_of_tiles);
+  visit("columns_of_tiles", sizes.columns_of_tiles);
+  visit("one_wave", sizes.one_wave);
+}
 
 template <class R, class Visit>
 void recipe_fields(R& recipe, Visit visit) {
@@ -149,6 +172,9 @@ void recipe_fields(R& recipe, Visit visit) {
   visit("b_lines", recipe.box_b.lines);
   visit("c_width", recipe.box_c.width);
   visit("c_lines", recipe.box_c.lines);
+  if (std::is_const_v<R> && !recipe.is_sized()) return;
+  size_fields(recipe.sizes, visit);
+  visit("sized_start", recipe.sized_start);
 }
 
 template <class S, class Visit>
@@ -202,7 +228,7 @@ inline bool makes_sense(const Recipe& recipe) {
   sane &= recipe.version > 0 && recipe.tile_rows > 0 && recipe.tile_columns > 0 && recipe.splits > 0;
   sane &= (recipe.stream_depth > 0) == (recipe.most_runs > 0);
   const auto bounded = [&sane](const std::string& /*name*/, auto value) {
-    sane &= static_cast<unsigned>(value) < 1U << 20;
+    sane &= static_cast<unsigned>(value) < unsigned{kRecipeLimit};
   };
   recipe_fields(recipe, bounded);
   unsigned kinds = 0;

@@ -22,8 +22,14 @@ std::vector<KindConstant> kind_constants(const Kind& kind) {
       {"EPILOGUE_GATED", problem.has(Epilogue::gated), "has(decltype((config).problem.epilogue)::gated)"}};
 }
 
-std::string render(const Candidate& candidate, const Kind& kind) {
+std::string render(const Candidate& candidate, const Kind& kind, const CompiledSizes& sizes) {
   std::string source;
+  if (sizes.m > 0) {
+    source = "#define GEMMTUNE_SIZES {";
+    recipe_text::size_fields(sizes,
+                             [&](const char* name, int value) { source += concat("/*", name, "=*/", value, ", "); });
+    source += "}\n";
+  }
   for (const Parameter& parameter : candidate.family->parameters()) {
     const int value = candidate.values[parameter.id];
     const std::string word = parameter.spell(value);

@@ -27,7 +27,7 @@ struct KindConstant {
 
 std::vector<KindConstant> kind_constants(const Kind& kind);
 
-/// The problems of a kind share their kernels.
-std::string render(const Candidate& candidate, const Kind& kind);
+/// The problems of a kind share their kernels. One with `sizes` runs only the call that has them.
+std::string render(const Candidate& candidate, const Kind& kind, const CompiledSizes& sizes = {});
 
 }  // namespace gemmtune

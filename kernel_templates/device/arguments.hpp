@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel_templates/device/basics.hpp"
+#include "kernel_templates/device/sizes.hpp"
 
 namespace gemmtune {
 
@@ -34,6 +35,8 @@ struct TileGrid {
   int columns;
   u64 per_column;  ///< 2^63 / columns + 1, so that a block finds its tile without a division
 };
+
+GT_CONSTEXPR TileGrid tile_grid(int rows, int columns) { return {rows, columns, (u64{1} << 63) / columns + 1}; }
 
 /// Stream-K. The tiles that would leave a wave part empty are laid end to end, step by step along K, and each cluster
 /// takes an equal *run* of those steps. A tile that spans several runs is in as many *pieces*.
@@ -81,17 +84,18 @@ struct Arguments {
   const Half* a;
   const Half* b;
   void* c;
-  i64 lda;
-  i64 ldb;
-  i64 ldc;
-  int m;
-  int n;
-  int k;
-  int c_aligned;     ///< C, the residual and the biases are whole, aligned chunks in every row
+  GT_SIZE(i64, lda, kCompiledSizes.lda);
+  GT_SIZE(i64, ldb, kCompiledSizes.ldb);
+  GT_SIZE(i64, ldc, kCompiledSizes.ldc);
+  GT_SIZE(int, m, kCompiledSizes.m);
+  GT_SIZE(int, n, kCompiledSizes.n);
+  GT_SIZE(int, k, kCompiledSizes.k);
+  /// C, the residual and the biases are whole, aligned chunks in every row.
+  GT_SIZE(int, c_aligned, kCompiledSizes.c_aligned);
   int starts_early;  ///< the kernel before it in the stream may still be running
-  float alpha;
-  float beta;
-  TileGrid tiles;
+  GT_SIZE(float, alpha, 1);
+  GT_SIZE(float, beta, kCompiledSizes.beta);
+  GT_SIZE(TileGrid, tiles, tile_grid(kCompiledSizes.rows_of_tiles, kCompiledSizes.columns_of_tiles));
   float* partials;  ///< split-K's sums, [part][product][m][partials_ld]; or stream-K's pieces
   i64 partials_ld;
   Repacking repack_a;

@@ -32,6 +32,8 @@ class TileCopier {
     for (int part = 0; part < PARTS; ++part) sources_[part] = (part == 0 ? operand : second) + line * ld + column;
     lines_left_ = (K_MAJOR ? extent : range.end) - line;
     columns_left_ = (K_MAJOR ? range.end : extent) - column;
+    // Where the extent is compiled in, this spares every copy its check.
+    if (!kGroupsRows && extent % kPart == 0) (K_MAJOR ? lines_left_ : columns_left_) = kPart;
   }
 
   /// Starts this step's copies.
@@ -110,20 +112,25 @@ class Pipeline {
   GT_DEVICE void prime() {
 #pragma unroll 1
     for (int stage = 0; stage < STAGES - 1; ++stage) {
-      start_copies();
+      refill();
       finish_copies();
     }
     await_stage();
-    start_copies();
+    refill();
   }
 
-  /// Moves on to the next stage, and starts refilling this one, of which the thread must have read all that it needs.
-  /// The copies go in one burst: spread among the loads from shared memory, they cost a tenth of the speed.
+  /// Moves on to the next stage. The thread must have read all that it needs of this one.
   GT_DEVICE void advance() {
     finish_copies();
     await_stage();
     reading_ = after(reading_);
-    start_copies();
+  }
+
+  /// After each advance, starts the copies into the stage that was left. They go in one burst: spread among the loads
+  /// from shared memory, they cost a tenth of the speed.
+  GT_DEVICE void refill() {
+    a_.start(shared_base() + filling_);
+    b_.start(shared_base() + filling_ + kTileBytesA);
   }
 
   /// Frees shared memory for the epilogue: copies past the end of K are still writing their zeros. A wait
@@ -144,11 +151,6 @@ class Pipeline {
   static constexpr int kStageBytes = kTileBytesA + CopierB::layout().bytes();
 
   static GT_DEVICE u32 after(u32 stage) { return stage == (STAGES - 1) * kStageBytes ? 0 : stage + kStageBytes; }
-
-  GT_DEVICE void start_copies() {
-    a_.start(shared_base() + filling_);
-    b_.start(shared_base() + filling_ + kTileBytesA);
-  }
 
   GT_DEVICE void finish_copies() {
     a_.finish(shared_base() + filling_);

@@ -10,8 +10,6 @@ struct TilePosition {
   int column;
 };
 
-GT_CONSTEXPR TileGrid tile_grid(int rows, int columns) { return {rows, columns, (u64{1} << 63) / columns + 1}; }
-
 /// `value / grid.columns`, exact for any value below 2^31. A real division would delay a block's first load.
 GT_CONSTEXPR u32 divide_by_columns(u32 value, const TileGrid& grid) {
   const u64 low = value * (grid.per_column & 0xffffffff);

@@ -55,6 +55,9 @@ GT_DEVICE void multiply(Sums& sums, const Fragments& fragments) {
   }
 }
 
+/// A slice has too few multiplies in a step to hide fragments that queue behind the copies.
+constexpr bool kFragmentsFirst = SLICES > 1;
+
 /// It leaves shared memory free for the epilogue.
 GT_DEVICE void multiply_job(const Arguments& args, Sums& sums, const Warp& warp, const Job& job) {
   Pipeline<kThreads> pipeline(args, job);
@@ -68,7 +71,9 @@ GT_DEVICE void multiply_job(const Arguments& args, Sums& sums, const Warp& warp,
 #pragma unroll UNROLL_K
     for (int round = 1; round <= kRounds; ++round) {
       if (round == kRounds) pipeline.advance();
+      if (round == kRounds && !kFragmentsFirst) pipeline.refill();
       const Fragments next(pipeline, warp, round % kRounds);
+      if (round == kRounds && kFragmentsFirst) pipeline.refill();
       multiply(sums, current);
       current = next;
     }

@@ -131,6 +131,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) gemmtune_multiply(const _
   for (int step = 0; step < job.k.steps; ++step) {
     multiply_stage(sums, pipeline.tile_a(), pipeline.tile_b());
     pipeline.advance();
+    pipeline.refill();
   }
   pipeline.close();
   write_sums(args, sums, job);

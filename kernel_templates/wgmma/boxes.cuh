@@ -12,11 +12,18 @@ class BoxWriter {
  public:
   GT_DEVICE explicit BoxWriter(const Consumer& self) : self_(self) {}
 
-  /// Each strip of each consumer has a barrier, for its residual to arrive at. A whole warp calls this.
-  static GT_DEVICE void init_barriers(u32 lane) {
+  /// Before the first tile. Each strip has a barrier, for its residual to arrive at.
+  GT_DEVICE void prepare(const Arguments& args) const {
+    if (self_.warp == 0 && elect_one()) {
+      prefetch_tensor_map(args.map_c);
+      if (args.beta != 0) {
+        prefetch_tensor_map(args.map_residual);
 #pragma unroll 1
-    for (u32 i = lane; i < kConsumers * kStrips; i += kWarpSize) barrier_init(barrier(i), 1);
-    publish_barriers();
+        for (int strip = 0; strip < kStrips; ++strip) barrier_init(barrier_of(strip), 1);
+        publish_barriers();
+      }
+    }
+    if (args.beta != 0) self_.sync();
   }
 
   /// Before the tile at `corner` of C is multiplied.
@@ -50,14 +57,14 @@ class BoxWriter {
         if (kIsFused || args.alpha != 1) fuse_strip(args, sums, strip);
         if (args.beta != 0) add_residual(args, sums, strip, parity);
       }
-      if (args.beta == 0 && strip % kBatch == 0) await_boxes(strip);
+      if (args.beta == 0 && strip % kBatch == 0 && strip >= kBoxes) await_oldest_batch();
       fill_box(sums, strip);
       if ((strip + 1) % kBatch == 0 || strip + 1 == kStrips) send(args, strip / kBatch * kBatch, strip + 1, corner);
     }
   }
 
-  /// Shared memory must outlive the stores that read it.
-  GT_DEVICE void close() const {
+  /// Its first thread waits until every box has left.
+  GT_DEVICE void await_stores() const {
     if (self_.thread() == 0) await_tma_store_reads<0>();
   }
 
@@ -82,8 +89,9 @@ class BoxWriter {
     return {at.column, at.row, item_.matrix(stride)};
   }
 
-  static GT_DEVICE u32 barrier(u32 index) { return shared_base() + kBarriers + index * kBarrierBytes; }
-  GT_DEVICE u32 barrier_of(int strip) const { return barrier(self_.index * kStrips + strip); }
+  GT_DEVICE u32 barrier_of(int strip) const {
+    return shared_base() + kBarriers + (self_.index * kStrips + strip) * kBarrierBytes;
+  }
   GT_DEVICE u32 box_of(u32 strip) const { return self_.outbox() + strip % kBoxes * kBoxBytes; }
 
   /// The lane's row among the four 8 x 8 matrices that its warp has in 16 columns of a strip.
@@ -108,11 +116,8 @@ class BoxWriter {
              false);
   }
 
-  /// A tile's first strip waits for every box, which has had a whole tile's time to leave.
-  GT_DEVICE void await_boxes(int strip) const {
-    if (strip > 0 && strip < kBoxes) return;
-    if (self_.thread() == 0)
-      strip == 0 ? await_tma_store_reads<0>() : await_tma_store_reads<ceil_div(kBoxes, kBatch) - 1>();
+  GT_DEVICE void await_oldest_batch() const {
+    if (self_.thread() == 0) await_tma_store_reads<ceil_div(kBoxes, kBatch) - 1>();
     self_.sync();
   }
 

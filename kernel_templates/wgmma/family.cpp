@@ -159,7 +159,8 @@ double epilogue_cycles(const Geometry& shape, const Problem& problem, bool parti
 
 /// Of the multiplies of whole tiles, since a warpgroup passes over a tile in which its group has no rows for it.
 double share_multiplied(const Values& v, const Problem& problem) {
-  if (!problem.groups_rows() || geometry(v).team() == 1 || v[LEAD] != 0 || v[CLUSTER_K] > 1) return 1;
+  if (!problem.groups_rows() || problem.k > wgmma::kDeepestPassedOver) return 1;
+  if (geometry(v).team() == 1 || v[LEAD] != 0 || v[CLUSTER_K] > 1) return 1;
   const int rows = v[BM] * v[CLUSTER_M];
   const double share = row_tiles(problem, v[TM]) * v[TM] / (row_tiles(problem, rows) * rows);
   return v[CLUSTER_M] > 1 ? (1 + share) / 2 : share;  // blocks that share their loads wait for each other

@@ -12,6 +12,10 @@ constexpr int kMostSharedBytes = 227 * 1024;
 constexpr int kSwizzleAlignment = 1024;
 constexpr int kBarrierBytes = 8;
 
+/// A block that passes over part of a tile runs ahead of those that share its weights. With a longer K, it gets so far
+/// ahead that they no longer find them in the L2.
+constexpr int kDeepestPassedOver = 4096;
+
 // Values of STORE.
 constexpr int kStoreDirectly = 0;
 constexpr int kStoreByTma = 1;

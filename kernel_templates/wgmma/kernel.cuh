@@ -17,13 +17,14 @@ static_assert(!EPILOGUE_GATED || !SWAP || STORE != kStoreByTma, "under SWAP, the
 constexpr int kThreads = geometry().threads();
 constexpr bool kTradesRegisters = geometry().trades_registers();
 
+/// A block that starts before the kernel in front of it has ended can't load yet, but can have its first step on the
+/// way. More than one would hold up the loads themselves.
+GT_DEVICE void prefetch_first_step(const Arguments& args, const Job& job) {
+  TileA::prefetch(args, job, job.k.begin);
+  TileB::prefetch(args, job, job.k.begin);
+}
+
 GT_DEVICE void produce(const Arguments& args, Jobs& jobs) {
-  // A block that starts before the kernel in front of it has ended can't load yet, but can have its first step on the
-  // way. More than one would hold up the loads themselves.
-  if (args.starts_early) {
-    TileA::prefetch(args, jobs.current(), jobs.current().k.begin);
-    TileB::prefetch(args, jobs.current(), jobs.current().k.begin);
-  }
   await_stream_order();
   Stage stage;
   do {
@@ -84,6 +85,7 @@ GT_DEVICE void multiply_job(Sums& sums, Stage& stage, const Consumer& self, Writ
   }
   if (with_lead && self.index == 0) signal_named(kLeadBarrier, 2 * kWarpgroupSize);
   if (hand_over) signal_named(kFirstTurnBarrier + 1 - self.turn(), kConsumers * kWarpgroupSize);
+  writer.make_room();
   await_wgmmas<0>();
   previous.release(self.lane);
 #pragma unroll UNROLL
@@ -120,7 +122,7 @@ GT_DEVICE void consume(const Arguments& args, Jobs& jobs, const Consumer& self) 
       stage.skip(steps_of(job));
       continue;
     }
-    if (kPassesOver && self.corner(job).row >= job.item.group_end) {
+    if (kPassesOver && args.k <= kDeepestPassedOver && self.corner(job).row >= job.item.group_end) {
       pass_over(stage, self, job);
       writer.skip();
       continue;
@@ -133,6 +135,7 @@ GT_DEVICE void consume(const Arguments& args, Jobs& jobs, const Consumer& self) 
   writer.close();
 }
 
+// Every instruction before the first load or after the last multiply shows in a short kernel's time.
 extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(const __grid_constant__ Arguments args) {
   constexpr int kWarpsPerGroup = kWarpgroupSize / kWarpSize;
   const u32 warp = warp_index();
@@ -141,16 +144,11 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
     prefetch_tensor_map(args.map_a);
     prefetch_tensor_map(args.map_b);
     if (EPILOGUE_GATED) prefetch_tensor_map(args.map_up);
-    if (STORE == kStoreByTma) prefetch_tensor_map(args.map_c);
   }
   if (warp == 1 && elect_one()) {
 #pragma unroll
     for (u32 index = 0; index < STAGES; ++index) Stage{index}.init_barriers();
     publish_barriers();
-  }
-  if (STORE == kStoreByTma && warp == 2 && args.beta != 0) {
-    if (lane == 0) prefetch_tensor_map(args.map_residual);
-    BoxWriter::init_barriers(lane);
   }
   Jobs jobs(args);
   if (jobs.is_empty()) return;
@@ -158,7 +156,11 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
 
   if (warp < kWarpsPerGroup) {
     if constexpr (kTradesRegisters) shrink_registers_to<geometry().producer_registers()>();
-    if (warp == 0 && elect_one()) produce(args, jobs);
+    if (warp == 0) {
+      if (elect_one()) produce(args, jobs);
+    } else if (warp == 1 && args.starts_early && elect_one()) {
+      prefetch_first_step(args, jobs.current());
+    }
     if constexpr (CLUSTER_K > 1) {  // the two meetings of write_across_cluster
       sync_cluster();
       sync_cluster();

@@ -37,7 +37,7 @@ GT_DEVICE void write_directly(const Arguments& args, const Sums& sums, const Job
   const StagedSums<SWAP ? kStrip : kSlab, SWAP ? kSlab : kStrip> staged{self.outbox()};
 #pragma unroll 1
   for (int pass = 0; pass < kSlabs * kStripsPerSlab; ++pass) {
-    self.sync();
+    if (pass > 0) self.sync();
 #pragma unroll UNROLL
     for (int strip = 0; strip < kSlabs * kStripsPerSlab; ++strip) {
       if (!equal_unseen(strip, pass)) continue;
@@ -91,7 +91,9 @@ GT_DEVICE void write_across_cluster(const Arguments& args, const Sums& sums, con
 /// Takes each of a consumer's tiles to C by the fastest way that the call allows: TMA can't write unaligned rows.
 class Writer {
  public:
-  GT_DEVICE Writer(const Arguments& args, const Consumer& self) : args_(args), self_(self), boxes_(self) {}
+  GT_DEVICE Writer(const Arguments& args, const Consumer& self) : args_(args), self_(self), boxes_(self) {
+    if (uses_boxes()) boxes_.prepare(args);
+  }
 
   /// Before the job is multiplied. A piece can't know yet whether it will be the one to write its tile.
   GT_DEVICE void open(const Job& job) { is_piece(job) ? boxes_.forget() : expect(job); }
@@ -99,6 +101,12 @@ class Writer {
   /// While a step is being multiplied.
   GT_DEVICE void look_ahead(const Job& job, int steps_left) {
     if constexpr (STORE == kStoreByTma) boxes_.fetch_if_due(args_, self_.corner(job), steps_left);
+  }
+
+  /// During the job's last multiplies, waits until the tile before has left the outbox.
+  GT_DEVICE void make_room() const {
+    if constexpr (STORE == kStoreByTma) boxes_.await_stores();
+    if constexpr (CLUSTER_K == 1) self_.sync();
   }
 
   /// `number` counts the consumer's jobs before this one.
@@ -117,8 +125,9 @@ class Writer {
   /// For a job of which this consumer writes nothing.
   GT_DEVICE void skip() { ++unwritten_; }
 
+  /// Shared memory must outlive the stores that read it.
   GT_DEVICE void close() const {
-    if constexpr (STORE == kStoreByTma) boxes_.close();
+    if constexpr (STORE == kStoreByTma) boxes_.await_stores();
   }
 
  private:

@@ -20,8 +20,10 @@ using Place = ClusterPlace<CLUSTER_M, CLUSTER_N, CLUSTER_K>;
 constexpr int kLayerSize = Place::kLayerSize;
 
 /// A cluster that splits K adds up its sums where the stages were, so it can't load for a second job meanwhile.
-constexpr Sharing kSharing = CLUSTER_K > 1 ? Sharing::one_job_each : STREAM_K ? Sharing::streamed : Sharing::persistent;
-using Jobs = gemmtune::Jobs<Place, kSharing>;
+constexpr bool kHasOneJob = CLUSTER_K > 1 || kCompiledSizes.one_wave != 0;
+using Jobs = gemmtune::Jobs<Place, kHasOneJob ? Sharing::one_job_each
+                                   : STREAM_K ? Sharing::streamed
+                                              : Sharing::persistent>;
 
 /// At least one: an empty stretch takes a step past the end of K, where TMA reads zeros.
 GT_DEVICE int steps_of(const Job& job) { return larger(job.k.steps, 1); }

@@ -24,8 +24,8 @@ std::string CompileJob::hash() const {
                        join(user->headers, "\n", name_and_text), join(user->names, "\n"), user->files_hash});
 }
 
-CompileJob cubin_job(const Candidate& candidate, const Kind& kind, const Arch& arch) {
-  return {render(candidate, kind), "sm_" + candidate.family->target(arch)};
+CompileJob cubin_job(const Candidate& candidate, const Kind& kind, const Arch& arch, const CompiledSizes& sizes) {
+  return {render(candidate, kind, sizes), "sm_" + candidate.family->target(arch)};
 }
 
 CompileJob ptx_job(const Candidate& candidate, const Kind& kind, const Arch& arch) {

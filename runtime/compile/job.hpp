@@ -47,7 +47,7 @@ struct Compiled {
   bool operator==(const Compiled&) const = default;
 };
 
-CompileJob cubin_job(const Candidate& candidate, const Kind& kind, const Arch& arch);
+CompileJob cubin_job(const Candidate& candidate, const Kind& kind, const Arch& arch, const CompiledSizes& sizes = {});
 
 /// PTX, which the driver compiles on for any newer GPU.
 CompileJob ptx_job(const Candidate& candidate, const Kind& kind, const Arch& arch);

@@ -39,17 +39,9 @@ class Module {
 class Launcher {
  public:
   /// The driver may read `image` again for each new context, so it must outlive the launcher.
-  Launcher(const void* image, Recipe recipe) : module_(image), recipe_(std::move(recipe)) {
-    const cuda::Driver& driver = cuda::driver();
-    int device = 0;
-    driver.current_device(&device);
-    for (const Step& step : recipe_.steps) {
-      cuda::Handle kernel = module_.kernel(step.entry.c_str());
-      driver.set_kernel_attribute(cuda::kFunctionMaxSharedBytes, step.shared_bytes, kernel, device);
-      if (step.cluster > kPortableCluster) driver.set_kernel_attribute(cuda::kFunctionLargeClusters, 1, kernel, device);
-      if (step.persistent != 0) residence_ = Residence(step, function_of(kernel), device);
-      kernels_.push_back(kernel);
-    }
+  Launcher(const void* image, Recipe recipe) : recipe_(std::move(recipe)) {
+    add_cubin(image);
+    if (recipe_.is_sized()) add_cubin(static_cast<const char*>(image) + recipe_.sized_start);
     load_into_context();
   }
 
@@ -85,12 +77,13 @@ class Launcher {
     args.starts_early = overlaps ? 1 : 0;
 
     void* parameters[] = {&args};
-    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+    const std::size_t first = plan.runs_sized(args, at_once) ? recipe_.steps.size() : 0;
+    for (std::size_t i = 0; i < recipe_.steps.size(); ++i) {
       const Step& step = recipe_.steps[i];
       const std::int64_t clusters = plan.grid(step, at_once);
       if (clusters == 0) continue;
       const Launch shape(step, clusters, std::exchange(overlaps, may_overlap), stream);
-      cuda::driver().launch(&shape.config, kernels_[i], parameters, nullptr);
+      cuda::driver().launch(&shape.config, kernels_[first + i], parameters, nullptr);
     }
     if (before.captured) last_launched() = StreamTail::of(stream);
   }
@@ -174,6 +167,20 @@ class Launcher {
     int clusters_ = 0;  ///< on the whole GPU
   };
 
+  void add_cubin(const void* cubin) {
+    const cuda::Driver& driver = cuda::driver();
+    int device = 0;
+    driver.current_device(&device);
+    const Module& module = modules_.emplace_back(cubin);
+    for (const Step& step : recipe_.steps) {
+      cuda::Handle kernel = module.kernel(step.entry.c_str());
+      driver.set_kernel_attribute(cuda::kFunctionMaxSharedBytes, step.shared_bytes, kernel, device);
+      if (step.cluster > kPortableCluster) driver.set_kernel_attribute(cuda::kFunctionLargeClusters, 1, kernel, device);
+      if (step.persistent != 0 && modules_.size() == 1) residence_ = Residence(step, function_of(kernel), device);
+      kernels_.push_back(kernel);
+    }
+  }
+
   static std::uint64_t bits_of(Argument argument, const Call& call) {
     const auto address = [](const void* data) { return reinterpret_cast<std::intptr_t>(data); };
     const Problem& problem = call.problem;
@@ -244,9 +251,9 @@ class Launcher {
                                      box_sizes, element_steps, 0, swizzle, cuda::kTensorMapPromote128, 0);
   }
 
-  Module module_;
   Recipe recipe_;
-  std::vector<cuda::Handle> kernels_;  ///< of the steps
+  std::vector<Module> modules_;        ///< the one for any call, and then the sized one
+  std::vector<cuda::Handle> kernels_;  ///< the steps of each
   Residence residence_;
 };
 

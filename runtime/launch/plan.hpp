@@ -143,6 +143,17 @@ class Plan {
                                                                        : ceil_div(jobs, ceil_div(jobs, at_once));
   }
 
+  /// Whether the recipe has a sized cubin, and that is for this very call.
+  [[nodiscard]] bool runs_sized(const Arguments& args, std::int64_t at_once) const {
+    if (!recipe_.is_sized()) return false;
+    const CompiledSizes& sizes = recipe_.sizes;
+    const Step& step = recipe_.multiply_step();
+    return args.m == sizes.m && args.n == sizes.n && args.k == sizes.k && args.lda == sizes.lda &&
+           args.ldb == sizes.ldb && args.ldc == sizes.ldc && args.c_aligned == sizes.c_aligned && args.alpha == 1 &&
+           args.beta == static_cast<float>(sizes.beta) && args.tiles.rows == sizes.rows_of_tiles &&
+           (sizes.one_wave == 0 || grid(step, at_once) == clusters(step));
+  }
+
   /// Calls `describe` with each tensor map that the multiply step reads, and with its data, shape, stack and box.
   template <class Describe>
   void for_each_map(Arguments& args, const Describe& describe) const {
@@ -328,5 +339,29 @@ class Plan {
   Operand b_{};
   Operand up_{};
 };
+
+/// Those of the problem's usual call, on so many SMs; none if they can't be compiled in.
+inline CompiledSizes sizes_to_compile(const Recipe& recipe, const Problem& problem, int sm_count) {
+  const Plan plan(recipe, example_call(problem));
+  const Arguments args = plan.arguments(plan.call().c);  // any scratch will do
+  const std::int64_t largest =
+      std::max<std::int64_t>({args.m, args.n, args.k, args.lda, args.ldb, args.ldc, args.tiles.rows});
+  if (!plan.multiplies() || problem.is_grouped() || largest >= kRecipeLimit) return {};
+  const Step& step = recipe.multiply_step();
+  const int reached = step.cluster > 2 ? sm_count * 3 / 4 : sm_count;  // larger clusters leave some SMs unused
+  const bool is_one_wave = recipe.stream_depth == 0 && plan.clusters(step) * step.cluster <= reached;
+  const auto narrow = [](auto value) { return static_cast<int>(value); };
+  return {args.m,
+          args.n,
+          args.k,
+          narrow(args.lda),
+          narrow(args.ldb),
+          narrow(args.ldc),
+          args.c_aligned,
+          narrow(args.beta),
+          args.tiles.rows,
+          args.tiles.columns,
+          narrow(is_one_wave)};
+}
 
 }  // namespace gemmtune

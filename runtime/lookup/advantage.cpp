@@ -10,12 +10,16 @@ namespace {
 /// Between two tuned values of M, the library's choice may be this much slower than a winner would be.
 constexpr double kRangeMargin = 1.04;
 
-Advantage advantage_of(const TunedPoint& point, Rival rival, double margin) {
+/// And it runs without the sizes that a winner has compiled in, which save up to so much.
+constexpr double kSizedGainUs = 0.3;
+
+Advantage advantage_of(const TunedPoint& point, Rival rival, bool is_own) {
   const auto& [key, trial, ratio, kernel_hash] = *point.winner;
   if (!ratio || !trial.timing || point.winner->was_disturbed()) return {"not measured against cuBLAS on an idle GPU"};
   if (!point.candidate ||
       cubin_job(*point.candidate, key.problem.kind(), arch_of(key.target.arch)).hash() != trial.source_hash)
     return {"tuned by another version"};
+  const double margin = is_own ? 1 : kRangeMargin + kSizedGainUs / trial.timing->microseconds;
   if (*ratio <= margin * trial.timing->least_lead()) return {"no faster than cuBLAS"};
   if (rival == Rival::best_of_lt && trial.timing->method.find(kAheadOfLt) == std::string::npos)
     return {"not measured to beat the best of cuBLASLt"};
@@ -41,15 +45,15 @@ Advantage advantage_on(const Problem& problem, Rival rival, std::span<const Tune
            point.winner->key.target == target_of(gpu);
   });
   if (problem.m == 0) {
-    const auto wins = [rival](const TunedPoint& point) { return advantage_of(point, rival, 1).why_not == nullptr; };
+    const auto wins = [rival](const TunedPoint& point) { return advantage_of(point, rival, true).why_not == nullptr; };
     return {std::ranges::any_of(layer, wins) ? nullptr : "faster at no M"};
   }
   const auto own = std::ranges::find(layer, problem.m, [](const TunedPoint& point) { return point.problem().m; });
-  if (own != layer.end()) return advantage_of(*own, rival, 1);
+  if (own != layer.end()) return advantage_of(*own, rival, true);
   const std::optional<Bracket> bracket = bracket_of(problem, layer);
   if (!bracket) return {"not tuned on this GPU"};
-  const Advantage below = advantage_of(*bracket->below, rival, kRangeMargin);
-  const Advantage above = advantage_of(*bracket->above, rival, kRangeMargin);
+  const Advantage below = advantage_of(*bracket->below, rival, false);
+  const Advantage above = advantage_of(*bracket->above, rival, false);
   return below.why_not != nullptr || (above.why_not == nullptr && below.saved_us < above.saved_us) ? below : above;
 }
 

@@ -20,7 +20,7 @@ target_compile_definitions(gemmtune_emulator PRIVATE
 
 gemmtune_test(kernel_tests
   SOURCES awkward_calls_test.cpp conflicts_test.cpp emulator_test.cpp epilogue_test.cpp items_test.cpp random_test.cpp
-    stream_k_test.cpp
+    sized_test.cpp stream_k_test.cpp
   LIBRARIES gemmtune_emulator)
 set_target_properties(kernel_tests PROPERTIES ENABLE_EXPORTS ON)
 

@@ -72,9 +72,9 @@ TEST_P(AwkwardCall, RowsMoreThanTwoToThe32ElementsAwayAreRight) {
 
 TEST_P(AwkwardCall, AnEmptyCLaunchesNothing) {
   for (const HostKernel& kernel : kernels) {
-    EXPECT_EQ(run(kernel, {.m = 0, .n = 9, .k = 5}).launches, 0);
-    EXPECT_EQ(run(kernel, {.m = 9, .n = 0, .k = 5}).launches, 0);
-    EXPECT_EQ(run(kernel, {.m = 0, .n = 0, .k = 0}).launches, 0);
+    EXPECT_EQ(run(kernel, {.m = 0, .n = 9, .k = 5}).launches.count, 0);
+    EXPECT_EQ(run(kernel, {.m = 9, .n = 0, .k = 5}).launches.count, 0);
+    EXPECT_EQ(run(kernel, {.m = 0, .n = 0, .k = 0}).launches.count, 0);
   }
 }
 

@@ -155,8 +155,7 @@ class Operands {
     HostKernel::Buffers buffers{{&ends_}, c_.buffer()};
     for (const Matrix* input : {&a_, &b_, &up_, &bias_, &bias_up_, &residual_})
       buffers.inputs.push_back(&input->buffer());
-    const int launches = kernel.run(call, buffers, gemm_.clusters_at_once, random_);
-    return {launches, c_.read_back()};
+    return {kernel.run(call, buffers, gemm_.clusters_at_once, random_), c_.read_back()};
   }
 
   [[nodiscard]] std::vector<Bounds> expected() const {

@@ -51,7 +51,7 @@ struct Gemm {
 };
 
 struct Outcome {
-  int launches = 0;
+  HostKernel::Launches launches;
   std::vector<float> c;  ///< without its padding
 };
 

@@ -83,13 +83,18 @@ HostModule::Entry HostModule::entry(const std::string& name) const {
   return reinterpret_cast<Entry>(symbol);
 }
 
-HostKernel::HostKernel(const Candidate& candidate, const Task& task)
+HostKernel::HostKernel(const Candidate& candidate, const Task& task, bool sized)
     : candidate_(candidate),
       problem_(task.problem),
       recipe_(candidate.recipe(task)),
-      module_(render(candidate, task.problem.kind()), task.gpu.arch) {}
+      module_(render(candidate, task.problem.kind()), task.gpu.arch) {
+  if (!sized) return;
+  recipe_.sizes = sizes_to_compile(recipe_, problem_, task.gpu.sm_count);
+  sized_.emplace(render(candidate, problem_.kind(), recipe_.sizes), task.gpu.arch);
+}
 
-int HostKernel::run(const BlasArguments& call, const Buffers& buffers, int at_once, std::mt19937& random) const {
+HostKernel::Launches HostKernel::run(const BlasArguments& call, const Buffers& buffers, int at_once,
+                                     std::mt19937& random) const {
   const Plan plan(recipe_, call);
   const emulator::GlobalBuffer scratch(plan.scratch_bytes(), 256);
   std::fill_n(scratch.data(), plan.scratch_bytes(), emulator::kNanByte);
@@ -100,12 +105,13 @@ int HostKernel::run(const BlasArguments& call, const Buffers& buffers, int at_on
   plan.for_each_map(args, [](TensorMap& map, const void* data, const MatrixShape& shape, const Stack& stack,
                              const Box& box) { map = emulator::encode_tensor_map(data, shape, stack, box); });
 
-  int launched = 0;
+  Launches launched{.sized = plan.runs_sized(args, at_once)};
+  const HostModule& module = launched.sized && sized_ ? *sized_ : module_;
   for (const Step& step : recipe_.steps) {
     const int clusters = static_cast<int>(plan.grid(step, at_once));
     if (clusters == 0) continue;
     try {
-      emulator::run({.kernel = [&args, entry = module_.entry(step.entry)] { entry(args); },
+      emulator::run({.kernel = [&args, entry = module.entry(step.entry)] { entry(args); },
                      .clusters = clusters,
                      .cluster_size = step.cluster,
                      .threads = step.threads,
@@ -116,7 +122,7 @@ int HostKernel::run(const BlasArguments& call, const Buffers& buffers, int at_on
     } catch (const emulator::Fault& fault) {
       throw emulator::Fault(concat(step.entry, ", ", fault.what()));
     }
-    ++launched;
+    ++launched.count;
   }
   return launched;
 }

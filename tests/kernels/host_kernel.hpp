@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <random>
 #include <string>
 
@@ -34,21 +35,27 @@ class HostKernel {
     const emulator::GlobalBuffer& c;
   };
 
-  HostKernel(const Candidate& candidate, const Task& task);
+  HostKernel(const Candidate& candidate, const Task& task, bool sized = false);
 
   [[nodiscard]] const Candidate& candidate() const { return candidate_; }
   [[nodiscard]] const Problem& tuned_for() const { return problem_; }
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
 
-  /// Runs the recipe's steps and returns how many had work. Throws an emulator::Fault if one breaks a rule.
+  struct Launches {
+    int count = 0;  ///< of the steps that had work
+    bool sized = false;
+  };
+
+  /// Runs the recipe's steps. Throws an emulator::Fault if one breaks a rule.
   /// `at_once` is how many clusters the GPU has room for, or 0 for a random few.
-  int run(const BlasArguments& call, const Buffers& buffers, int at_once, std::mt19937& random) const;
+  Launches run(const BlasArguments& call, const Buffers& buffers, int at_once, std::mt19937& random) const;
 
  private:
   Candidate candidate_;
   Problem problem_;
   Recipe recipe_;
   HostModule module_;
+  std::optional<HostModule> sized_;
 };
 
 }  // namespace gemmtune::kernel_tests

@@ -2,6 +2,7 @@
 #include <future>
 #include <set>
 
+#include "runtime/launch/plan.hpp"
 #include "tests/library/mocked.hpp"
 
 namespace gemmtune::test {
@@ -228,6 +229,19 @@ TEST_F(Calls, AThreadWithNoContextGetsTheFirstGpusPrimaryOne) {
   mock::contexts_of_thread().clear();
   const mock::Launch launch = run(handle, tuned);
   EXPECT_EQ(launch.context, &driver.primary_contexts.at(0));
+}
+
+TEST_F(Calls, TheTunedCallAloneRunsOnTheSizedCubin) {
+  Kernel kernel = Stored{std::string("any\0sized", 9)}.kernel(tuned, kThisGpu.arch);
+  Recipe recipe = read_recipe(kernel.recipe).value();
+  recipe.sizes = sizes_to_compile(recipe, tuned, 1);
+  recipe.sized_start = 4;
+  kernel.recipe = write_recipe(recipe);
+  const auto file = folder / "sized.db";
+  ASSERT_TRUE(Database::open_to_write(file).store_winner(winner_with(kernel, {kThisGpu, tuned, ""}), kernel, ""));
+  const Handle sized(file.c_str(), Handle::Compile::never);
+  EXPECT_EQ(kernel_for(sized, tuned), "sized");
+  EXPECT_EQ(kernel_for(sized, tuned.with(Epilogue::residual)), "any");
 }
 
 TEST_F(Calls, ThreadsLoadEachKernelOnceAndNeverInterleaveStepsOnAStream) {

@@ -36,6 +36,11 @@ class Script {
   std::vector<std::string> words_;
 };
 
+/// An image's first cubin, without the padding or the sized one that follow it.
+std::string without_sizes(const std::string& image) {
+  return image.substr(0, std::min(image.find('\0'), image.find("#define GEMMTUNE_SIZES")));
+}
+
 void hang() {
   while (true) pause();
 }
@@ -114,6 +119,7 @@ class ScriptedGpu final : public GpuService {
          std::to_string(race.kernels.size()));
     if (race.rules.with_cublas) meet(script_.action_for("a final"), folder_);
     const std::string cue = script_.action_for(to_string(race.problem));
+    if (cue == "kill the parent in a final" && race.rules.with_cublas) kill(getppid(), SIGKILL);
     if ((cue == "fail in cuBLAS" && race.rules.with_cublas) || (cue == "fail together" && race.kernels.size() > 1))
       throw Error("the launch timed out");
     const auto rounds = static_cast<std::size_t>(race.rules.rounds);
@@ -125,7 +131,7 @@ class ScriptedGpu final : public GpuService {
       double cued = std::strtod(action.c_str(), &end);
       if (race.rules.is_sustained() && end != action.c_str() && *end == ' ') cued = std::strtod(end, &end);
       const double usual =
-          action.empty() ? 100.0 + static_cast<double>(std::hash<std::string>{}(kernel.image) % 100) : 1;
+          action.empty() ? 100.0 + static_cast<double>(std::hash<std::string>{}(without_sizes(kernel.image)) % 100) : 1;
       samples.kernels.emplace_back(rounds, end == action.c_str() ? usual : cued);
       for (std::size_t round = 0; round < rounds && script_.action_for("the GPU") == "unsteady"; round += 2)
         samples.kernels.back()[round] *= 10;

@@ -75,7 +75,7 @@ TEST_F(Searching, ReportsAShapeThatIsTooLargeAndGoesOn) {
 TEST_F(Searching, KilledInTheThirdOfFiveShapesResumesThere) {
   for (const char* shape : {"200x64x512", "300x64x512", "400x64x512", "500x64x512"})
     workload_.push_back({parse_shape(shape), "", ""});
-  ASSERT_TRUE(run_until_killed({"300x", "kill the parent"}));
+  ASSERT_TRUE(run_until_killed({"300x", "kill the parent in a final"}));
   EXPECT_EQ(stored().winners().size(), 2);
   EXPECT_EQ(stored().general_kernels().size(), 4);
 

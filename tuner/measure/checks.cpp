@@ -25,6 +25,9 @@ Problem moved_by_one(Problem problem) {
 
 Problem with_residual(const Problem& problem) { return problem.with(problem.epilogue | Epilogue::residual); }
 
+/// With an alpha of 1, it makes the call that is timed, and that a sized cubin is for.
+float usual_beta(const Problem& problem) { return problem.has(Epilogue::residual) ? 1 : 0; }
+
 /// A kind says only whether there is a batch, or groups.
 Problem with_items(const Problem& problem, std::int64_t count) {
   return problem.is_grouped() ? problem.grouped(count) : problem.batched(problem.is_batched() ? count : 1);
@@ -44,11 +47,12 @@ std::vector<Check> template_checks(const Problem& problem, int runs) {
 
 std::vector<Check> entry_checks(const Problem& problem) {
   const Inputs inputs = or_sparse(Inputs::normal, problem.accumulate);
-  return {{problem, inputs, 1, 0}, {problem, inputs, -0.5, 2}};
+  return {{problem, inputs, 1, usual_beta(problem)}, {problem, inputs, -0.5, 2}};
 }
 
 std::vector<Check> winner_checks(const Problem& problem) {
-  std::vector<Check> checks{{problem, or_sparse(Inputs::normal, problem.accumulate), 0.5, 0, 3}};
+  const Inputs inputs = or_sparse(Inputs::normal, problem.accumulate);
+  std::vector<Check> checks{{problem, inputs, 1, usual_beta(problem), 3}, {problem, inputs, 0.5, 0}};
   if (can_cancel(problem)) checks.push_back({problem, Inputs::cancelling});
   std::ranges::copy(awkward_checks(problem.kind()), std::back_inserter(checks));
   return checks;

@@ -8,7 +8,7 @@
 
 namespace gemmtune {
 
-/// Before it is timed: the problem itself, on a poisoned C and again with alpha and beta.
+/// Before it is timed: the problem itself, as it will be timed and again with other scalars.
 std::vector<Check> entry_checks(const Problem& problem);
 
 /// Before it may win: the problem with sums that cancel, repeated runs, and the awkward problems.

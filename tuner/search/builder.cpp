@@ -1,8 +1,23 @@
 #include "tuner/search/builder.hpp"
 
 #include "runtime/compile/screen.hpp"
+#include "runtime/launch/plan.hpp"
 
 namespace gemmtune {
+namespace {
+
+void append_sized(const Compiled& sized, const CompiledSizes& sizes, Kernel& kernel) {
+  const auto start = round_up<std::size_t>(kernel.image.size(), 64);
+  if (screen(sized).status != Status::ok || start >= kRecipeLimit) return;
+  Recipe recipe = read_recipe(kernel.recipe).value_or(Recipe{});
+  recipe.sizes = sizes;
+  recipe.sized_start = static_cast<int>(start);
+  kernel.recipe = write_recipe(recipe);
+  kernel.image.resize(start);
+  kernel.image += sized.image;
+}
+
+}  // namespace
 
 CompiledCandidate PendingCandidate::get() const {
   const auto& [compiled, timed_out] = compiled_.get();
@@ -14,7 +29,9 @@ CompiledCandidate PendingCandidate::get() const {
   } else if (screened_ || compiled.image.empty()) {
     screen(compiled).apply_to(trial);
   }
-  if (trial.status == Status::ok) built.kernel.image = compiled.image;
+  if (trial.status != Status::ok) return built;
+  built.kernel.image = compiled.image;
+  if (sized_.valid()) append_sized(sized_.get().compiled, sizes_, built.kernel);
   return built;
 }
 
@@ -33,6 +50,14 @@ PendingCandidate Builder::start(const Candidate& candidate, const Task& task, co
 
 PendingCandidate Builder::build(const Candidate& candidate, const Task& task) {
   return start(candidate, task, cubin_job(candidate, task.problem.kind(), task.arch()));
+}
+
+PendingCandidate Builder::build_sized(const Candidate& candidate, const Task& task) {
+  PendingCandidate pending = build(candidate, task);
+  pending.sizes_ = sizes_to_compile(candidate.recipe(task), task.problem, task.gpu.sm_count);
+  if (pending.sizes_.m > 0)
+    pending.sized_ = pool_.submit(cubin_job(candidate, task.problem.kind(), task.arch(), pending.sizes_));
+  return pending;
 }
 
 PendingCandidate Builder::build_ptx(const Candidate& candidate, const Task& task) {

@@ -28,9 +28,13 @@ class PendingCandidate {
   [[nodiscard]] CompiledCandidate get() const;
 
  private:
+  friend class Builder;
+
   CompiledCandidate built_;
   CompilePool::Future compiled_;
   bool screened_;
+  CompiledSizes sizes_{};
+  CompilePool::Future sized_;  ///< if it has sizes
 };
 
 class Builder {
@@ -43,6 +47,10 @@ class Builder {
   [[nodiscard]] bool is_cached(const CompileJob& job) const { return cache_.find(job).has_value(); }
 
   PendingCandidate build(const Candidate& candidate, const Task& task);
+
+  /// The same, with a second cubin for the sizes of the task's problem, if that passes the screen too. The trial is the
+  /// first one's, so they go stale together, and a wrong result from either bars both.
+  PendingCandidate build_sized(const Candidate& candidate, const Task& task);
 
   /// As PTX, for a GPU newer than the task's. PTX comes with no report, so it isn't screened.
   PendingCandidate build_ptx(const Candidate& candidate, const Task& task);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernel_templates/common_space.hpp"
 #include "tuner/measure/checks.hpp"
 #include "tuner/measure/power_limit.hpp"
 #include "tuner/search/budget.hpp"
@@ -13,6 +14,16 @@ namespace {
 
 /// How many more a search tries at a time, once its quota is spent on candidates that all failed.
 constexpr std::size_t kOverQuota = 4;
+
+constexpr std::size_t kSizedLeaders = 4;
+
+/// Sizes spare a kernel the arithmetic on addresses and bounds. Where TMA does that, little is left but at the kernel's
+/// start and end, which don't show in a long one. Constants may change how the epilogue rounds, so invariance has none.
+bool gains_from_sizes(const Candidate& candidate, const Task& task, bool at_power_limit) {
+  if (candidate.family == nullptr || task.problem.is_grouped() || task.problem.invariant) return false;
+  return !at_power_limit || !candidate.family->profile(candidate.values, task).loads_boxes ||
+         !has_aligned_c(task.problem);
+}
 
 bool was_disturbed(const Trial& trial) { return trial.timing && trial.timing->gpu_was_shared(); }
 
@@ -111,13 +122,40 @@ void ProblemSearch::test_for_limit(const CompiledCandidate& built) {
   at_power_limit_ = context_.supervisor->reaches_power_limit(problem_, built.kernel);
 }
 
+bool ProblemSearch::order_sized_leaders() {
+  if (leaders_.empty() || !context_.measures()) return false;
+  test_for_limit(leaders_.front());  // the first candidate may have been too slow to get there
+  if (wants_more()) return false;    // a budget has cut it short
+  const Task task = context_.task_of(problem_);
+  const std::size_t before = sized_.size();
+  for (const CompiledCandidate& leader : std::span(leaders_).first(std::min(leaders_.size(), kSizedLeaders))) {
+    if (!sized_.contains(leader.candidate) && gains_from_sizes(leader.candidate, task, at_power_limit_))
+      sized_.emplace(leader.candidate, context_.builder.build_sized(leader.candidate, task));
+  }
+  return sized_.size() > before;
+}
+
+void ProblemSearch::take_sized_leaders() {
+  for (CompiledCandidate& leader : leaders_) {
+    const auto found = sized_.find(leader.candidate);
+    if (found == sized_.end()) continue;
+    CompiledCandidate sized = found->second.get();
+    if (sized.has_failed()) continue;
+    if (context_.passes(sized, checks_to_enter(problem_, sized.kernel))) {
+      leader = std::move(sized);
+    } else {
+      context_.record(problem_, {sized.trial});
+    }
+  }
+}
+
 Decision ProblemSearch::finish() {
   cut_short_ = wants_more();
   if (leaders_.empty()) return {};
   // A user's broken kernel compiles as cleanly as a right one, so without a GPU none of them wins.
   if (!context_.measures())
     return context_.source_template.empty() ? store_estimate(context_, problem_, leaders_.front()) : Decision{};
-  test_for_limit(leaders_.front());  // the first candidate may have been too slow to get there
+  take_sized_leaders();
   const double effort = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
   FinalFormat format = final_format(at_power_limit_, effort);
   format.rules.with_cublas_lt = context_.options.against_lt;

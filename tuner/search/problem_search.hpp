@@ -21,7 +21,11 @@ class ProblemSearch {
   /// Waits for the oldest wave, then checks and races it.
   void run_screening_round();
 
-  /// After the last screening round, stores the winner.
+  /// After the last screening round, sends the first leaders to the compiler again, with the problem's sizes. Returns
+  /// whether there were any to send.
+  bool order_sized_leaders();
+
+  /// Then stores the winner.
   Decision finish();
 
   [[nodiscard]] const CandidateSource& source() const { return *source_; }
@@ -42,6 +46,7 @@ class ProblemSearch {
 
   void count(const Trial& trial);
   void test_for_limit(const CompiledCandidate& built);
+  void take_sized_leaders();
   void race(std::vector<CompiledCandidate> newcomers, std::vector<CompiledCandidate> veterans);
 
   const SearchContext& context_;
@@ -58,6 +63,7 @@ class ProblemSearch {
   std::optional<std::string> tested_for_limit_;  ///< the last kernel that was
   bool disturbed_ = false;                       ///< in a screening round
   std::vector<CompiledCandidate> leaders_;       ///< the fastest is first
+  std::map<Candidate, PendingCandidate> sized_;
   Funnel funnel_;
   std::vector<Trial> trials_;
 };

@@ -195,7 +195,7 @@ class Search {
     // One that has used its quota waits a turn before it ends, by when the others' screening rounds may have raised it.
     const bool waits = had_waves && quota <= ordered;
     if (!waits) tuning.order_waves(quota);
-    return waits || tuning.has_waves();
+    return waits || tuning.has_waves() || tuning.order_sized_leaders();
   }
 
   void take_turn() {

@@ -91,11 +91,16 @@ class Sampler {
   void start(const Family& family, std::deque<Draw>& compiling) {
     auto drawn = draw(family);
     while (!drawn) drawn = draw(family);  // some kind has a config, as the constructor found
-    const auto& [candidate, task] = *drawn;
-    compiling.push_back(
-        {&family,
-         {target_of(task.gpu), task.problem, ""},
-         arch_.version == gpu_.arch ? builder_.build(candidate, task) : builder_.build_ptx(candidate, task)});
+    auto& [candidate, task] = *drawn;
+    const bool is_native = arch_.version == gpu_.arch;
+    const bool is_sized = is_native && !task.problem.is_grouped() && random_() % 2 == 0;
+    if (is_sized)
+      task.problem = random_checks(task.problem.kind(), kRandomProblems, random_)[random_() % kRandomProblems].problem;
+    compiling.push_back({&family,
+                         {target_of(task.gpu), task.problem, ""},
+                         is_sized    ? builder_.build_sized(candidate, task)
+                         : is_native ? builder_.build(candidate, task)
+                                     : builder_.build_ptx(candidate, task)});
   }
 
   const Gpu& gpu_;

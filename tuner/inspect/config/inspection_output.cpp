@@ -315,7 +315,11 @@ std::string emitted(std::string_view form, const Inspection& inspection, Builder
   };
   if (subject.breaks_a_limit() || (form == "cubin" && subject.kernel.image.empty()))
     throw refusal(inspection.verdict().second);
-  if (form == "cubin") return subject.kernel.image;
+  if (form == "cubin") {
+    const Recipe recipe = read_recipe(subject.kernel.recipe).value_or(Recipe{});
+    return subject.kernel.image.substr(
+        0, recipe.is_sized() ? static_cast<std::size_t>(recipe.sized_start) : std::string::npos);
+  }
   if (!subject.candidate) throw refusal("today's templates don't have the stored config; --emit cubin still works");
   const Task& task = inspection.task;
   if (form == "cuda") return standalone_source(*subject.candidate, task);
