@@ -42,17 +42,20 @@ class OnGpu : public ::testing::Test {
       extern "C" __global__ void gemmtune_multiply(const __grid_constant__ gemmtune::Arguments args) {
         gemmtune::await_stream_order();
         int rows = args.m;
+        gemmtune::Half* c = static_cast<gemmtune::Half*>(args.c);
         )" + fault + R"(
         for (int i = threadIdx.x; blockIdx.x == 0 && i < rows * args.n; i += blockDim.x) {
           float sum = 0;
           for (int k = 0; k < args.k; ++k) {
             sum += gemmtune::to_float<false>(args.a[i / args.n * args.lda + k]) * gemmtune::to_float<false>(args.b[k * args.ldb + i % args.n]);
           }
-          gemmtune::store_c<1>(args, i / args.n, i % args.n, {sum});
+          c[i / args.n * args.ldc + i % args.n] = gemmtune::to_half<false>(sum);
         }
       })";
     Kernel kernel = builder_.build_general(gpu_, {}).get().kernel;
-    kernel.image = builder_.nvrtc().compile({source, honest.target}).image;
+    const Compiled compiled = builder_.nvrtc().compile({source, honest.target});
+    if (compiled.image.empty()) throw Error(compiled.log);
+    kernel.image = compiled.image;
     return kernel;
   }
 
@@ -98,13 +101,13 @@ TEST_F(OnGpu, EveryFamilyAndLayoutReachesTheLastRowsOfHugeProblems) {
 TEST_F(OnGpu, EachKindOfBadKernelIsCaughtAndTheNextRunsClean) {
   const std::tuple<const char*, Status, const char*> cases[] = {
       {"asm(\"trap;\");", Status::fault, "cu"},
-      {"args.c[1LL << 40] = 0;", Status::fault, "illegal"},
+      {"c[1LL << 40] = 0;", Status::fault, "illegal"},
       {"while (args.k > 0) asm volatile(\"nanosleep.u32 1000;\");", Status::timeout, "didn't finish"},
-      {"args.c[-1] = 0;", Status::wrong_result, "outside C"},
-      {"args.c[args.m * args.ldc] = 0;", Status::wrong_result, "outside C"},
+      {"c[-1] = 0;", Status::wrong_result, "outside C"},
+      {"c[args.m * args.ldc] = 0;", Status::wrong_result, "outside C"},
       {"--rows;", Status::wrong_result, "C[39][0] is nan"},
   };
-  const std::vector<Check> checks = entry_checks(dense_problem(40, 48, 56));
+  const std::vector<Check> checks{{dense_problem(40, 48, 56)}};
   const Kernel honest = sabotaged("");
   for (const auto& [fault, status, cause] : cases) {
     EXPECT_EQ(supervisor_->check(honest, checks).reason, "");

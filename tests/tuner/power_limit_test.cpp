@@ -25,7 +25,7 @@ TEST_F(AtThePowerLimit, SustainedSpeedDecidesTheWinnerAndItsRatio) {
   const Winner winner = run(card("at its limit")).at(0).winner.value();
   EXPECT_EQ(depth_of(winner.trial), "4");
   EXPECT_NEAR(winner.cublas_ratio.value(), 50.0 / 45, 1e-9);
-  EXPECT_THAT(winner.trial.timing.value().method, HasSubstr("4 sustained turns of 40 ms at 1400 MHz"));
+  EXPECT_THAT(winner.trial.timing.value().method, HasSubstr("4 sustained turns of 20 ms at 1400 MHz"));
   EXPECT_THAT(journal(), HasSubstr("sustain 2048x2048x2048:nn of 4"));
 }
 

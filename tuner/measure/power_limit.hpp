@@ -27,7 +27,7 @@ constexpr RaceRules preheated(RaceRules rules) {
 constexpr RaceRules sustained(RaceRules rules, int rounds) {
   rules.rounds = rounds;
   rules.rounds_per_stage = std::min(rules.rounds_per_stage, 2);
-  rules.turn_ms = 40;
+  rules.turn_ms = 20;
   rules.settle_ms = kFollowMs;
   return preheated(rules);
 }

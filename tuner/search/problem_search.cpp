@@ -19,10 +19,11 @@ constexpr std::size_t kSizedLeaders = 4;
 
 /// Sizes spare a kernel the arithmetic on addresses and bounds. Where TMA does that, little is left but at the kernel's
 /// start and end, which don't show in a long one. Constants may change how the epilogue rounds, so invariance has none.
-bool gains_from_sizes(const Candidate& candidate, const Task& task, bool at_power_limit) {
+bool gains_from_sizes(const Candidate& candidate, const Task& task) {
+  constexpr double kLongUs = 100;
   if (candidate.family == nullptr || task.problem.is_grouped() || task.problem.invariant) return false;
-  return !at_power_limit || !candidate.family->profile(candidate.values, task).loads_boxes ||
-         !has_aligned_c(task.problem);
+  const bool is_all_tma = candidate.family->profile(candidate.values, task).loads_boxes && has_aligned_c(task.problem);
+  return !is_all_tma || candidate.predicted_us(task) < kLongUs;
 }
 
 bool was_disturbed(const Trial& trial) { return trial.timing && trial.timing->gpu_was_shared(); }
@@ -123,13 +124,11 @@ void ProblemSearch::test_for_limit(const CompiledCandidate& built) {
 }
 
 bool ProblemSearch::order_sized_leaders() {
-  if (leaders_.empty() || !context_.measures()) return false;
-  test_for_limit(leaders_.front());  // the first candidate may have been too slow to get there
-  if (wants_more()) return false;    // a budget has cut it short
+  if (!context_.measures() || wants_more()) return false;  // which it does only if a budget has cut it short
   const Task task = context_.task_of(problem_);
   const std::size_t before = sized_.size();
   for (const CompiledCandidate& leader : std::span(leaders_).first(std::min(leaders_.size(), kSizedLeaders))) {
-    if (!sized_.contains(leader.candidate) && gains_from_sizes(leader.candidate, task, at_power_limit_))
+    if (!sized_.contains(leader.candidate) && gains_from_sizes(leader.candidate, task))
       sized_.emplace(leader.candidate, context_.builder.build_sized(leader.candidate, task));
   }
   return sized_.size() > before;
@@ -155,6 +154,7 @@ Decision ProblemSearch::finish() {
   // A user's broken kernel compiles as cleanly as a right one, so without a GPU none of them wins.
   if (!context_.measures())
     return context_.source_template.empty() ? store_estimate(context_, problem_, leaders_.front()) : Decision{};
+  test_for_limit(leaders_.front());  // the first candidate may have been too slow to get there
   take_sized_leaders();
   const double effort = cut_short_ ? std::min(1.0, static_cast<double>(ordered_) / kMostTries) : 1;
   FinalFormat format = final_format(at_power_limit_, effort);
