@@ -21,6 +21,11 @@ Target target_of(const Gpu& gpu) {
   return {.arch = gpu.arch, .card = gpu.card == arch_of(gpu.arch).typical_gpu().card ? "" : gpu.card};
 }
 
+Gpu as_measured(const Gpu& gpu, const std::map<Target, MeasuredRates>& rates) {
+  const auto own = rates.find(target_of(gpu));
+  return own == rates.end() ? gpu : with_rates(gpu, own->second);
+}
+
 std::optional<Gpu> gpu_of(const Target& target) {
   const Arch* arch = find_arch(target.arch);
   if (arch == nullptr) return std::nullopt;

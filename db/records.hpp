@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,9 @@ struct Target {
 };
 
 Target target_of(const Gpu& gpu);
+
+/// With the rates that were measured on it, if any were.
+Gpu as_measured(const Gpu& gpu, const std::map<Target, MeasuredRates>& rates);
 
 /// As far as the table of cards can tell, without the GPU at hand. Empty for an architecture that can't be.
 std::optional<Gpu> gpu_of(const Target& target);

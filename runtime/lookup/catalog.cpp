@@ -59,7 +59,7 @@ std::size_t ProblemHash::operator()(const Problem& problem) const {
 bool SameProblem::operator()(const Problem& a, const Problem& b) const { return canonical(a) == canonical(b); }
 
 Catalog::Catalog(Sources& sources, const Gpu& gpu, int driver)
-    : sources_(sources), gpu_(sources.as_measured(gpu)), driver_(driver), serial_(++catalogs_made) {
+    : sources_(sources), gpu_(as_measured(gpu, sources.rates())), driver_(driver), serial_(++catalogs_made) {
   const auto slot_for = [this](const Kind& kind, const Config& config, const std::string& hash, int registers) {
     const auto [found, is_new] = stored_.try_emplace(hash, sources_, config, hash, registers, driver_);
     if (is_new) stored_by_kind_[kind].push_back(&found->second);

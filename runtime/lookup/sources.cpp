@@ -22,11 +22,6 @@ Sources::Sources(Options options) : options_(std::move(options)) {
   rates_ = database_->rates();
 }
 
-Gpu Sources::as_measured(const Gpu& gpu) const {
-  const auto found = rates_.find(target_of(gpu));
-  return found == rates_.end() ? gpu : with_rates(gpu, found->second);
-}
-
 Kernel Sources::kernel(const std::string& hash) const {
   const std::scoped_lock lock(database_mutex_);
   return database_->kernel(hash);

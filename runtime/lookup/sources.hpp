@@ -28,8 +28,7 @@ class Sources {
   [[nodiscard]] const std::vector<Winner>& winners_for_older_drivers() const { return winners_for_older_drivers_; }
   [[nodiscard]] const std::vector<GeneralKernel>& general_kernels() const { return general_kernels_; }
 
-  /// With the rates that a search has stored for it, if any.
-  [[nodiscard]] Gpu as_measured(const Gpu& gpu) const;
+  [[nodiscard]] const std::map<Target, MeasuredRates>& rates() const { return rates_; }
 
   [[nodiscard]] Kernel kernel(const std::string& hash) const;
   [[nodiscard]] Kernel kernel_without_image(const std::string& hash) const;

@@ -59,12 +59,6 @@ std::string sharing_warning(const Device& device) {
       device.index);
 }
 
-Gpu as_measured(const Gpu& gpu, const Database& database) {
-  const std::map<Target, MeasuredRates> stored = database.rates();
-  const auto own = stored.find(target_of(gpu));
-  return own == stored.end() ? gpu : with_rates(gpu, own->second);
-}
-
 class Search {
  public:
   Search(const Workload& workload, const SearchOptions& options, const Device& device, Builder& builder,
@@ -72,7 +66,7 @@ class Search {
       : context_{database,
                  builder,
                  options,
-                 as_measured(device.gpu, database),
+                 as_measured(device.gpu, database.rates()),
                  device.driver,
                  nullptr,
                  own != nullptr ? own->name : "",
@@ -104,7 +98,7 @@ class Search {
       context_.supervisor = &supervisor_.emplace(
           supervise(measured, context_.builder, [&] { is_known ? order_first_kernels() : void(); }));
       if (const auto& rates = supervisor_->rates()) context_.database.store_rates(target_of(device_.gpu), *rates);
-      context_.gpu = as_measured(device_.gpu, context_.database);
+      context_.gpu = as_measured(device_.gpu, context_.database.rates());
     }
     if (!general_kernels_) order_first_kernels();
     budget_.note_start_up(elapsed());

@@ -24,6 +24,20 @@ bool may_call(const CodePoint& call, const PtxFunction& function, const std::vec
          });
 }
 
+/// `start`, and all that `add_callees` adds for the calls of what is there already.
+template <class AddCallees>
+std::set<std::string_view> reached_from(std::string_view start, const std::vector<CodePoint>& calls,
+                                        AddCallees add_callees) {
+  std::set<std::string_view> reached{start};
+  for (std::size_t known = 0; known < reached.size();) {
+    known = reached.size();
+    for (const CodePoint& call : calls) {
+      if (reached.contains(call.function->symbol)) add_callees(call, reached);
+    }
+  }
+  return reached;
+}
+
 }  // namespace
 
 CallGraph::CallGraph(const KernelResources& kernel, const std::vector<PtxFunction>& ptx)
@@ -58,30 +72,18 @@ std::vector<CodePoint> CallGraph::recursive_calls(const PtxFunction& function) c
 }
 
 bool CallGraph::leads_to(std::string_view from, std::string_view to) const {
-  std::set<std::string_view> reached{from};
-  for (std::size_t known = 0; known < reached.size();) {
-    known = reached.size();
-    for (const CodePoint& call : calls_) {
-      if (reached.contains(call.function->symbol)) reached.insert(call.instruction->callee());
-    }
-  }
-  return reached.contains(to);
+  const auto add_named = [](const CodePoint& call, auto& reached) { reached.insert(call.instruction->callee()); };
+  return reached_from(from, calls_, add_named).contains(to);
 }
 
 std::set<std::string_view> CallGraph::reachable() const {
   std::vector<const PtxFunction*> callees = functions_;
   std::erase_if(callees, [this](const PtxFunction* one) { return one->symbol == kernel_symbol_; });
-  std::set<std::string_view> reached{kernel_symbol_};
-  for (std::size_t known = 0; known < reached.size();) {
-    known = reached.size();
-    for (const CodePoint& call : calls_) {
-      if (!reached.contains(call.function->symbol)) continue;
-      for (const PtxFunction* function : callees) {
-        if (may_call(call, *function, callees)) reached.insert(function->symbol);
-      }
+  return reached_from(kernel_symbol_, calls_, [&](const CodePoint& call, auto& reached) {
+    for (const PtxFunction* function : callees) {
+      if (may_call(call, *function, callees)) reached.insert(function->symbol);
     }
-  }
-  return reached;
+  });
 }
 
 std::vector<KernelResources> with_reachable_functions(const Compiled& compiled, const std::vector<PtxFunction>& ptx) {
