@@ -117,6 +117,23 @@ TEST_F(OnGpu, EachKindOfBadKernelIsCaughtAndTheNextRunsClean) {
   }
 }
 
+TEST_F(OnGpu, TheChecksReachASizedCubinWhateverTheEpilogue) {
+  for (const Epilogue epilogue : {Epilogue::none, Epilogue::bias | Epilogue::gelu, Epilogue::silu | Epilogue::gated,
+                                  Epilogue::relu | Epilogue::residual}) {
+    const Task task = make_task(dense_problem(128, 256, 512).with(epilogue), gpu_);
+    const Candidate candidate = general_candidate(task.arch(), task.problem.kind());
+    Kernel kernel = builder_.build_sized(candidate, task).get().kernel;
+    EXPECT_EQ(supervisor_->check(kernel, winner_checks(task.problem)).reason, "");
+
+    Recipe recipe = read_recipe(kernel.recipe).value();
+    recipe.sizes.k /= 2;
+    kernel.image.resize(static_cast<std::size_t>(recipe.sized_start));
+    kernel.image += nvrtc_.compile(cubin_job(candidate, task.problem.kind(), task.arch(), recipe.sizes)).image;
+    for (const auto& checks : {entry_checks(task.problem), winner_checks(task.problem)})
+      EXPECT_EQ(supervisor_->check(kernel, checks).status, Status::wrong_result) << to_string(task.problem);
+  }
+}
+
 TEST_F(OnGpu, SumsInFp16FailTheCheckForFp32) {
   const Kernel coarse = builder_.build_general(gpu_, {.accumulate = Accumulate::f16}).get().kernel;
   EXPECT_EQ(supervisor_->check(coarse, entry_checks(dense_problem(256, 256, 4096))).status, Status::wrong_result);

@@ -19,15 +19,23 @@ std::int64_t extent(const MatrixShape& shape) {
   return shape.lines == 0 || shape.width == 0 ? 0 : (shape.lines - 1) * shape.ld + shape.width;
 }
 
+/// Before an activation, A is scaled so that the sums lie where that bends; by a power of two, so that they stay exact.
+/// Alpha can't do it: a sized cubin runs only where that is 1.
+float scale_of_a(const Problem& problem, Inputs inputs) {
+  return problem.has(kActivations) && inputs != Inputs::cancelling ? std::ldexp(1.0F, -std::ilogb(problem.k + 1) / 2)
+                                                                   : 1;
+}
+
 /// Against fp64, right results on standard normal inputs stay within 0.4 * 2^-10 * (|C| + sqrt(K)) up to
 /// K = 50,000; the tensor cores' own rounding then takes that 0.4 to 1.4 at K = 500,000. Sums kept in fp16 miss it.
 /// An f32 C has the error of its sums alone, and a bf16 C up to half a unit in its last place on top of fp16's bound.
-Tolerance tolerance_of(const Check& check, float alpha) {
+Tolerance tolerance_of(const Check& check) {
   if (check.inputs != Inputs::normal) return {0, 0};
   const Problem& problem = check.problem;
   const auto k = static_cast<float>(problem.k);
   const float share = 0x1p-10F * ((problem.writes_f32() ? std::min(0.8F, (k + 512) / 65'536) : 0.8F) + k / 200'000);
-  return {share + (problem.out_dtype == Dtype::bf16 ? 0x1p-8F : 0), share * std::abs(alpha) * std::sqrt(k)};
+  const float scale = std::abs(check.alpha) * scale_of_a(problem, check.inputs);
+  return {share + (problem.out_dtype == Dtype::bf16 ? 0x1p-8F : 0), share * scale * std::sqrt(k)};
 }
 
 std::string span_text(std::string_view unit, u64 first, u64 last) {
@@ -181,13 +189,9 @@ Guards Fixture::guards_of_c() const {
 /// Its stride is as well aligned as C's, but another.
 MatrixShape Fixture::residual_shape() const { return {all_of_c(problem_).lines, problem_.n, problem_.ldc + kChunk}; }
 
-/// Before an activation, the sums are scaled to where it bends, by a power of two so that they stay exact.
 Call Fixture::call_for(const Check& check) const {
-  const int halvings = problem_.has(kActivations) ? std::ilogb(problem_.k + 1) / 2 : 0;
   const EpilogueInputs inputs{bias_[0].data, b_[1].data, bias_[1].data, residual_.data, residual_shape().ld};
-  return {
-      problem_,         std::ldexp(check.alpha, -halvings), a_.data, b_[0].data, check.beta, c_.data, inputs, strides(),
-      group_ends_.get()};
+  return {problem_, check.alpha, a_.data, b_[0].data, check.beta, c_.data, inputs, strides(), group_ends_.get()};
 }
 
 std::int64_t Fixture::bytes() const { return fixture_bytes(problem_); }
@@ -215,7 +219,7 @@ Fixture::Operand Fixture::make_operand(const MatrixShape& shape, Dtype dtype, st
 
 void Fixture::fill(const Operand& operand, const MatrixShape& shape, int index, bool k_major) const {
   device_.probe("fill_operand", extent(shape), operand.data, format_of(problem_.dtype), extent(shape), shape.width,
-                shape.ld, inputs_, index, k_major, problem_.k);
+                shape.ld, inputs_, index, k_major, problem_.k, index == 0 ? scale_of_a(problem_, inputs_) : 1.0F);
   if (!operand.guarded) return;
   device_.synchronize();
   operand.guarded->forbid_writing();
@@ -228,8 +232,7 @@ Findings Fixture::compare(const Check& check, std::int64_t explain) const {
   driver.copy(findings_.get(), &findings, sizeof findings, device_.stream());
   const Formula formula = formula_of(call_for(check));
   device_.probe("compare", m * ldc + guards_of_c().after, findings_.get(), c_.data, format_of(problem_.out_dtype),
-                products_.get(), m, n, ldc, guards_of_c(), formula, tolerance_of(check, formula.alpha), items_.get(),
-                explain);
+                products_.get(), m, n, ldc, guards_of_c(), formula, tolerance_of(check), items_.get(), explain);
   driver.copy(&findings, findings_.get(), sizeof findings, device_.stream());
   device_.synchronize();
   return findings;

@@ -72,10 +72,10 @@ GT_DEVICE float draw(Inputs inputs, u64 bits, bool is_a, i64 depth, i64 k) {
 
 /// Fills `count` elements of A, B or up, which are operands 0 to 2, with NaN in its padding.
 extern "C" __global__ void fill_operand(Half* data, Format type, i64 count, i64 width, i64 ld, Inputs inputs,
-                                        int operand, bool k_major, i64 k) {
+                                        int operand, bool k_major, i64 k, float scale) {
   for (i64 i = first_index(); i < count; i += index_step()) {
     const float value = draw(inputs, scramble(4 * i + operand), operand == 0, k_major ? i % ld : i / ld % k, k);
-    data[i] = i % ld < width ? encode(value, type) : nan_of(type);
+    data[i] = i % ld < width ? encode(scale * value, type) : nan_of(type);
   }
 }
 

@@ -66,7 +66,7 @@ Timer::Timer(const CudaDevice& device, RotatingBuffers& buffers, const Problem& 
   // The data must be random: zeros draw less power, and so run faster than anything real.
   if (const std::int64_t count = sets_ * input_elements_ + 2 * kMargin; grow(buffers.inputs[problem.dtype], count))
     device.probe("fill_operand", count, buffers.inputs[problem.dtype].memory.get(), format_of(problem.dtype), count,
-                 count, count, Inputs::normal, 0, true, count);
+                 count, count, Inputs::normal, 0, true, count, 1.0F);
   grow(buffers.outputs, sets_ * output_elements_);
   if (const std::int64_t bytes = 3 * 1024L * device.gpu().l2_kib; grow(buffers.zeros, bytes / kHalfBytes))
     measuring_driver().fill_bytes(buffers.zeros.memory.get(), 0, static_cast<std::size_t>(bytes), device.stream());
