@@ -73,6 +73,11 @@ TEST(LongTurns, ADipChangesNobodysTime) {
   EXPECT_LT(timings[0].value().spread, 0.01);
 }
 
+TEST(LongTurns, ADropoutStaysBehindIfTheClockThenFalls) {
+  const auto timings = summarise_race({{100, 100, 107, 107}, {100.5, 100.5, 107.5, 107.5}, {101.5, 101.5}}, kLong);
+  EXPECT_NEAR(timings[2].value().microseconds / timings[0].value().microseconds, 1.015, 1e-9);
+}
+
 TEST(SustainedCost, FavoursTheTileThatMovesFewerBytes) {
   const Task task = make_task(parse_shape("4096x4096x4096:nt"), arch_of(90).typical_gpu());
   const auto cost = [&](const std::string& side) {

@@ -71,6 +71,23 @@ Average of_short_turns(const Samples& sorted) {
   return {mean, student_t * std::sqrt(squares / (kept * freedom)) / mean};
 }
 
+/// A dip hits one contender and not its round, so rounds aren't paired. One that dropped out keeps its distance from
+/// the fastest of those that stayed, as that was in the rounds that both ran.
+std::vector<std::optional<Timing>> summarise_sustained_race(const std::vector<Samples>& field, const RaceRules& rules) {
+  const auto time_of = [&](std::span<const double> turns) {
+    return summarise({turns.begin(), turns.end()}, rules).value_or(Timing{}).microseconds;
+  };
+  const std::vector<std::size_t> stayed = stayers(field);
+  std::vector<std::optional<Timing>> timings;
+  for (const Samples& samples : field) {
+    std::optional<Timing>& timing = timings.emplace_back(summarise(samples, rules));
+    if (!timing) continue;
+    const std::span leader = field[std::ranges::min(stayed, {}, [&](std::size_t i) { return time_of(field[i]); })];
+    timing->microseconds *= time_of(leader) / time_of(leader.first(samples.size()));
+  }
+  return timings;
+}
+
 Contention within(double doubt, std::vector<std::size_t> racing, const std::vector<double>& levels) {
   const double lead = levels[std::ranges::min(racing, {}, [&](std::size_t i) { return levels[i]; })];
   std::erase_if(racing, [&](std::size_t i) { return levels[i] - lead > doubt; });
@@ -89,6 +106,7 @@ std::optional<Timing> summarise(Samples samples, const RaceRules& rules) {
 }
 
 std::vector<std::optional<Timing>> summarise_race(const std::vector<Samples>& field, const RaceRules& rules) {
+  if (rules.is_sustained()) return summarise_sustained_race(field, rules);
   Samples pace = pace_of_rounds(field, stayers(field));
   for (double& one : pace) one = std::exp(one);
   const auto trimmed_mean = [&](const Samples& samples) {
@@ -97,7 +115,7 @@ std::vector<std::optional<Timing>> summarise_race(const std::vector<Samples>& fi
   std::vector<std::optional<Timing>> timings;
   for (Samples samples : field) {
     std::optional<Timing>& timing = timings.emplace_back(summarise(samples, rules));
-    if (!timing || rules.is_sustained()) continue;  // a dip hits one contender, and not the round
+    if (!timing) continue;
     std::ranges::transform(samples, pace, samples.begin(), std::divides{});
     timing->microseconds = trimmed_mean(samples) * trimmed_mean(pace);
   }
