@@ -74,7 +74,9 @@ def race(graphs: list[torch.cuda.CUDAGraph]) -> list[float]:
 def main(names: list[str]) -> None:
     transformers = import_module("transformers")
     torch._dynamo.config.recompile_limit = 64
-    print(f"# {torch.cuda.get_device_name()}\nmodel,batch,eager_us,enabled_us,speed,inductor_us,backend_us,speed")
+    print(
+        f"# {torch.cuda.get_device_name()}\nmodel,batch,eager_us,enabled_us,vs_eager,inductor_us,backend_us,vs_inductor"
+    )
     for name in names:
         config_class, sizes, dtype, batches = MODELS[name]
         options = dict(zip(SIZES, sizes, strict=False), num_hidden_layers=BLOCKS, use_cache=False)

@@ -108,7 +108,7 @@ bool failure_stands(const Trial& earlier, const Trial& today, int driver);
 
 /// All it takes to run a config.
 struct Kernel {
-  std::string image;   ///< a cubin
+  std::string image;   ///< a cubin, and after it any sized one
   std::string recipe;  ///< see `write_recipe`
   int oldest_driver = 0;
 

@@ -58,7 +58,8 @@ int main() {
   }
   const std::vector<float> wanted = last_rows(rows.wide);
 
-  while (std::getchar() != EOF) {
+  std::puts("ready");
+  while (std::fflush(stdout) == 0 && std::getchar() != EOF) {
     const double seconds = seconds_of([&] {
       for (int i = 0; i < 200 * kLayers; ++i) {
         half* x = rows.narrow + i % kLayers * kRowsSize;
@@ -75,6 +76,5 @@ int main() {
       norm = std::hypot(norm, wanted[i]);
     }
     std::printf("%g %g\n", seconds, error / norm);
-    std::fflush(stdout);
   }
 }

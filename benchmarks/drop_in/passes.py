@@ -9,6 +9,8 @@ Result = TypeVar("Result")
 
 
 def serve(work: Callable[[], Result], wait: Callable[[], None], error_of: Callable[[Result], float]) -> None:
+    wait()
+    print("ready", flush=True)
     for _ in sys.stdin:
         start = time.perf_counter()
         result = work()

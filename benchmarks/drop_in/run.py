@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """run.py GEMMTUNE [NAME...]: times programs that know nothing of gemmtune, alone and under `gemmtune exec`.
 
-It needs a GPU, nvcc, PyTorch, transformers and CuPy. Each program makes a pass for every line on its standard input, and
-answers with the pass's wall time and its error against float32. So the two copies of one can take turns.
+It needs a GPU, nvcc, PyTorch, transformers and CuPy. Each program prints a line once it is ready. It then makes a pass for
+every line on its standard input, and answers with the pass's wall time and its error against float32. So two copies of
+one can take turns.
 """
 
 import statistics
 import subprocess
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -22,13 +24,13 @@ class Program:
         self.seconds: list[float] = []
         self.errors: list[float] = []
 
+    def read_line(self) -> str:
+        assert self.process.stdout
+        return self.process.stdout.readline() or sys.exit(f"{self.process.args!r} gave no answer")
+
     def make_pass(self) -> None:
-        assert self.process.stdin and self.process.stdout
         print(file=self.process.stdin, flush=True)
-        answer = self.process.stdout.readline()
-        if not answer:
-            sys.exit(f"{self.process.args!r} gave no answer")
-        seconds, error = map(float, answer.split())
+        seconds, error = map(float, self.read_line().split())
         self.seconds.append(seconds)
         self.errors.append(error)
 
@@ -66,6 +68,8 @@ def main(gemmtune: str, *names: str) -> None:
         for name in reversed(names or PROGRAMS):
             command = command_for(name, folder)
             started[name] = [Program(*way, *command) for way in ([*exec_, "--tune", "-q", "--"], [], [*exec_, "--"])]
+        for program in chain(*started.values()):
+            program.read_line()
         print("program,alone_ms,under_exec_ms,speed,error_alone,error_under_exec")
         for name in reversed(started):
             compare(name, *started[name])

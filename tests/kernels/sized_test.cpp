@@ -4,6 +4,8 @@
 namespace gemmtune::kernel_tests {
 namespace {
 
+constexpr int kSms = 7;
+
 struct SizedCase {
   std::string name;
   Target target;
@@ -21,6 +23,10 @@ const SizedCase kSizedCases[] = {
     {"MmaStreamed", {"mma", 80}, {{"STREAM_K", {"1"}}}, 100, 136},
     {"MmaBatched", {.family = "mma", .arch = 75, .batched = true}, {}, 64, 40},
     {"WgmmaWithResidual", kFusedWgmma, kByTma, 72, 136},
+    {"WgmmaGated", {.family = "wgmma", .arch = 90, .epilogue = Epilogue::relu | Epilogue::gated}, kByTma, 72, 48},
+    {"WgmmaSplit", {"wgmma", 90}, {{"SPLIT_K", {"3"}}}, 40, 72},
+    {"WgmmaStreamed", {"wgmma", 90}, {{"STREAM_K", {"1"}}}, 136, 72},
+    {"WgmmaInWaves", {"wgmma", 90}, kByTma, 200, 200},
     {"WgmmaUnaligned", {"wgmma", 90}, {{"CLUSTER_K", {"2"}}}, 67, 71},
 };
 
@@ -34,6 +40,7 @@ HostKernel sized_kernel(const SizedCase& one, std::mt19937& random) {
   wanted.insert({{"BM", {"64"}}, {"BN", {"64"}}, {"BK", {"32"}}, {"STAGES", {"3"}}});
   const Layout layout = kLayouts[random() % std::size(kLayouts)];
   Task task = one.target.task(layout);
+  task.gpu.sm_count = kSms;
   const Problem& typical = task.problem;
   task.problem = dense_problem(one.m, one.n, 200, typical.kind()).with(typical.epilogue).batched(typical.batch);
   return {sample_config(one.target, layout, wanted, random).value(), task, true};
@@ -44,7 +51,7 @@ Gemm usual_call(const Problem& problem) {
           .n = problem.n,
           .k = problem.k,
           .beta = problem.has(Epilogue::residual) ? 1.0F : 0.0F,
-          .clusters_at_once = 7,
+          .clusters_at_once = kSms,
           .batch = problem.batch};
 }
 

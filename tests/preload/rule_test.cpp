@@ -48,6 +48,15 @@ TEST_F(Rule, InARangeBothNeighboursMustLeadByMore) {
   EXPECT_THAT(kernel_for(handle, dense_problem(50, 128, 4096)), HasSubstr("x128x4096")) << "it is a stored one";
 }
 
+TEST_F(Rule, InARangeAShortKernelMustAlsoLeadByWhatItsSizesSave) {
+  for (const auto& [ratio, wins] : {std::pair(1.12, false), {1.2, true}}) {
+    for (const int m : {32, 64})
+      store_ratio(dense_problem(m, 128, 4096), ratio,
+                  [](Winner& winner) { winner.trial.timing.value().microseconds = 3; });
+    EXPECT_EQ(open().beats(described(dense_problem(50, 128, 4096))), wins) << ratio;
+  }
+}
+
 TEST_F(Rule, InARangeWithResidualsACallRunsAKernelThatWasTimedWithOne) {
   const auto with_rows = [](int m) { return dense_problem(m, 128, 4096).with(Epilogue::residual); };
   for (const int m : {32, 64}) store_ratio(with_rows(m), 1.2);

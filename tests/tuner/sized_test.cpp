@@ -39,5 +39,20 @@ TEST_F(SizedLeaders, AnInvariantProblemOrOneTooLongForARecipeHasNone) {
   for (const Outcome& outcome : run()) EXPECT_FALSE(recipe_of(outcome).is_sized());
 }
 
+TEST(SizedBuild, NvrtcCompilesEveryFamilyWithSizesAndNoLocalMemory) {
+  const Nvrtc nvrtc;
+  Builder builder(nvrtc, {GEMMTUNE_PROGRAM, "--worker", "compile", nvrtc.path()});
+  const Problem problem = parse_shape("200x256x512:nt").with(Epilogue::bias | Epilogue::residual);
+  const Task task = make_task(problem, arch_of(90).typical_gpu());
+  for (const Family* family : families()) {
+    const auto spaces = spaces_of(std::vector{family}, task, {{"BM", {"64"}}, {"BN", {"64"}}});
+    const Candidate candidate = best_by_tiling(spaces, [](const Candidate&) { return Tiling{}; }, 1).at(0);
+    const Kernel kernel = builder.build_sized(candidate, task).get().kernel;
+    const Recipe recipe = read_recipe(kernel.recipe).value();
+    ASSERT_TRUE(recipe.is_sized()) << family->name();
+    EXPECT_EQ(kernel.image.substr(static_cast<std::size_t>(recipe.sized_start), 4), "\177ELF");
+  }
+}
+
 }  // namespace
 }  // namespace gemmtune::test
