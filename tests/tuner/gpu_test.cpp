@@ -135,7 +135,8 @@ TEST_F(OnGpu, TheChecksReachASizedCubinWhateverTheEpilogue) {
 }
 
 TEST_F(OnGpu, SumsInFp16FailTheCheckForFp32) {
-  const Kernel coarse = builder_.build_general(gpu_, {.accumulate = Accumulate::f16}).get().kernel;
+  Kernel coarse = builder_.build_general(gpu_, {.accumulate = Accumulate::f16}).get().kernel;
+  coarse.recipe = builder_.build_general(gpu_, {}).get().kernel.recipe;  // or the launcher would refuse it
   EXPECT_EQ(supervisor_->check(coarse, entry_checks(dense_problem(256, 256, 4096))).status, Status::wrong_result);
 }
 
