@@ -55,8 +55,11 @@ enum class Sharing {
 template <class Place = ClusterPlace<>, Sharing SHARING = Sharing::one_job_each>
 class Jobs {
  public:
-  GT_DEVICE explicit Jobs(const Arguments& args)
-      : args_(args), listed_(await_groups()), index_(or_run(cluster())), current_(is_empty() ? Job{} : job()) {}
+  GT_DEVICE explicit Jobs(const Arguments& args, u32 block = blockIdx.x)
+      : args_(args),
+        listed_(await_groups()),
+        index_(or_run(block / Place::kSize)),
+        current_(is_empty() ? Job{} : job()) {}
 
   static GT_DEVICE u32 cluster() { return blockIdx.x / Place::kSize; }
 

@@ -61,6 +61,26 @@ GT_DEVICE bool is_a_piece(const Arguments& args, const Job& job) {
   return static_cast<u32>(job.k.steps) < args.streaming.tile_steps;
 }
 
+/// The passes stay a loop. Given all the loads at once, ptxas fills every register with them, and then spills.
+template <class Member, class Sum>
+GT_DEVICE void add_piece(const Floats<kQuad>* piece, const Sum& sum) {
+  constexpr int kPasses = ceil_div(Member::kQuads, 16);
+  constexpr int kQuadsInPass = ceil_div(Member::kQuads, kPasses);
+#pragma unroll 1
+  for (int pass = 0; pass < kPasses; ++pass) {
+#pragma unroll UNROLL
+    for (int first = 0; first < Member::kQuads; first += kQuadsInPass) {
+      if (!equal_unseen(first, pass * kQuadsInPass)) continue;
+#pragma unroll UNROLL
+      for (int i = first; i < smaller(first + kQuadsInPass, Member::kQuads); ++i) {
+        const Floats<kQuad> quad = piece[i * Member::kThreads];
+#pragma unroll
+        for (int j = 0; j < kQuad; ++j) sum(kQuad * i + j) += quad[j];
+      }
+    }
+  }
+}
+
 /// Returns whether the group is the last, and so now has the whole tile's sums. `sum(i)` is the thread's ith.
 template <class Place, class Member, class Sum>
 GT_DEVICE bool gather_pieces(const Arguments& args, const Job& job, const Member& self, const Sum& sum) {
@@ -94,13 +114,7 @@ GT_DEVICE bool gather_pieces(const Arguments& args, const Job& job, const Member
 #pragma unroll 1
   for (u32 run = first; run <= last; ++run) {
     if (can_stay && run == own) continue;
-    const Floats<kQuad>* piece = piece_of(run);
-#pragma unroll UNROLL
-    for (int i = 0; i < Member::kQuads; ++i) {
-      const Floats<kQuad> quad = piece[i * Member::kThreads];
-#pragma unroll
-      for (int j = 0; j < kQuad; ++j) sum(kQuad * i + j) += quad[j];
-    }
+    add_piece<Member>(piece_of(run), sum);
   }
   return true;
 }

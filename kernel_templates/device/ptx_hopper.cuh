@@ -22,6 +22,13 @@ GT_DEVICE u32 lane_afresh() {
   return lane % kWarpSize;
 }
 
+/// This block's index, as a value that the compiler shares with no earlier one.
+GT_DEVICE u32 block_afresh() {
+  u32 block;
+  asm volatile("mov.u32 %0, %%ctaid.x;" : "=r"(block));
+  return block;
+}
+
 /// True in one lane of the warp, always the same one. All lanes must call it.
 GT_DEVICE bool elect_one() {
   u32 elected;

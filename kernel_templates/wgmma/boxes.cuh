@@ -48,6 +48,7 @@ class BoxWriter {
 
   /// `parity` is that of the number of tiles that this consumer has written.
   GT_DEVICE void write(const Arguments& args, Sums& sums, Offset corner, u32 parity) {
+    if constexpr (geometry().trades_registers()) self_.lane = lane_afresh();
 #pragma unroll UNROLL
     for (int strip = 0; strip < kStrips; ++strip) {
       // A plain call skips all this in one jump. In a short kernel, each is a miss in the instruction cache.

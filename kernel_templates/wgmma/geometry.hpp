@@ -56,11 +56,11 @@ struct Geometry {
   GT_CONSTEXPR int width() const { return swap ? tm : tn; }
   GT_CONSTEXPR int sums_per_thread() const { return tm * tn / kWarpgroupSize; }
 
-  // Every thread starts with an equal share of the SM's registers. Where the sums and some 40 registers of addresses
-  // don't fit in it, the producer gives up most of its own.
+  // Every thread starts with an equal share of the SM's registers. Where the sums and some 70 registers for addresses
+  // and the epilogue don't fit in it, the producer gives up most of its own.
   GT_CONSTEXPR int starting_registers() const { return smaller(65536 / threads() / 8 * 8, 255); }
   GT_CONSTEXPR bool trades_registers() const {
-    return consumers() > 1 && sums_per_thread() + 40 >= starting_registers();
+    return consumers() > 1 && sums_per_thread() + 72 >= starting_registers();
   }
   GT_CONSTEXPR int producer_registers() const { return consumers() == 2 ? 40 : 32; }
   GT_CONSTEXPR int consumer_registers() const {

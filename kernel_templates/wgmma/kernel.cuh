@@ -167,7 +167,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) gemmtune_multiply(cons
     }
   } else {
     if constexpr (kTradesRegisters) grow_registers_to<geometry().consumer_registers()>();
-    consume(args, jobs, {static_cast<int>(warp / kWarpsPerGroup) - 1, warp % kWarpsPerGroup, lane});
+    Jobs own_jobs(args, block_afresh());  // ptxas spills what the consumers share with the producer's few registers
+    consume(args, own_jobs, {static_cast<int>(warp / kWarpsPerGroup) - 1, warp % kWarpsPerGroup, lane});
   }
 }
 

@@ -29,7 +29,6 @@ GT_DEVICE void stage_sums(const Staged& staged, Offset corner, const float (&sla
 
 /// Writes a strip in each pass, by the shared epilogue. The passes stay a loop, to keep the code short.
 GT_DEVICE void write_directly(const Arguments& args, const Sums& sums, const Job& job, Consumer self) {
-  self.lane = lane_afresh();
   constexpr int kStrip = geometry().sums_strip();
   constexpr int kStripsPerSlab = kWidth / kStrip;
   constexpr int kPieces = SWAP ? 1 : kProducts;  // a strip needs both products, which under SWAP it has anyway
@@ -38,6 +37,7 @@ GT_DEVICE void write_directly(const Arguments& args, const Sums& sums, const Job
 #pragma unroll 1
   for (int pass = 0; pass < kSlabs * kStripsPerSlab; ++pass) {
     if (pass > 0) self.sync();
+    self.lane = lane_afresh();
 #pragma unroll UNROLL
     for (int strip = 0; strip < kSlabs * kStripsPerSlab; ++strip) {
       if (!equal_unseen(strip, pass)) continue;

@@ -118,6 +118,23 @@ TEST(GeneralKernel, CompilesCleanInEveryLayoutAndType) {
   }
 }
 
+// They spend the least energy, and have few registers to spare.
+TEST(LargestTiles, FitInRegisters) {
+  if (nvrtc().oldest_driver() < 13000) GTEST_SKIP() << "an older ptxas allocates otherwise";
+  const Task task = make_task(parse_shape("4096x4096x4096:nt").with(Epilogue::bias), arch_of(90).typical_gpu());
+  const std::pair<const Family*, Narrowing> cases[] = {
+      {&wgmma_family(), {{"BM", {"192"}}, {"BN", {"256"}}, {"TM", {"192"}}, {"SWAP", {"1"}}, {"STREAM_K", {"0"}}}},
+      {&wgmma_family(), {{"BM", {"256"}}, {"BN", {"192"}}, {"TN", {"192"}}, {"SWAP", {"0"}}, {"STREAM_K", {"0"}}}},
+      {&mma_family(), {{"BM", {"128"}}, {"BN", {"256"}}, {"BK", {"32"}}, {"TM", {"64"}}, {"STREAM_K", {"1"}}}},
+  };
+  for (const auto& [family, narrowing] : cases) {
+    const auto spaces = spaces_of(std::vector{family}, task, narrowing);
+    const Candidate best = best_by_tiling(spaces, [](const Candidate&) { return Tiling{}; }, 1).at(0);
+    EXPECT_EQ(screen(compile_template(cubin_job(best, task.problem.kind(), task.arch()))).reason, "")
+        << to_string(best.config());
+  }
+}
+
 TEST(Screen, RejectsAnArrayIndexedByTheThreadThoughNothingSpills) {
   const Screening screening = screen_source(R"(
     __global__ void k(float* x) {

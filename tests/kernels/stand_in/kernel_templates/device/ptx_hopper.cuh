@@ -47,6 +47,7 @@ void publish_to_tma();
 namespace gemmtune {
 
 inline u32 lane_afresh() { return threadIdx.x % kWarpSize; }
+inline u32 block_afresh() { return blockIdx.x; }
 inline void prefetch_tensor_map(const TensorMap& /*map*/) {}
 
 template <bool MANY>
