@@ -344,8 +344,7 @@ class Plan {
 inline CompiledSizes sizes_to_compile(const Recipe& recipe, const Problem& problem, int sm_count) {
   const Plan plan(recipe, example_call(problem));
   const Arguments args = plan.arguments(plan.call().c);  // any scratch will do
-  const std::int64_t largest =
-      std::max<std::int64_t>({args.m, args.n, args.k, args.lda, args.ldb, args.ldc, args.tiles.rows});
+  const auto largest = std::max<std::int64_t>({args.m, args.n, args.k, args.lda, args.ldb, args.ldc, args.tiles.rows});
   if (!plan.multiplies() || problem.is_grouped() || largest >= kRecipeLimit) return {};
   const Step& step = recipe.multiply_step();
   const int reached = step.cluster > 2 ? sm_count * 3 / 4 : sm_count;  // larger clusters leave some SMs unused

@@ -92,15 +92,13 @@ class Sampler {
     auto drawn = draw(family);
     while (!drawn) drawn = draw(family);  // some kind has a config, as the constructor found
     auto& [candidate, task] = *drawn;
-    const bool is_native = arch_.version == gpu_.arch;
-    const bool is_sized = is_native && !task.problem.is_grouped() && random_() % 2 == 0;
-    if (is_sized)
-      task.problem = random_checks(task.problem.kind(), kRandomProblems, random_)[random_() % kRandomProblems].problem;
-    compiling.push_back({&family,
-                         {target_of(task.gpu), task.problem, ""},
-                         is_sized    ? builder_.build_sized(candidate, task)
-                         : is_native ? builder_.build(candidate, task)
-                                     : builder_.build_ptx(candidate, task)});
+    auto build = arch_.version == gpu_.arch ? &Builder::build : &Builder::build_ptx;
+    if (build == &Builder::build && !task.problem.is_grouped() && random_() % 2 == 0) {
+      const std::vector<Check> checks = random_checks(task.problem.kind(), kRandomProblems, random_);
+      task.problem = checks[random_() % checks.size()].problem;
+      build = &Builder::build_sized;
+    }
+    compiling.push_back({&family, {target_of(task.gpu), task.problem, ""}, (builder_.*build)(candidate, task)});
   }
 
   const Gpu& gpu_;
