@@ -63,6 +63,20 @@ TEST_P(StreamK, AppliesTheEpilogueOnceWhicheverPieceIsLast) {
   }
 }
 
+// A thread with more than 64 sums adds a piece in several passes.
+TEST(StreamKOnLargeTiles, AddsEverySumOfEveryPiece) {
+  std::mt19937 random = seeded_by_test();
+  const std::pair<Target, Narrowing> ways[] = {
+      {{"mma", 80}, {{"BN", {"64"}}, {"TM", {"64"}}, {"TN", {"64"}}}},
+      {{"wgmma", 90}, {{"BN", {"176"}}, {"TM", {"64"}}, {"TN", {"176"}}, {"CLUSTER_M", {"1"}}, {"CLUSTER_N", {"1"}}}},
+  };
+  for (auto [target, wanted] : ways) {
+    wanted.insert({{"STREAM_K", {"1"}}, {"BM", {"64"}}, {"BK", {"32"}}, {"STAGES", {"3"}}});
+    const HostKernel kernel = sample_kernel(target, wanted, random);
+    EXPECT_TRUE(computes(kernel, {.m = 64, .n = kernel.recipe().tile_columns, .k = 256, .clusters_at_once = 3}));
+  }
+}
+
 TEST_P(StreamK, TheOrderOfArrivalChangesNoBit) {
   const Fill inexact = [](std::int64_t row, std::int64_t column) {
     return std::sin(static_cast<float>(row * 131 + column * column));
