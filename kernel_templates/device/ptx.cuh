@@ -226,11 +226,17 @@ GT_DEVICE void await_copies() {
 
 // Tensor cores
 
-/// Loads four 8x8 matrices; lane l gives the address of row l % 8 of matrix l / 8.
-template <bool TRANSPOSE>
-GT_DEVICE Words<4> load_matrices(u32 address) {
-  Words<4> m;
-  if constexpr (TRANSPOSE) {
+/// Loads COUNT 8x8 matrices; lane l gives the address of row l % 8 of matrix l / 8.
+template <bool TRANSPOSE, int COUNT = 4>
+GT_DEVICE Words<COUNT> load_matrices(u32 address) {
+  static_assert(COUNT == 4 || (COUNT == 2 && TRANSPOSE));
+  Words<COUNT> m;
+  if constexpr (COUNT == 2) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(m[0]), "=r"(m[1])
+                 : "r"(address)
+                 : "memory");
+  } else if constexpr (TRANSPOSE) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])
                  : "r"(address)

@@ -189,9 +189,15 @@ GT_DEVICE void await_tma_store_reads() {
 GT_DEVICE void publish_to_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 /// The reverse of `load_matrices`.
-template <bool TRANSPOSE>
-GT_DEVICE void store_matrices(u32 address, const Words<4>& m) {
-  if constexpr (TRANSPOSE) {
+template <bool TRANSPOSE, int COUNT>
+GT_DEVICE void store_matrices(u32 address, const Words<COUNT>& m) {
+  static_assert(COUNT == 4 || (COUNT == 2 && TRANSPOSE));
+  if constexpr (COUNT == 2) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};"
+                 :
+                 : "r"(address), "r"(m[0]), "r"(m[1])
+                 : "memory");
+  } else if constexpr (TRANSPOSE) {
     asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};"
                  :
                  : "r"(address), "r"(m[0]), "r"(m[1]), "r"(m[2]), "r"(m[3])

@@ -26,8 +26,9 @@ SharedAccess staging(const Geometry& shape, SumsLayout staged, int columns, std:
 SharedAccess box_access(const char* name, SharedInstruction instruction, const Geometry& shape, std::int64_t strips) {
   SharedAccess access{name, instruction, kChunkBytes};
   for (int first = 0; first < shape.box_strip(); first += 16) {
-    access.add(strips, kWarpgroupSize, [&](u32 thread) {
+    access.add(strips, kWarpgroupSize, [&](u32 thread) -> std::optional<u32> {
       const u32 lane = thread % kWarpSize;
+      if (lane >= 16 && shape.box_strip() < 16) return std::nullopt;
       const u32 down = thread / kWarpSize * 16 + lane / 8 % 2 * 8;
       const u32 across = first + lane / 16 * 8;
       return shape.swap != 0 ? shape.box().offset(across + lane % 8, down)

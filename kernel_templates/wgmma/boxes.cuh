@@ -77,6 +77,7 @@ class BoxWriter {
   static constexpr int kStrips = geometry().box_strips();
   static constexpr int kBarriers = geometry().offset_of_box_barriers();
   static constexpr int kColumns = kWidth / kProducts;  // of a slab, once its products have met
+  static constexpr int kMatrices = smaller(kStrip, 16) / 4;  // of 8 x 8, that a warp moves at once
 
   static GT_CONSTEXPR int slab_of(u32 strip) { return strip / (kColumns / kStrip); }
   static GT_CONSTEXPR int first_of(u32 strip) { return strip % (kColumns / kStrip) * kStrip; }
@@ -95,7 +96,7 @@ class BoxWriter {
   }
   GT_DEVICE u32 box_of(u32 strip) const { return self_.outbox() + strip % kBoxes * kBoxBytes; }
 
-  /// The lane's row among the four 8 x 8 matrices that its warp has in 16 columns of a strip.
+  /// The lane's row among the 8 x 8 matrices that its warp has in up to 16 columns of a strip.
   GT_DEVICE u32 matrices_of(int strip, int across) const {
     constexpr TileLayout kLayout = geometry().box();
     const Offset at = in_c(self_.warp * 16 + self_.lane / 8 % 2 * 8, across + self_.lane / 16 * 8);
@@ -181,9 +182,9 @@ class BoxWriter {
     barrier_wait(barrier_of(strip), parity);
 #pragma unroll UNROLL
     for (int across = 0; across < kStrip; across += 16) {
-      const Words<4> matrices = load_matrices < SWAP != 0 > (matrices_of(strip, across));
+      const auto matrices = load_matrices<(SWAP != 0), kMatrices>(matrices_of(strip, across));
 #pragma unroll
-      for (int i = 0; i < 8; ++i) {
+      for (int i = 0; i < 2 * kMatrices; ++i) {
         float& value = sums[slab_of(strip)][(first_of(strip) + across) / 2 + i];
         value = multiply_add(args.beta, to_floats(matrices[i / 2])[i % 2], value);
       }
@@ -194,13 +195,13 @@ class BoxWriter {
     const float(&slab)[kWidth / 2] = sums[slab_of(strip)];
 #pragma unroll UNROLL
     for (int across = 0; across < kStrip; across += 16) {
-      Words<4> matrices;
+      Words<kMatrices> matrices;
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
+      for (int i = 0; i < kMatrices; ++i) {
         const int sum = (first_of(strip) + across) / 2 + 2 * i;
         matrices[i] = to_half_pair<INPUT_BF16>(slab[sum], slab[sum + 1]);
       }
-      store_matrices<SWAP != 0>(matrices_of(strip, across), matrices);
+      store_matrices<(SWAP != 0), kMatrices>(matrices_of(strip, across), matrices);
     }
   }
 

@@ -33,7 +33,8 @@ Box box_of_b(const Values& v, const Problem& problem) {
   return {shape.panels_b().panel.width, (shape.trans_b ? shape.turn_of_b() : shape.bk) / v[CLUSTER_M]};
 }
 
-bool fits_tma(Box box) { return box.lines % 8 == 0 && box.lines <= 256; }
+/// A box starts on 128 bytes of shared memory, which may be part of the way through the swizzle's pattern.
+bool fits_tma(Box box) { return box.lines >= 8 && box.lines <= 256 && box.lines * box.width * kHalfBytes % 128 == 0; }
 
 std::vector<Rule> warpgroup_rules(const Problem& problem) {
   const bool gated = problem.has(Epilogue::gated);
@@ -54,8 +55,8 @@ std::vector<Rule> warpgroup_rules(const Problem& problem) {
        [](const Values& v) { return geometry(v).width() / 2 + 26 <= geometry(v).starting_registers(); }},
       {CLUSTER_K, "a cluster that splits K has one tile, so no turns",
        [](const Values& v) { return v[CLUSTER_K] == 1 || v[TURNS] == 1; }},
-      {STORE, "TMA stores need strips of 16",
-       [=](const Values& v) { return v[STORE] != kStoreByTma || geometry(v, problem).box_strip() >= 16; }},
+      {STORE, "TMA stores need strips of 16 columns",
+       [=](const Values& v) { return v[STORE] != kStoreByTma || geometry(v, problem).box().width >= 16; }},
       {STORE, "under SWAP a gate's products are in different warps, so TMA can't store them",
        [=](const Values& v) { return v[STORE] != kStoreByTma || !gated || v[SWAP] == 0; }},
       {STORE, "TMA can't store sums that are split across a cluster",
@@ -74,9 +75,9 @@ std::vector<Rule> cluster_rules(const Problem& problem) {
     return size > std::int64_t{tile} * (blocks - 1);
   };
   return {
-      {CLUSTER_M, "a TMA box of B must have a multiple of 8 lines, up to 256",
+      {CLUSTER_M, "a TMA box of B must have 8 to 256 lines, and a multiple of 128 bytes",
        [=](const Values& v) { return fits_tma(box_of_b(v, problem)); }},
-      {CLUSTER_N, "a TMA box of A must have a multiple of 8 lines, up to 256",
+      {CLUSTER_N, "a TMA box of A must have 8 to 256 lines, and a multiple of 128 bytes",
        [=](const Values& v) { return fits_tma(box_of_a(v, problem)); }},
       {CLUSTER_N, "a cluster has at most 8 blocks",
        [](const Values& v) { return v[CLUSTER_M] * v[CLUSTER_N] * v[CLUSTER_K] <= 8; }},
@@ -224,16 +225,18 @@ class Wgmma final : public Family {
   }
 
   [[nodiscard]] std::span<const Parameter> parameters() const override {
-    static const auto& warpgroup_sides =
-        *new std::vector<int>{8, 16, 24, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256};
-    static const auto& block_sides = *new std::vector<int>{8,   16,  24,  32,  48,  64,  80,  96,  112, 128,
-                                                           144, 160, 176, 192, 208, 224, 240, 256, 288, 320};
+    // A model's N is round. Its M can be anything, and a tile that fits it closely may be a tenth smaller.
+    const auto sides = [](int step, int most) {
+      std::vector<int> found;
+      for (int side = 8; side <= most; side += side < 32 ? 8 : side < 256 ? step : 2 * step) found.push_back(side);
+      return found;
+    };
     static const auto& all = *new std::vector<Parameter>{
-        {BM, "BM", "rows of a block's tile", block_sides, {}, {}},
-        {BN, "BN", "columns of a block's tile", block_sides, {}, {}},
+        {BM, "BM", "rows of a block's tile", sides(8, 320), {}, {}},
+        {BN, "BN", "columns of a block's tile", sides(16, 320), {}, {}},
         {BK, "BK", "depth of a stage", {32, 64, 128, 256}, {64, 128}, {}},
-        {TM, "TM", "rows of a warpgroup's tile", warpgroup_sides, {}, {}},
-        {TN, "TN", "columns of a warpgroup's tile", warpgroup_sides, {}, {}},
+        {TM, "TM", "rows of a warpgroup's tile", sides(8, 256), {}, {}},
+        {TN, "TN", "columns of a warpgroup's tile", sides(16, 256), {}, {}},
         {STAGES, "STAGES", "stages in shared memory", {2, 3, 4, 5, 6, 7, 8, 10, 12, 16}, {3, 4, 5, 6, 8}, {}},
         smem_parameter(),
         unroll_parameter(),

@@ -13,15 +13,15 @@ constexpr std::size_t kChoices = 4;
 /// Rounds up to one of so many `steps` in each doubling, but to none finer than a tile's side can be.
 std::int64_t coarse(std::int64_t size, std::int64_t steps = 4) {
   const auto top = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(size)));
-  return round_up(size, std::max(top / steps, std::clamp<std::int64_t>(top / 4, kChunk, 2L * kChunk)));
+  return round_up(size, std::max<std::int64_t>(top / steps, kChunk));
 }
 
 }  // namespace
 
 Problem representative(const Problem& problem) {
-  // N and K are mostly round already. M isn't, and while it makes few waves, a tile that fits it is worth a tenth.
-  Problem result = dense_problem(coarse(problem.m, problem.m <= 1024 ? 16 : 4), coarse(problem.n), coarse(problem.k),
-                                 problem.kind());
+  // While C makes few waves, a tile that fits it is worth a tenth.
+  const std::int64_t steps = problem.m <= 1024 ? 16 : 4;
+  Problem result = dense_problem(coarse(problem.m, steps), coarse(problem.n, steps), coarse(problem.k), problem.kind());
   const auto rough = [](std::int64_t count) { return count <= kChunk ? count : coarse(count); };
   result = result.batched(rough(problem.batch)).grouped(rough(problem.groups));
   const auto offset = [&](const MatrixShape& shape) {

@@ -165,6 +165,21 @@ TEST_P(Wgmma, MulticastsBothOperands) {
   }
 }
 
+// Each of two blocks then loads a part of A that ends part of the way through the swizzle's pattern.
+TEST(WgmmaOnOddRows, SharesItsRowsAndStoresThemInStripsOfEight) {
+  std::mt19937 random = seeded_by_test();
+  for (const char* rows : {"40", "136"}) {
+    const Narrowing wanted{{"BM", {rows}},     {"TM", {rows}},       {"BN", {"64", "128"}}, {"SMEM", {"swizzle"}},
+                           {"STORE", {"tma"}}, {"CLUSTER_M", {"1"}}, {"CLUSTER_N", {"2"}}};
+    const Target target{.family = "wgmma", .arch = 90, .epilogue = Epilogue::bias | Epilogue::relu};
+    const auto candidate = sample_config(target, Layout::nt, wanted, random);
+    ASSERT_TRUE(candidate);
+    const HostKernel kernel(*candidate, target.task(Layout::nt));
+    const std::int64_t m = 2 * kernel.recipe().tile_rows - 3;
+    for (const float beta : {0.0F, 2.0F}) EXPECT_TRUE(computes(kernel, {.m = m, .n = 136, .k = 72, .beta = beta}));
+  }
+}
+
 TEST_P(Wgmma, SumsTheLayersOfAClusterThatMulticasts) {
   for (int i = 0; i < 2 * rounds(); ++i) {
     const char* side = i % 2 == 0 ? "CLUSTER_M" : "CLUSTER_N";

@@ -95,13 +95,15 @@ void emulator::await_copies(int pending) {
 
 // Tensor cores. Of an 8 x 8 matrix, a register of lane l holds columns 2 * (l % 4) and the next, in row l / 4.
 
-Words<4> emulator::load_matrices(u32 address, bool transpose) {
+Words<4> emulator::load_matrices(u32 address, bool transpose, int count) {
   struct Load {
     Vector<Half, 8> row;
     Words<4> matrices;
   } own{};
-  BankWatch::note("ldmatrix", address, kChunkBytes);
-  std::memcpy(&own.row, own_shared(address).read(address, kChunkBytes), kChunkBytes);
+  if (std::cmp_less(self().lane(), 8 * count)) {
+    BankWatch::note("ldmatrix", address, kChunkBytes);
+    std::memcpy(&own.row, own_shared(address).read(address, kChunkBytes), kChunkBytes);
+  }
   collectively(transpose ? "ldmatrix.trans" : "ldmatrix", own, [=](const Lanes<Load*>& lanes) {
     for (int matrix = 0; matrix < 4; ++matrix) {
       const auto element = [&](int row, int column) {

@@ -127,7 +127,7 @@ void barrier_wait(u32 barrier, u32 parity) {
 }
 
 /// Lanes hold their matrices as `ldmatrix` leaves them, and lane l has the address of row l % 8 of matrix l / 8.
-void emulator::store_matrices(u32 address, const Words<4>& matrices, bool transpose) {
+void emulator::store_matrices(u32 address, const Words<4>& matrices, bool transpose, int count) {
   struct Store {
     Words<4> matrices;
     Vector<Half, 8> row;
@@ -140,6 +140,7 @@ void emulator::store_matrices(u32 address, const Words<4>& matrices, bool transp
       for (int i = 0; i < 8; ++i) lanes[lane]->row[i] = transpose ? element(i, lane % 8) : element(lane % 8, i);
     }
   });
+  if (std::cmp_greater_equal(self().lane(), 8 * count)) return;
   BankWatch::note("stmatrix", address, kChunkBytes);
   std::memcpy(own_shared(address).write(address, kChunkBytes, self().writer), &own.row, kChunkBytes);
 }

@@ -35,7 +35,7 @@ class Transfer {
     if (many && (at.matrix < 0 || at.matrix >= tensor_.stack.count)) fail("a TMA box lies in matrix ", at.matrix);
     if (many) tensor_.data += at.matrix * tensor_.stack.stride;
     if (at.column % kChunk != 0) fail("a TMA box starts at column ", at.column, ", which is not on a 16-byte boundary");
-    if (address % (8 * span()) != 0) fail("a TMA box is not aligned to its swizzle's pattern in shared memory");
+    if (address % 128 != 0) fail("a TMA box is not aligned to 128 bytes in shared memory");
   }
 
   [[nodiscard]] int bytes() const { return tensor_.box.lines * span(); }

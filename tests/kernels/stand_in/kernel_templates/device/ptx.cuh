@@ -14,7 +14,7 @@ extern const float* const kHalfValues;  // indexed by their bits
 const void* shared_to_read(u32 address, u32 bytes);
 void* shared_to_write(u32 address, u32 bytes);
 void await_copies(int pending);
-Words<4> load_matrices(u32 address, bool transpose);
+Words<4> load_matrices(u32 address, bool transpose, int count);
 Half rounded(float value, bool bf16);
 void mma(Floats<4>& sums, const Words<4>& a, u32 b0, u32 b1, bool bf16);
 void mma(Words<2>& sums, const Words<4>& a, u32 b0, u32 b1, bool bf16);
@@ -104,9 +104,12 @@ void await_copies() {
   emulator::await_copies(PENDING);
 }
 
-template <bool TRANSPOSE>
-Words<4> load_matrices(u32 address) {
-  return emulator::load_matrices(address, TRANSPOSE);
+template <bool TRANSPOSE, int COUNT = 4>
+Words<COUNT> load_matrices(u32 address) {
+  const Words<4> all = emulator::load_matrices(address, TRANSPOSE, COUNT);
+  Words<COUNT> matrices{};
+  for (int i = 0; i < COUNT; ++i) matrices[i] = all[i];
+  return matrices;
 }
 
 }  // namespace gemmtune

@@ -17,7 +17,7 @@ void tma_load(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, 
 void tma_multicast(u32 address, const TensorMap& map, BoxCorner<true> at, bool many, u32 barrier, u32 blocks);
 void tma_store(const TensorMap& map, BoxCorner<true> at, bool many, u32 address);
 void await_tma_store_reads(int pending);
-void store_matrices(u32 address, const Words<4>& matrices, bool transpose);
+void store_matrices(u32 address, const Words<4>& matrices, bool transpose, int count);
 
 }  // namespace emulator
 
@@ -90,9 +90,11 @@ void await_tma_store_reads() {
   emulator::await_tma_store_reads(PENDING);
 }
 
-template <bool TRANSPOSE>
-void store_matrices(u32 address, const Words<4>& matrices) {
-  emulator::store_matrices(address, matrices, TRANSPOSE);
+template <bool TRANSPOSE, int COUNT>
+void store_matrices(u32 address, const Words<COUNT>& matrices) {
+  Words<4> all{};
+  for (int i = 0; i < COUNT; ++i) all[i] = matrices[i];
+  emulator::store_matrices(address, all, TRANSPOSE, COUNT);
 }
 
 }  // namespace gemmtune
