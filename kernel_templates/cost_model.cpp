@@ -120,7 +120,6 @@ class Schedule {
         gpu_(gpu),
         l2_rate_(gpu.l2_bytes_per_cycle()),
         items_(busy_items(problem)),
-        pads_with_rows_(problem.groups_rows()),
         m_(items_.count * items_.m),
         n_(static_cast<double>(problem.columns())),
         k_(items_.k),
@@ -194,10 +193,8 @@ class Schedule {
       if (!kernel_.loads_boxes) return std::min(tile, size);
       return tile + (kOutsideLineCost - 1) * outside * (tiles == 1 ? 1.0 : kEdgeShare * edge_share);
     };
-    // Past a group's end, TMA finds the next group's rows.
-    const double of_a =
-        pads_with_rows_ && kernel_.loads_boxes ? kernel_.tile_m : lines(items_.m, rows_of_item(), kernel_.tile_m);
-    return (of_a + lines(n_, columns_, kernel_.tile_n)) * line_bytes() / kSmBytesPerCycle +
+    return (lines(items_.m, rows_of_item(), kernel_.tile_m) + lines(n_, columns_, kernel_.tile_n)) * line_bytes() /
+               kSmBytesPerCycle +
            kCyclesPerRequest * kernel_.requests;
   }
 
@@ -286,7 +283,6 @@ class Schedule {
   const Gpu& gpu_;
   double l2_rate_;
   BusyItems items_;
-  bool pads_with_rows_;
   double m_, n_, k_;
   double c_bytes_;         ///< for each sum
   double fusing_cycles_;   ///< of a job

@@ -53,7 +53,7 @@ class OperandTile {
  public:
   static constexpr bool kKMajor = IS_A ? !TRANS_A : TRANS_B;
   static constexpr int kBytes = (IS_A ? BM : BN) * BK * kHalfBytes;
-  using Corner = BoxCorner<IS_A ? kManyA : kManyB>;
+  using Corner = BoxCorner<kManyB>;
 
   /// Loads the job's tile at `k`. Blocks that share it each load some of its lines for all.
   static GT_DEVICE void load(const Stage& stage, const Arguments& args, const Job& job, int k) {
@@ -96,7 +96,8 @@ class OperandTile {
     constexpr int kMatrices = IS_A ? 1 : kProducts;
     constexpr int kTurn = IS_A ? BM : geometry().turn_of_b();
     constexpr int kPanelsPerTurn = (kKMajor ? BK : kTurn) / kPanelWidth;
-    const int own_line = (IS_A ? Place{}.column : Place{}.row) * ((kKMajor ? kTurn : BK) / kSharers);
+    constexpr int kLines = (kKMajor ? kTurn : BK) / kSharers;
+    const int own_line = (IS_A ? Place{}.column : Place{}.row) * kLines;
 #pragma unroll
     for (int box = 0; box < (IS_A ? BM : BN) / kTurn * kPanelsPerTurn; ++box) {
       const int turn = box / kPanelsPerTurn;
@@ -104,9 +105,10 @@ class OperandTile {
       const TensorMap& map = IS_A ? args.map_a : turn % kMatrices == 0 ? args.map_b : args.map_up;
       const u32 offset = kOffset + 16 * (kKMajor ? distance(turn * kTurn, column) : distance(turn * kTurn + column, 0));
       const int along = (IS_A ? job.first_row : job.first_column) + turn / kMatrices * kTurn;
+      const Corner at{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line,
+                      job.item.matrix(args.items.stride_b)};
       visit(map, offset + own_line * kPitch,
-            Corner{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line,
-                   job.item.matrix(IS_A ? args.items.stride_a : args.items.stride_b)});
+            IS_A ? job.item.box_at(at.column, at.line, kLines, args.items.stride_a) : at);
     }
   }
 
