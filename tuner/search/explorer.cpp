@@ -17,7 +17,7 @@ constexpr std::size_t kFirstProspects = 2500;
 constexpr std::size_t kLeadersWithNeighbours = 4;
 
 /// A config that is predicted to be this much slower than the model's best isn't worth a thought.
-constexpr double kNoChance = 1.35;
+constexpr double kNoChance = 1.2;
 
 /// A lead that grows by less than this is no reason to go on.
 constexpr double kGain = 0.01;
