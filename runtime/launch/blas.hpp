@@ -44,8 +44,9 @@ inline void require_matrix(const char* name, const void* pointer, Dtype dtype) {
                                 (dtype == Dtype::f32 ? " isn't aligned to 4 bytes" : " is an odd address"));
 }
 
-inline void require_between(const char* name, std::int64_t value, std::int64_t most) {
-  if (value < 0 || value > most) refuse(name, value, "from 0 to " + std::to_string(most));
+inline void require_between(const char* name, std::int64_t value, std::int64_t most, std::int64_t least = 0) {
+  if (value < least || value > most)
+    refuse(name, value, "from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
 /// Where the lines of a matrix are aligned, its stride can still keep the later matrices from being so.
@@ -62,7 +63,7 @@ inline void settle_items(Call& call) {
   settle("stride_b", call.strides.b, problem.ldb);
   settle("stride_c", call.strides.c, problem.ldc);
   require_between("stride_residual", call.strides.residual, kLargestStride);
-  require_between("stride_bias", call.strides.bias, kLargestStride);
+  require_between("stride_bias", call.strides.bias, kLargestStride, -kLargestStride);
 }
 
 /// Of a row-major call.

@@ -43,22 +43,36 @@ void linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*re
   stack[0] = run(std::move(layer));
 }
 
-/// The stack holds x, gate, up, the biases of those two, and activation.
-void gated_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+/// The stack starts with x, two weights, and their biases.
+Layer layer_of_two_weights(Value* stack, const char* first, const char* second) {
   OwnedTensor x(handle_in(stack[0]));
-  OwnedTensor gate(handle_in(stack[1]));
+  OwnedTensor weight(handle_in(stack[1]));
   OwnedTensor up(handle_in(stack[2]));
   OwnedTensor bias(take_optional(stack[3]));
   OwnedTensor bias_up(take_optional(stack[4]));
+  return {.x = {std::move(x), "x"},
+          .weight = {std::move(weight), first},
+          .bias = tensor_if_any(std::move(bias), "bias"),
+          .gated = false,
+          .up = Tensor(std::move(up), second),
+          .bias_up = tensor_if_any(std::move(bias_up), "the second bias")};
+}
+
+/// The activation comes last.
+void gated_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
   const OwnedString activation(take_optional(stack[5]));
-  Layer layer{.x = {std::move(x), "x"},
-              .weight = {std::move(gate), "gate"},
-              .bias = tensor_if_any(std::move(bias), "bias"),
-              .gated = true,
-              .up = Tensor(std::move(up), "up"),
-              .bias_up = tensor_if_any(std::move(bias_up), "bias_up")};
+  Layer layer = layer_of_two_weights(stack, "gate", "up");
+  layer.gated = true;
   if (activation) layer.activation = get<const char*>(api().text, activation.get());
   stack[0] = run(std::move(layer));
+}
+
+void linear_pair_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+  Layer layer = layer_of_two_weights(stack, "first", "second");
+  gemmtune_handle handle = handle_for(layer.x);
+  auto [first, second] = linear_pair(handle, std::move(layer));
+  stack[0] = std::move(first).release();
+  stack[1] = std::move(second).release();
 }
 
 void batched_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
@@ -115,6 +129,7 @@ const char* gemmtune_torch_implement(const char* nvrtc) {
         get<Handle>(api().open_library, "gemmtune", "CompositeExplicitAutograd", "gemmtune", 0U);
     api().implement(library, "linear", linear_kernel, kVersion);
     api().implement(library, "gated_linear", gated_linear_kernel, kVersion);
+    api().implement(library, "linear_pair", linear_pair_kernel, kVersion);
     api().implement(library, "batched_linear", batched_linear_kernel, kVersion);
     api().implement(library, "grouped_linear", grouped_linear_kernel, kVersion);
     api().implement(library, "grouped_outer", grouped_outer_kernel, kVersion);

@@ -100,6 +100,16 @@ TEST_F(ItemCalls, LookupTellsWhatAWorkloadLacks) {
   EXPECT_THAT(found, testing::ElementsAre("nearest true", "nearest false", "none false"));
 }
 
+TEST(Overlap, FollowsAStrideDownwards) {
+  const char bytes[256] = {};
+  const auto row = [&](int start, int count, int stride) {
+    return Regions(bytes + start, {1, 8, 8}, Dtype::f16, count, stride);
+  };
+  EXPECT_TRUE(overlap(row(0, 1, 0), row(128, 3, -32)));
+  EXPECT_FALSE(overlap(row(192, 1, 0), row(128, 3, -32)));
+  EXPECT_FALSE(overlap(row(32, 1, 0), row(128, 3, -32)));
+}
+
 TEST(Overlap, IsExactForSmallStacksOfMatrices) {
   const Half* memory = mock::nowhere(1);
   const auto bits = [](const MatrixShape& shape, int start) {

@@ -50,7 +50,7 @@ struct Item {
 void compute(const gemmtune_problem& p, const gemmtune_arguments& call, const Item& item, int64_t row, int64_t column) {
   const bool trans_a = p.trans_a == GEMMTUNE_TRANS;
   const auto linear = [&](const void* b, const void* bias) {
-    double sum = bias == nullptr ? 0 : load(bias, column, p.dtype);
+    double sum = bias == nullptr ? 0 : load(bias, item.index * call.stride_bias + column, p.dtype);
     for (int64_t k = trans_a ? item.begin : 0; k < (trans_a ? item.end : p.k); ++k) {
       sum +=
           load(call.a, item.index * call.stride_a + (trans_a ? k * p.lda + row : row * p.lda + k), p.dtype) *

@@ -96,6 +96,40 @@ def test_with_dynamic_rows_it_chooses_at_each_call(calls, without_inductor):
         assert calls.value == taken
 
 
+def attention(x, weights, biases, between=lambda x, k: k.view(-1, 2, 16).float().pow(2)):
+    q = functional.linear(x, weights[0], biases[0])
+    k = between(x, functional.linear(x, weights[1], biases[1]))
+    return q, k, functional.linear(x, weights[2], biases[2])
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_k_and_v_share_a_launch(calls, dynamic):
+    weights, biases = [normal(n, 32) for n in (64, 32, 32)], [normal(n) for n in (64, 32, 32)]
+    compiled = torch.compile(attention, backend=_backend.backend, dynamic=False)
+    for rows in (8, 40):
+        x = normal(rows, 32)
+        if dynamic:
+            torch._dynamo.mark_dynamic(x, 0)
+        assert_near(compiled(x, weights, biases), attention(x, weights, biases))
+        assert calls.value == 2
+
+
+@pytest.mark.parametrize("between", [lambda x, k: (x.mul_(2), k), lambda x, k: (torch.add(x, k, out=x), k)])
+def test_a_layer_never_moves_ahead_of_a_change_to_its_input(calls, without_inductor, between):
+    x, rest = normal(8, 32), ([normal(n, 32) for n in (64, 32, 32)], [None] * 3, between)
+    assert_near(torch.compile(attention, backend=_backend.backend)(x.clone(), *rest), attention(x, *rest))
+    assert calls.value == 3
+
+
+@pytest.mark.parametrize("weights_order", [(0, 2), (2, 0), (1, 1)])
+@pytest.mark.parametrize("biases_order", [(0, 1), (1, 0)])
+def test_a_pair_is_right_wherever_its_weights_and_biases_lie(library, weights_order, biases_order):
+    x, weights, biases = normal(2, 5, 32), normal(3, 24, 32), normal(2, 24)
+    layers = [(weights[i], biases[j]) for i, j in zip(weights_order, biases_order, strict=True)]
+    found = torch.ops.gemmtune.linear_pair(x, layers[0][0], layers[1][0], layers[0][1], layers[1][1])
+    assert_near(found, tuple(functional.linear(x, *layer) for layer in layers))
+
+
 def test_it_judges_a_layer_by_the_strides_that_it_would_run(without_inductor, tmp_path):
     weight, states = normal(32, 32), normal(4, 5, 32)
     _native.record(tmp_path / "calls.csv")

@@ -1,5 +1,6 @@
 """torch.compile(model, backend="gemmtune"): Inductor, once gemmtune has taken the layers on which it is faster."""
 
+import operator
 import re
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from torch.fx import GraphModule, Node
 from torch.nn import functional
 
 from . import _native, _operators, _products
-from ._layers import Layer, example, is_transformed, layers_in, operands_of, products_in
+from ._layers import Layer, example, is_transformed, layers_in, operands_of, pairs_among, products_in
 
 _DEVICE_TYPE = "cuda"
 
@@ -31,9 +32,7 @@ def backend(graph: GraphModule, inputs: Sequence[Any], **options: Any) -> Any:
     if not is_transformed(graph.graph):
         # Whether a sum can be fused may depend on the batch, and it then rounds once rather than twice.
         layers = layers_in(graph.graph, _DEVICE_TYPE, with_residuals=not _native.is_invariant())
-        for layer in reversed(layers):  # so that no layer names a node that has gone
-            if operator := _operator_for(layer):
-                _replace(layer, operator)
+        _replace_layers(layers)
         for node in products_in(graph.graph, _DEVICE_TYPE):
             _replace_product(node)
     _warn_of_products_left(graph)
@@ -70,27 +69,56 @@ def warn_if_invariant(message: str) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
-def _operator_for(layer: Layer) -> Callable[..., Tensor] | None:
-    """None leaves the layer to Inductor, and to its fusions."""
-    x, weight = example(layer.x), example(layer.weight)
+def _replace_layers(layers: list[Layer]) -> None:
+    pairs = {} if _native.is_invariant() else pairs_among(layers)
+    pairs = {first: second for first, second in pairs.items() if _may_win(first, batch=2)}
+    for layer in reversed(layers):  # so that no layer names a node that has gone
+        if layer in pairs:
+            _replace_pair(layer, pairs[layer])
+        elif layer not in pairs.values() and _may_win(layer):
+            _replace(layer)
+
+
+def _is_static(layer: Layer) -> bool:
+    x = example(layer.x)
+    return x is not None and all(isinstance(size, int) for size in (*x.shape, *x.stride()))
+
+
+def _may_win(layer: Layer, batch: int = 1) -> bool:
+    """If not, it is left to Inductor, and to its fusions."""
+    x, weight, any_rows = example(layer.x), example(layer.weight), not _is_static(layer)
     assert x is not None and weight is not None
-    if all(isinstance(size, int) for size in (*x.shape, *x.stride())):
-        return _fused if _products.layer_is_faster(x, weight, layer.steps) else None
-    may_win = _is_tuning or _products.layer_is_faster(x, weight, layer.steps, any_rows=True)
-    return _whichever_is_faster_op if may_win else None
+    return (any_rows and _is_tuning) or _products.layer_is_faster(x, weight, layer.steps, any_rows, batch)
 
 
-def _replace(layer: Layer, operator: Callable[..., Tensor]) -> None:
+def _replace(layer: Layer) -> None:
     graph = layer.result.graph
     up: tuple[Node | None, ...] = (layer.up.weight, layer.up.bias) if layer.up else (None, None)
     with graph.inserting_after(layer.result):
         fused = graph.call_function(
-            operator, (layer.x, layer.weight, layer.bias, layer.activation, *up, layer.residual)
+            _fused if _is_static(layer) else torch.ops.gemmtune.whichever_is_faster.default,
+            (layer.x, layer.weight, layer.bias, layer.activation, *up, layer.residual),
         )
-    fused.meta.update(layer.result.meta)
-    layer.result.replace_all_uses_with(fused)
+    _supplant(layer, fused)
+
+
+def _replace_pair(first: Layer, second: Layer) -> None:
+    graph = first.result.graph
+    with graph.inserting_before(first.result):
+        both = graph.call_function(
+            _operators.linear_pair if _is_static(first) else torch.ops.gemmtune.whichever_pair_is_faster.default,
+            (first.x, first.weight, second.weight, first.bias, second.bias),
+        )
+        results = [graph.call_function(operator.getitem, (both, index)) for index in range(2)]
+    for layer, result in zip((first, second), results, strict=True):
+        _supplant(layer, result)
+
+
+def _supplant(layer: Layer, result: Node) -> None:
+    result.meta.update(layer.result.meta)
+    layer.result.replace_all_uses_with(result)
     for node in reversed(layer.nodes):
-        graph.erase_node(node)
+        node.graph.erase_node(node)
 
 
 def _replace_product(node: Node) -> None:
@@ -144,9 +172,22 @@ def _whichever_is_faster(
     return (y if residual is None else y.add_(residual)).contiguous()
 
 
+def _whichever_pair_is_faster(
+    x: Tensor, first: Tensor, second: Tensor, bias: Tensor | None, second_bias: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    if _products.layer_is_faster(x, first, [] if bias is None else ["bias"], batch=2):
+        return _operators.linear_pair(x, first, second, bias, second_bias)
+    return (
+        _whichever_is_faster(x, first, bias, None, None, None, None),
+        _whichever_is_faster(x, second, second_bias, None, None, None, None),
+    )
+
+
 _chooser = torch.library.custom_op("gemmtune::whichever_is_faster", _whichever_is_faster, mutates_args=())
 _chooser.register_fake(lambda x, weight, *_: x.new_empty((*x.shape[:-1], weight.shape[0])))
-_whichever_is_faster_op: Callable[..., Tensor] = torch.ops.gemmtune.whichever_is_faster.default
+torch.library.custom_op("gemmtune::whichever_pair_is_faster", _whichever_pair_is_faster, mutates_args=()).register_fake(
+    _operators.fake_pair
+)
 torch.library.custom_op(
     "gemmtune::whichever_product_is_faster", _whichever_product_is_faster, mutates_args=()
 ).register_fake(_products.multiply)

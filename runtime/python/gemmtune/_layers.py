@@ -1,6 +1,7 @@
 """Finds, in a graph of Dynamo's, the linear layers that gemmtune could run with their epilogues, and the batches and groups."""
 
 import operator
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,8 +22,15 @@ _GROUPS = (torch._grouped_mm, functional.grouped_mm)
 _SUMS = (operator.add, torch.add, "add")
 _PRODUCTS = (operator.mul, torch.mul, "mul")
 
+# What models do between their projections: views, norms and arithmetic, of which none changes a tensor.
+_HARMLESS = re.compile(
+    r"linear|view|reshape|unflatten|transpose|permute|contiguous|size|getitem|to|float|type_as"
+    r"|add|mul|truediv|pow|mean|rsqrt|rms_norm|layer_norm"
+)
+_OWN_MODULES = (torch, functional, operator)
 
-@dataclass
+
+@dataclass(eq=False)
 class Layer:
     """Its nodes follow each other in the graph, so nothing can change an input between them."""
 
@@ -69,6 +77,35 @@ def layers_in(graph: Graph, device_type: str, with_residuals: bool = True) -> li
             layers.append(layer)
         del nodes[: len(layer.nodes) if layer else 1]
     return layers
+
+
+def pairs_among(layers: list[Layer]) -> dict[Layer, Layer]:
+    """Layers with no more than a bias, as attention's K and V are, each with a later one that can run in its launch."""
+    pairs = {}
+    waiting = [layer for layer in layers if len(layer.nodes) == 1]
+    while waiting:
+        first = waiting.pop(0)
+        if second := next((other for other in waiting if _can_join(other, first)), None):
+            waiting.remove(second)
+            pairs[first] = second
+    return pairs
+
+
+def _can_join(second: Layer, first: Layer) -> bool:
+    """Its inputs must be there, and hold what they will, by the time of the first."""
+    inputs = (one for one in (second.weight, second.bias) if one is not None)
+    if not _is_twin(second, first) or not all(one.op == "placeholder" and one < first.result for one in inputs):
+        return False
+    node = first.result.next
+    while node is not second.result and _is_harmless(node):
+        node = node.next
+    return node is second.result
+
+
+def _is_harmless(node: Node) -> bool:
+    name = str(getattr(node.target, "__name__", node.target))
+    is_own = node.op == "call_method" or any(getattr(module, name, None) is node.target for module in _OWN_MODULES)
+    return is_own and _HARMLESS.fullmatch(name) is not None and "out" not in node.kwargs
 
 
 def operands_of(product: Node) -> tuple[Any, Any, Any]:
@@ -130,7 +167,8 @@ def _extend(layer: Layer, nodes: list[Node], device_type: str, with_residuals: b
         layer.nodes.append(node)
         second, product = following(), sole_user(1)
         up = second and _linear(second, device_type)
-        if up and product and _is_twin(up, layer) and _other_operand(product, _PRODUCTS, layer.result) is up.result:
+        is_free = up and len(up.result.users) == 1 and _is_twin(up, layer)
+        if up and product and is_free and _other_operand(product, _PRODUCTS, layer.result) is up.result:
             layer.up = up
             layer.nodes += [up.result, product]
             return
@@ -155,9 +193,8 @@ def _activation(node: Node) -> str | None:
     return "gelu_tanh" if approximate == "tanh" else name
 
 
-def _is_twin(up: Layer, gate: Layer) -> bool:
-    alike = up.x is gate.x and _is_alike(up.weight, gate.weight) and (up.bias is None) == (gate.bias is None)
-    return alike and len(up.result.users) == 1
+def _is_twin(one: Layer, other: Layer) -> bool:
+    return one.x is other.x and _is_alike(one.weight, other.weight) and (one.bias is None) == (other.bias is None)
 
 
 def _is_idle_dropout(node: Node) -> bool:

@@ -35,7 +35,7 @@ def _lines(rows: int, columns: int, down: int, across: int) -> tuple[bool, int] 
     return (True, across) if down == 1 and across >= rows else None
 
 
-def layer_is_faster(x: Tensor, weight: Tensor, steps: Sequence[str], any_rows: bool = False) -> bool:
+def layer_is_faster(x: Tensor, weight: Tensor, steps: Sequence[str], any_rows: bool = False, batch: int = 1) -> bool:
     """On x as the operator would read it: as it lies if that is a matrix, and else from a dense copy."""
     n, k = weight.shape
     *sizes, _ = _at_hand(x.shape)
@@ -49,7 +49,7 @@ def layer_is_faster(x: Tensor, weight: Tensor, steps: Sequence[str], any_rows: b
         lda %= 8
     is_aligned = _is_aligned(weight) and (lines is None or _is_aligned(x))
     fields = {"alignment": 16 if is_aligned else 2, "epilogue": sum(_native.STEPS[step] for step in steps)}
-    return _native.is_faster(weight, trans_a, True, m=0 if any_rows else rows, n=n, k=k, lda=lda, **fields)
+    return _native.is_faster(weight, trans_a, True, m=0 if any_rows else rows, n=n, k=k, lda=lda, batch=batch, **fields)
 
 
 def can_run(a: Tensor, b: Tensor, ends: Tensor | None) -> bool:
