@@ -29,15 +29,6 @@ struct Item {
 
   /// Which of a tensor map's matrices is the item's.
   GT_DEVICE int matrix(i64 stride) const { return stride != 0 ? index : 0; }
-
-  /// Where a box of so many `lines` starts in A, C or the residual. Groups of rows see those through a map whose
-  /// matrix z is the `lines` rows before row z, so that TMA stops where the group does: it loads zeros past the end,
-  /// which take less energy to multiply than the next group's rows, and stores nothing there.
-  GT_DEVICE BoxCorner<BATCHED || kGroupsRows> box_at(int column, int line, int lines, i64 stride) const {
-    if (!kGroupsRows) return {column, line, matrix(stride)};
-    const int end = smaller(line + lines, group_end);
-    return {column, line + lines - end, end};
-  }
 };
 
 }  // namespace gemmtune

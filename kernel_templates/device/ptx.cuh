@@ -226,7 +226,7 @@ GT_DEVICE void await_copies() {
 
 // Tensor cores
 
-/// Loads COUNT 8x8 matrices; lane l gives the address of row l % 8 of matrix l / 8.
+/// Loads four 8x8 matrices, or two transposed; lane l gives the address of row l % 8 of matrix l / 8.
 template <bool TRANSPOSE, int COUNT = 4>
 GT_DEVICE Words<COUNT> load_matrices(u32 address) {
   static_assert(COUNT == 4 || (COUNT == 2 && TRANSPOSE));

@@ -76,8 +76,8 @@ class BoxWriter {
   static constexpr int kStrip = geometry().box_strip();
   static constexpr int kStrips = geometry().box_strips();
   static constexpr int kBarriers = geometry().offset_of_box_barriers();
-  static constexpr int kColumns = kWidth / kProducts;        // of a slab, once its products have met
-  static constexpr int kMatrices = smaller(kStrip, 16) / 4;  // of 8 x 8, that a warp moves at once
+  static constexpr int kColumns = kWidth / kProducts;            // of a slab, once its products have met
+  static constexpr int kMatrices = SWAP && kStrip == 8 ? 2 : 4;  // of 8 x 8, that a warp moves at once
 
   static GT_CONSTEXPR int slab_of(u32 strip) { return strip / (kColumns / kStrip); }
   static GT_CONSTEXPR int first_of(u32 strip) { return strip % (kColumns / kStrip) * kStrip; }
@@ -86,9 +86,9 @@ class BoxWriter {
     return corner + in_c(slab_of(strip) * kSlab, first_of(strip));
   }
 
-  GT_DEVICE auto box_in(i64 stride, int strip, Offset corner) const {
+  GT_DEVICE BoxCorner<kManyC> box_in(i64 stride, int strip, Offset corner) const {
     const Offset at = place_of(strip, corner);
-    return item_.box_at(at.column, at.row, SWAP ? kStrip : kSlab, stride);
+    return {at.column, at.row, item_.matrix(stride)};
   }
 
   GT_DEVICE u32 barrier_of(int strip) const {
@@ -127,15 +127,35 @@ class BoxWriter {
   GT_DEVICE void send(const Arguments& args, int begin, int end, Offset corner) const {
     publish_to_tma();
     self_.sync();
+    const bool is_cut_short = kGroupsRows && corner.row + TM > item_.group_end;
+    if (is_cut_short) copy_rows_of_group(args, begin, end, corner);
     if (self_.thread() != 0) return;
 #pragma unroll
-    for (int strip = begin; strip < end; ++strip)
-      tma_store(args.map_c, box_in(args.items.stride_c, strip, corner), box_of(strip));
+    for (int strip = begin; strip < end; ++strip) {
+      if (!is_cut_short) tma_store(args.map_c, box_in(args.items.stride_c, strip, corner), box_of(strip));
+    }
     commit_tma_stores();
     if (args.beta == 0) return;
 #pragma unroll
     for (int strip = begin + kBoxes; strip < smaller(end + kBoxes, kStrips); ++strip)
       load_residual(args, strip, corner);
+  }
+
+  /// TMA would write on into the next group's rows, so the threads take such strips out of their boxes themselves.
+  GT_DEVICE void copy_rows_of_group(const Arguments& args, int begin, int end, Offset corner) const {
+    constexpr TileLayout kLayout = geometry().box();
+    constexpr u32 kAcross = kLayout.width / kChunk;
+    constexpr u32 kChunks = kLayout.lines * kAcross;
+#pragma unroll 1
+    for (u32 chunk = begin * kChunks + self_.warp * kWarpSize + lane_afresh(); chunk < end * kChunks;
+         chunk += kWarpgroupSize) {
+      const Offset within{static_cast<int>(chunk % kChunks / kAcross), static_cast<int>(chunk % kAcross * kChunk)};
+      const Offset at = place_of(chunk / kChunks, corner) + within;
+      if (at.row >= item_.group_end || at.column >= args.n) continue;
+      *reinterpret_cast<Words<4>*>(element_of_c(args, item_, at.row, at.column)) =
+          load_shared<Words<4>>(box_of(chunk / kChunks) + kLayout.offset(within.row, within.column));
+    }
+    self_.sync();
   }
 
   /// The result takes the place of the first product's sums.

@@ -105,10 +105,13 @@ class OperandTile {
       const TensorMap& map = IS_A ? args.map_a : turn % kMatrices == 0 ? args.map_b : args.map_up;
       const u32 offset = kOffset + 16 * (kKMajor ? distance(turn * kTurn, column) : distance(turn * kTurn + column, 0));
       const int along = (IS_A ? job.first_row : job.first_column) + turn / kMatrices * kTurn;
-      const Corner at{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line,
-                      job.item.matrix(args.items.stride_b)};
+      // Groups see A as a matrix for each run of kLines rows. In the one that ends where the group does, the next
+      // group's rows read as zeros, which take less energy to multiply.
+      const int skipped = IS_A && kGroupsRows ? larger(0, smaller(along + own_line, job.item.group_end - kLines)) : 0;
+      const int matrix =
+          IS_A && kGroupsRows ? skipped : job.item.matrix(IS_A ? args.items.stride_a : args.items.stride_b);
       visit(map, offset + own_line * kPitch,
-            IS_A ? job.item.box_at(at.column, at.line, kLines, args.items.stride_a) : at);
+            Corner{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line - skipped, matrix});
     }
   }
 

@@ -159,23 +159,24 @@ class Plan {
   void for_each_map(Arguments& args, const Describe& describe) const {
     if (!multiplies() || recipe_.box_a.width == 0) return;
     const Problem& problem = call_.problem;
-    const auto stack = [&](std::int64_t stride) {
-      return problem.is_batched() || problem.is_grouped() ? Stack{stride != 0 ? problem.items() : 1, stride} : Stack{};
+    const auto stack = [&](bool many, std::int64_t stride) {
+      return many ? Stack{stride != 0 ? problem.items() : 1, stride} : Stack{};
     };
-    const auto describe_rows = [&](TensorMap& map, const void* data, const MatrixShape& shape, std::int64_t stride,
-                                   const Box& box) {
-      if (!problem.groups_rows()) return describe(map, data, shape, stack(stride), box);
-      // Matrix z is the rows before row z. `Item::box_at` never asks for those before the first.
-      describe(map, static_cast<const Half*>(data) - box.lines * shape.ld,
-               MatrixShape{box.lines, shape.width, shape.ld}, Stack{shape.lines + 1, shape.ld}, box);
-    };
-    describe_rows(args.map_a, args.a, a_.used, a_.used_stride, recipe_.box_a);
-    describe(args.map_b, args.b, b_.used, stack(b_.used_stride), recipe_.box_b);
-    if (problem.has(Epilogue::gated)) describe(args.map_up, args.up, b_.used, stack(b_.used_stride), recipe_.box_b);
+    const bool batched = problem.is_batched();
+    const Stack of_b = stack(batched || problem.is_grouped(), b_.used_stride);
+    if (problem.groups_rows()) {  // matrix z has a box's rows from row z on, so that one ends where any group does
+      const MatrixShape rows{smaller<std::int64_t>(recipe_.box_a.lines, problem.m), a_.used.width, a_.used.ld};
+      describe(args.map_a, args.a, rows, Stack{problem.m - rows.lines + 1, rows.ld}, recipe_.box_a);
+    } else {
+      describe(args.map_a, args.a, a_.used, stack(batched, a_.used_stride), recipe_.box_a);
+    }
+    describe(args.map_b, args.b, b_.used, of_b, recipe_.box_b);
+    if (problem.has(Epilogue::gated)) describe(args.map_up, args.up, b_.used, of_b, recipe_.box_b);
     if (recipe_.box_c.width == 0 || args.c_aligned == 0) return;
-    describe_rows(args.map_c, args.c, problem.c(), call_.strides.c, recipe_.box_c);
+    describe(args.map_c, args.c, problem.c(), stack(batched, call_.strides.c), recipe_.box_c);
     if (args.beta != 0)
-      describe_rows(args.map_residual, args.residual, call_.residual_shape(), call_.residual_stride(), recipe_.box_c);
+      describe(args.map_residual, args.residual, call_.residual_shape(), stack(batched, call_.residual_stride()),
+               recipe_.box_c);
   }
 
   [[nodiscard]] bool multiplies() const { return call_.problem.m > 0 && call_.problem.n > 0 && call_.problem.k > 0; }

@@ -106,6 +106,7 @@ void await_copies() {
 
 template <bool TRANSPOSE, int COUNT = 4>
 Words<COUNT> load_matrices(u32 address) {
+  static_assert(COUNT == 4 || (COUNT == 2 && TRANSPOSE));
   const Words<4> all = emulator::load_matrices(address, TRANSPOSE, COUNT);
   Words<COUNT> matrices{};
   for (int i = 0; i < COUNT; ++i) matrices[i] = all[i];
