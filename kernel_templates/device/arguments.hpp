@@ -79,6 +79,8 @@ struct Items {
   u32 clusters;  ///< that are launched under stream-K; 0 leaves that idle
 };
 
+constexpr int kMostRenumbered = 72;  // clusters
+
 /// A row-major call. kernel_templates/epilogue.hpp says what it computes.
 struct Arguments {
   const Half* a;
@@ -113,6 +115,7 @@ struct Arguments {
   TensorMap map_residual;
   Streaming streaming;
   Items items;
+  signed char renumbering[kMostRenumbered];  ///< added to a cluster's index; runtime/launch/placement.hpp says why
 };
 
 }  // namespace gemmtune

@@ -22,6 +22,12 @@ struct ClusterPlace {
   u32 column = rank / ROWS % COLUMNS;
   u32 layer = rank / kLayerSize;
 
+  /// The number of the block's cluster, by which it takes its share of the work.
+  static GT_DEVICE u32 cluster(const Arguments& args, u32 block = blockIdx.x) {
+    const u32 index = block / kSize;
+    return kSize > 1 && LAYERS == 1 && !GROUPED && index < kMostRenumbered ? index + args.renumbering[index] : index;
+  }
+
   GT_DEVICE u32 first_of_layer() const { return layer * kLayerSize; }
 
   /// The ranks, as bits, of the blocks that need the same tile of A as this one.
@@ -58,10 +64,8 @@ class Jobs {
   GT_DEVICE explicit Jobs(const Arguments& args, u32 block = blockIdx.x)
       : args_(args),
         listed_(await_groups()),
-        index_(or_run(block / Place::kSize)),
+        index_(or_run(Place::cluster(args, block))),
         current_(is_empty() ? Job{} : job()) {}
-
-  static GT_DEVICE u32 cluster() { return blockIdx.x / Place::kSize; }
 
   /// The grid is for the most tiles that groups can have. All blocks of a cluster get the same answer.
   GT_DEVICE bool is_empty() const {
@@ -83,6 +87,8 @@ class Jobs {
   static constexpr bool kStreams = SHARING == Sharing::streamed;
   static_assert(!kStreams || SPLIT_K * Place::kLayers == 1, "stream-K is the only split of K");
   static_assert(!kStreams || !kGroupsDepth, "stream-K needs tiles of one depth");
+
+  GT_DEVICE u32 cluster() const { return Place::cluster(args_); }
 
   GT_DEVICE int await_groups() const {
     if (GROUPED) await_stream_order();

@@ -86,7 +86,7 @@ template <class Place, class Member, class Sum>
 GT_DEVICE bool gather_pieces(const Arguments& args, const Job& job, const Member& self, const Sum& sum) {
   static_assert(Member::kGroups <= kCountsPerBlock);
   const Streaming& streaming = runs_of(args);
-  const u32 own = blockIdx.x / Place::kSize;
+  const u32 own = Place::cluster(args);
   const u32 first = run_of_step(streaming, job.split * streaming.tile_steps);
   const u32 last = run_of_step(streaming, (job.split + 1) * streaming.tile_steps - 1);
   const auto group_in = [&](u32 slot) { return (slot * Place::kSize + Place{}.rank) * Member::kGroups + self.group; };

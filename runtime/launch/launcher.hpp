@@ -9,6 +9,7 @@
 #include "kernel_templates/recipe.hpp"
 #include "runtime/launch/capture.hpp"
 #include "runtime/launch/context.hpp"
+#include "runtime/launch/placement.hpp"
 #include "runtime/launch/plan.hpp"
 
 namespace gemmtune {
@@ -70,6 +71,7 @@ class Launcher {
     const std::int64_t at_once = residence_.clusters_for(plan);
     Arguments args = plan.arguments(scratch, at_once);
     plan.for_each_map(args, describe);
+    residence_.renumber(args, plan.grid(recipe_.multiply_step(), at_once));
     if (recipe_.reads_residual == 0 && args.beta != 0 && !plan.call().is_in_place()) copy_residual(plan.call(), stream);
     const bool may_overlap = recipe_.dependent_launch != 0;
     const StreamTail before = may_overlap ? StreamTail::of(stream) : StreamTail{};
@@ -89,8 +91,6 @@ class Launcher {
   }
 
  private:
-  static constexpr int kPortableCluster = 8;
-
   /// The graph node that a stream's next kernel will follow, if the stream is being captured.
   ///
   /// A kernel that may start early saves about 1 us after one that lets it, as ours do. But in a graph, after any
@@ -134,7 +134,7 @@ class Launcher {
     Launch& operator=(const Launch&) = delete;
   };
 
-  /// How much of a persistent step the GPU holds at once.
+  /// How much of a persistent step the GPU holds at once, and where.
   class Residence {
    public:
     Residence() = default;
@@ -146,6 +146,21 @@ class Launcher {
       if (cluster_ == 1 || share() < sm_count_) return;
       const Launch shape(step, 1, false, nullptr);
       driver.resident_clusters(&clusters_, function, &shape.config);
+      if (blocks_per_sm_ > 1) return;
+      Step other = step;
+      const auto clusters_of = [&](int size) {
+        other.cluster = size;
+        const Launch one(other, 1, false, nullptr);
+        int count = 0;
+        driver.resident_clusters.attempt(&count, function, &one.config);  // a small GPU may refuse the size
+        return count;
+      };
+      placement_ = Placement(gpc_sizes(clusters_of), cluster_);
+    }
+
+    /// With one row or column of tiles, all are each other's neighbours already.
+    void renumber(Arguments& args, std::int64_t clusters) const {
+      if (args.tiles.rows > 1 && args.tiles.columns > 1) placement_.renumber(args, clusters);
     }
 
     /// In the current context. Where SMs hold several blocks, fewer of them would load the SMs unevenly.
@@ -165,6 +180,7 @@ class Launcher {
     int sm_count_ = 0;  ///< 0 if no step is persistent
     int blocks_per_sm_ = 0;
     int clusters_ = 0;  ///< on the whole GPU
+    Placement placement_;
   };
 
   void add_cubin(const void* cubin) {
@@ -175,7 +191,7 @@ class Launcher {
     for (const Step& step : recipe_.steps) {
       cuda::Handle kernel = module.kernel(step.entry.c_str());
       driver.set_kernel_attribute(cuda::kFunctionMaxSharedBytes, step.shared_bytes, kernel, device);
-      if (step.cluster > kPortableCluster) driver.set_kernel_attribute(cuda::kFunctionLargeClusters, 1, kernel, device);
+      if (step.cluster > 1) driver.set_kernel_attribute(cuda::kFunctionLargeClusters, 1, kernel, device);
       if (step.persistent != 0 && modules_.size() == 1) residence_ = Residence(step, function_of(kernel), device);
       kernels_.push_back(kernel);
     }

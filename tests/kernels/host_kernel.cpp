@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "kernel_templates/render.hpp"
+#include "runtime/launch/placement.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -102,6 +103,7 @@ HostKernel::Launches HostKernel::run(const BlasArguments& call, const Buffers& b
   if (at_once == 0) at_once = std::uniform_int_distribution(1, recipe_.stream_depth > 0 ? 7 : 3)(random);
   Arguments args = plan.arguments(scratch.data(), at_once);
   args.starts_early = 1;
+  Placement({4, 8}, 2).renumber(args, plan.grid(recipe_.multiply_step(), at_once));
   plan.for_each_map(args, [](TensorMap& map, const void* data, const MatrixShape& shape, const Stack& stack,
                              const Box& box) { map = emulator::encode_tensor_map(data, shape, stack, box); });
 

@@ -84,6 +84,43 @@ TEST_F(Planning, LaunchesNothingForAnEmptyCAndOnlyScalesWithoutAProduct) {
   EXPECT_EQ(Plan(recipe_, call(256, 127, 0)).scratch_bytes(), 0);
 }
 
+std::vector<int> h200_gpcs() { return {2, 2, 2, 2, 8, 16, 16, 16, 16, 16, 18, 18}; }
+
+std::vector<int> numbers(const Placement& placement, int clusters) {
+  Arguments args{};
+  placement.renumber(args, clusters);
+  std::vector<int> all(static_cast<std::size_t>(clusters));
+  for (int i = 0; i < clusters; ++i) all[i] = i + (i < kMostRenumbered ? args.renumbering[i] : 0);
+  return all;
+}
+
+TEST(Placement, FindsTheGpcsFromTheClustersThatFit) {
+  for (const std::vector<int>& gpcs : {h200_gpcs(), {10, 12, 14, 16, 18}, {4, 6}}) {
+    const auto clusters_of = [&](int size) {
+      return std::accumulate(gpcs.begin(), gpcs.end(), 0, [=](int sum, int sms) { return sum + sms / size; });
+    };
+    EXPECT_EQ(gpc_sizes(clusters_of), gpcs);
+  }
+}
+
+TEST(Placement, GivesTheClustersOfAGpcConsecutiveNumbers) {
+  // As an H200 dealt them; a small letter is a lone pair of SMs.
+  const std::string dealt = "aaaaABCDEFGHABCDEFGHABCDEFGHABCDEFGHBCDEFGHBCDEFGHBCDEFGHBCDEFGHGH";
+  const std::vector<int> found = numbers({h200_gpcs(), 2}, 66);
+  for (int i = 0; i < 64; ++i) EXPECT_EQ(found[i] / 8, std::toupper(dealt[i]) - 'A') << i;
+}
+
+TEST(Placement, NumbersEveryClusterOnceWhateverTheGpuAnswers) {
+  for (const std::vector<int>& gpcs :
+       {h200_gpcs(), {}, {2, 2}, std::vector(20, 18), gpc_sizes([](int size) { return size; })}) {
+    for (int clusters = 1; clusters < 200; ++clusters) {
+      std::vector<int> found = numbers({gpcs, 2 << clusters % 3}, clusters);
+      std::ranges::sort(found);
+      ASSERT_EQ(found, numbers({}, clusters));
+    }
+  }
+}
+
 TEST_F(Planning, KnowsAGridThatIsTooLarge) {
   EXPECT_TRUE(Plan(recipe_, call(16768, 128256, 16)).fits_grid());
   EXPECT_FALSE(Plan(recipe_, call(kLargestSize, kLargestSize, 16)).fits_grid());
