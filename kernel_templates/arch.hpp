@@ -16,12 +16,13 @@ struct Gpu {
   int clock_mhz = 0;
   int memory_gb_per_s = 0;
   int l2_kib = 0;
-  int tensor_rate = 0;      ///< as `Arch::Rates::mma_f32`; 0 if nothing is known but the architecture
-  int l2_rate = 0;          ///< likewise, as `Arch::l2_bytes_per_cycle`
-  int memory_mib = 0;       ///< 0 if it is assumed
-  bool maps_memory = true;  ///< it has virtual memory management, which some vGPUs lack
-  bool throttles = true;    ///< false: the clock stays as it is, whatever power a kernel draws
-  std::string card;         ///< the one that is assumed, as cards.cpp names it
+  int tensor_rate = 0;             ///< as `Arch::Rates::mma_f32`; 0 if nothing is known but the architecture
+  int l2_rate = 0;                 ///< likewise, as `Arch::l2_bytes_per_cycle`
+  int memory_mib = 0;              ///< 0 if it is assumed
+  bool maps_memory = true;         ///< it has virtual memory management, which some vGPUs lack
+  bool throttles = true;           ///< false: the clock stays as it is, whatever power a kernel draws
+  bool renumbers_clusters = true;  ///< false: as in trials that were recorded without runtime/launch/placement.hpp
+  std::string card;                ///< the one that is assumed, as cards.cpp names it
 
   /// Multiply-adds in one cycle of one SM, by `mma.sync`.
   [[nodiscard]] double mma_rate(bool f16_sums = false) const;

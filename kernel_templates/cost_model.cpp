@@ -14,69 +14,69 @@ namespace {
 // Fixed costs. Cycles are an SM's, at the GPU's nominal clock.
 constexpr double kLaunchUs = 1.3;
 constexpr double kListUs = 1.5;  // taken to be as long as the shortest repack
-const Fitted kRepackUs{1.47};
-const Fitted kReduceUs{0.829};
-const Fitted kReduceUsPerDoubling{0.192};  // of the parts of K
-const Fitted kFirstLoadCycles{886};
-const Fitted kClusterCycles{478};
-const Fitted kCyclesPerClusterBlock{12};
-const Fitted kMulticastCycles{172};
-const Fitted kCyclesPerBlockStarted{3.63};
-const Fitted kFirstStageShare{0.45, Fitted::kShare};  // of its loading, which nothing overlaps
-const Fitted kLastStepShare{1, Fitted::kShare};       // of its multiplying, likewise
+const Fitted kRepackUs{1.45};
+const Fitted kReduceUs{0.851};
+const Fitted kReduceUsPerDoubling{0.177};  // of the parts of K
+const Fitted kFirstLoadCycles{863};
+const Fitted kClusterCycles{563};
+const Fitted kCyclesPerClusterBlock{9.35};
+const Fitted kMulticastCycles{102};
+const Fitted kCyclesPerBlockStarted{3.75};
+const Fitted kFirstStageShare{0.657, Fitted::kShare};  // of its loading, which nothing overlaps
+const Fitted kLastStepShare{1, Fitted::kShare};        // of its multiplying, likewise
 
 // Rates and latencies of the memory system.
-const Fitted kLoadLatencyCycles{1560};
-const Fitted kCachedLatencyCycles{719};
-const Fitted kMulticastLatency{0.0486};      // more, as a stage is free only once all its sharers are done
+const Fitted kLoadLatencyCycles{1500};
+const Fitted kCachedLatencyCycles{702};
+const Fitted kMulticastLatency{0.0829};      // more, as a stage is free only once all its sharers are done
 const Fitted kMulticastFactor{1, {1, 1.1}};  // for keeping in step with them
-const Fitted kStepsHeld{0.162};              // for which a stage stays in use after its load has arrived
-const Fitted kLoadsQueued{2.43};             // that a stage's own load takes, on top of the latency
-const Fitted kCyclesPerRequest{0.582};
-const Fitted kSmBytesPerCycle{150};  // what one SM can take in
-const Fitted kStoreBytesPerCycle{17.5};
+const Fitted kStepsHeld{0.098};              // for which a stage stays in use after its load has arrived
+const Fitted kLoadsQueued{2.51};             // that a stage's own load takes, on top of the latency
+const Fitted kCyclesPerRequest{0.612};
+const Fitted kSmBytesPerCycle{161};  // what one SM can take in
+const Fitted kStoreBytesPerCycle{19.3};
 const Fitted kOutsideLineCost{4, {0.5, 4}};      // of a TMA box's line past the edge, against a real one
-const Fitted kEdgeShare{0.244, Fitted::kShare};  // of that which shows, where other tiles have no such lines
+const Fitted kEdgeShare{0.259, Fitted::kShare};  // of that which shows, where other tiles have no such lines
 const Fitted kDramEfficiency{0.985, {0.8, 1}};
-const Fitted kDramRunBytes{3.91};            // each run of adjacent bytes costs this many more
-const Fitted kWriteCost{0.953, {0.2, 1.5}};  // of a byte of C, against one that is read
-const Fitted kCacheShare{0.604, {0.15, 1}};  // of the L2 that keeps an operand from one wave to the next
-const Fitted kReadOnceGain{1, {0.9, 1}};
-const Fitted kReadOnceLoss{0.1};         // if others still had to read it
-const Fitted kSharedReadCycles{0.0953};  // in the L2, for a cold byte that several SMs ask for at once
-const Fitted kRepackCost{2.65};
-const Fitted kPartialSumsCost{1.3};
+const Fitted kDramRunBytes{3.23};            // each run of adjacent bytes costs this many more
+const Fitted kWriteCost{1.08, {0.2, 1.5}};   // of a byte of C, against one that is read
+const Fitted kCacheShare{0.504, {0.15, 1}};  // of the L2 that keeps an operand from one wave to the next
+const Fitted kReadOnceGain{0.997, {0.9, 1}};
+const Fitted kReadOnceLoss{0.177};      // if others still had to read it
+const Fitted kSharedReadCycles{0.097};  // in the L2, for a cold byte that several SMs ask for at once
+const Fitted kRepackCost{2.62};
+const Fitted kPartialSumsCost{0.981};
 
 // Energy is counted in cycles of an SM's share of the power limit, at the top clock. A lower clock takes a lower
 // voltage too, so it falls by less than the power must.
-const Fitted kRestingPower{0.228, {0.1, 0.7}};
-const Fitted kClockExponent{0.547, {0.33, 1}};
-const Fitted kZeroEnergy{0.332, Fitted::kShare};  // of multiplying the zeros past a matrix's edge, against real values
-const Fitted kSmEnergy{0.00578};                  // for a byte into an SM, from the L2, and from memory
-const Fitted kL2Energy{0.00215};
-const Fitted kDramEnergy{0.0497};
+const Fitted kRestingPower{0.193, {0.1, 0.7}};
+const Fitted kClockExponent{0.557, {0.33, 1}};
+const Fitted kZeroEnergy{0.366, Fitted::kShare};  // of multiplying the zeros past a matrix's edge, against real values
+const Fitted kSmEnergy{0.00554};                  // for a byte into an SM, from the L2, and from memory
+const Fitted kL2Energy{0.0037};
+const Fitted kDramEnergy{0.0555};
 
 // Stream-K's pieces, of which a block writes one and reads one.
-const Fitted kPieceCycles{2770};
-const Fitted kPieceCyclesPerSum{0.45};
-const Fitted kThirdPieceShare{0.257};
+const Fitted kPieceCycles{2640};
+const Fitted kPieceCyclesPerSum{0.417};
+const Fitted kThirdPieceShare{0.298};
 const Fitted kStreamingFactor{1.02, {1, 1.1}};  // as its blocks share less of what they load
 
 // The share of an activity's time that shows even while a longer one overlaps it.
-const Fitted kMathFriction{0.191, Fitted::kShare};
-const Fitted kSharedFriction{0.00439, Fitted::kShare};
-const Fitted kWorkFriction{0.188, Fitted::kShare};
-const Fitted kLoadingFriction{0.00175, Fitted::kShare};
-const Fitted kSerialFriction{0.00165, Fitted::kShare};
-const Fitted kLatencyFriction{0.00176, Fitted::kShare};
-const Fitted kSmFriction{0.168, Fitted::kShare};
-const Fitted kL2Friction{0.00394, Fitted::kShare};
-const Fitted kDramFriction{0.164, Fitted::kShare};
-const Fitted kStoreFriction{0.0441, Fitted::kShare};
+const Fitted kMathFriction{0.168, Fitted::kShare};
+const Fitted kSharedFriction{0.00166, Fitted::kShare};
+const Fitted kWorkFriction{0.208, Fitted::kShare};
+const Fitted kLoadingFriction{0.00084, Fitted::kShare};
+const Fitted kSerialFriction{0.000921, Fitted::kShare};
+const Fitted kLatencyFriction{0.000763, Fitted::kShare};
+const Fitted kSmFriction{0.164, Fitted::kShare};
+const Fitted kL2Friction{0.00214, Fitted::kShare};
+const Fitted kDramFriction{0.136, Fitted::kShare};
+const Fitted kStoreFriction{0.448, Fitted::kShare};
 
 // Where one warpgroup leads the other at a tile's end.
-const Fitted kLeadGain{0.0793, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
-const Fitted kLeadLoss{1.28};                    // of the steps that are left to catch up on, if they don't
+const Fitted kLeadGain{0.0712, Fitted::kShare};  // of the last epilogue, if the multipliers set the pace
+const Fitted kLeadLoss{1.29};                    // of the steps that are left to catch up on, if they don't
 
 struct Activity {
   double cycles;
@@ -120,6 +120,7 @@ class Schedule {
         gpu_(gpu),
         l2_rate_(gpu.l2_bytes_per_cycle()),
         items_(busy_items(problem)),
+        is_scattered_(kernel.cluster_size() > 1 && (problem.is_grouped() || !gpu.renumbers_clusters)),
         m_(items_.count * items_.m),
         n_(static_cast<double>(problem.columns())),
         k_(items_.k),
@@ -137,6 +138,9 @@ class Schedule {
     resident_ = std::min<double>(blocks_per_sm(kernel, arch_of(gpu.arch)), std::ceil(takers / sms_));
     wave_ = std::min(takers, sms_ * resident_);
     streams_ = takers > jobs_ && std::fmod(jobs_, wave_) != 0;
+    const double down = std::min<double>(kernel.band, readers_of_b());
+    together_of_a_ = served_together(kernel.cluster_n, down > 1 ? 1 : readers_of_a(), columns_);
+    together_of_b_ = served_together(kernel.cluster_m, down, rows_of_item());
     loading_cycles_ = count_loading_cycles();
     dram_bytes_ = count_dram_bytes(problem.layout) + (problem.has(Epilogue::residual) ? m_ * n_ * c_bytes_ : 0);
   }
@@ -166,7 +170,8 @@ class Schedule {
   [[nodiscard]] double energy() const {
     const double inside = m_ * n_ / (rows_ * kernel_.tile_m * columns_ * kernel_.tile_n);
     const double step = kernel_.step_energy * (inside + kZeroEnergy * (1 - inside)) +
-                        kSmEnergy * (m_ / rows_ + n_ / columns_) * line_bytes() + kL2Energy * bytes_from_l2();
+                        kSmEnergy * (m_ / rows_ + n_ / columns_) * line_bytes() +
+                        kL2Energy * (m_ / rows_ / together_of_a_ + n_ / columns_ / together_of_b_) * line_bytes();
     const double parts = kernel_.split_k * kernel_.cluster_k > 1 ? jobs_ : 0;
     const double pieces = streams_ ? wave_ : parts;
     const double piece = 2 * sizeof(float) * (kSmEnergy + kL2Energy) * kernel_.tile_m * kernel_.tile_n;
@@ -183,6 +188,16 @@ class Schedule {
   /// For one step of one block.
   [[nodiscard]] double bytes_from_l2() const {
     return (m_ / rows_ / kernel_.cluster_n + n_ / columns_ / kernel_.cluster_m) * line_bytes();
+  }
+
+  /// The blocks that one read in the L2 serves. Hopper merges plain loads, but no multicast ones, of neighbours that
+  /// are at the same step (runtime/launch/placement.hpp). The counts are Nsight Compute's, for a `run` of clusters that
+  /// share an operand. They are highest where one GPC has it to itself, and so waits for memory as one.
+  [[nodiscard]] double served_together(int multicast, double run, double sharers) const {
+    if (multicast > 1 || !kernel_.loads_boxes || kernel_.split_k * kernel_.cluster_k > 1 || resident_ > 1)
+      return multicast;
+    const double merged = is_scattered_ ? std::min(sharers, 1.3) : std::min(0.4 + 0.6 * run, run <= 8 ? 2.9 : 2.2);
+    return std::lerp(1, merged, streams_ ? std::max(0.0, 1 - 1.5 * wave_ / jobs_) : 1);
   }
 
   /// For one step of one block, were it alone on the GPU. A lone wave waits for its tiles at the edge.
@@ -272,8 +287,9 @@ class Schedule {
     const double dram_per_step = dram_bytes_ / jobs_ / steps_;
     const double on_sm = step_cycles(std::ceil(jobs / sms_), std::min(1.0, dram_per_step / bytes_from_l2()), under_way);
     const double per_sm = jobs / gpu_.sm_count;
-    const double shared_cold = (m_ * (1 - 1 / readers_of_a()) + items_.count * n_ * (1 - 1 / readers_of_b())) /
-                               (rows_ * columns_) * line_bytes();
+    const double shared_cold =
+        (m_ * (1 - together_of_a_ / columns_) + items_.count * n_ * (1 - together_of_b_ / rows_of_item())) /
+        (rows_ * columns_) * line_bytes();
     return steps_ * overlapped({{on_sm + between / steps_, kSmFriction},
                                 {per_sm * (bytes_from_l2() / l2_rate_ + kSharedReadCycles * shared_cold), kL2Friction},
                                 {jobs * dram_per_step / dram_bytes_per_us(gpu_) * clock_mhz, kDramFriction}});
@@ -283,6 +299,7 @@ class Schedule {
   const Gpu& gpu_;
   double l2_rate_;
   BusyItems items_;
+  bool is_scattered_;
   double m_, n_, k_;
   double c_bytes_;         ///< for each sum
   double fusing_cycles_;   ///< of a job
@@ -293,6 +310,7 @@ class Schedule {
   double steps_;     ///< in a job
   double wave_;      ///< blocks that run at once
   bool streams_;
+  double together_of_a_, together_of_b_;
   double loading_cycles_;
   double dram_bytes_;
 };

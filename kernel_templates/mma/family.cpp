@@ -25,27 +25,27 @@ int shared_bytes(const Values& v, Layout layout) {
 }
 
 // The profile's coefficients, in cycles where they name no unit.
-const Fitted kMathFactor{1.04, {0.95, 1.2}};
-const Fitted kSharedFactor{0.884, {0.5, 1.5}};
-const Fitted kWriteFactor{1.36};  // of a byte copied into shared memory, against one read from it
+const Fitted kMathFactor{0.977, {0.95, 1.2}};
+const Fitted kSharedFactor{0.845, {0.5, 1.5}};
+const Fitted kWriteFactor{1.34};  // of a byte copied into shared memory, against one read from it
 const Fitted kUnalignedWriteFactor{8};
-const Fitted kRequestFactor{1.65};  // against a request of TMA's
-const Fitted kStep{139};
-const Fitted kBusiestCoreFactor{0.574};
-const Fitted kLoneWarpFactor{1.23, {1, 2}};  // where no second warp on its core fills a warp's pauses
-const Fitted kStepPerRound{2.06};
-const Fitted kStepPerFragment{0.695};
+const Fitted kRequestFactor{1.44};  // against a request of TMA's
+const Fitted kStep{136};
+const Fitted kBusiestCoreFactor{0.564};
+const Fitted kLoneWarpFactor{1.29, {1, 2}};  // where no second warp on its core fills a warp's pauses
+const Fitted kStepPerRound{1.7};
+const Fitted kStepPerFragment{0.604};
 const Fitted kStepPerCopy{11.8};
 const Fitted kStepPerUnalignedCopy{60};
-const Fitted kStartup{600};
-const Fitted kStartupPerWarp{84.9};
+const Fitted kStartup{566};
+const Fitted kStartupPerWarp{92.7};
 const Fitted kStartupPerCopy{14};
-const Fitted kStartupPerPrimedCopy{5.71};
-const Fitted kOnePassEpilogue{429};
-const Fitted kOnePassEpiloguePerSum{0.0201};
-const Fitted kEpiloguePerPass{381};
-const Fitted kEpiloguePerSum{0.127};
-const Fitted kEpiloguePerSlicedSum{0.0814};
+const Fitted kStartupPerPrimedCopy{5.31};
+const Fitted kOnePassEpilogue{516};
+const Fitted kOnePassEpiloguePerSum{0.0217};
+const Fitted kEpiloguePerPass{446};
+const Fitted kEpiloguePerSum{0.174};
+const Fitted kEpiloguePerSlicedSum{0.0494};
 const Fitted kMathEnergy{1};
 const Fitted kSharedEnergy{0.005};  // for a byte
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kernel_templates/common_space.hpp"
+#include "kernel_templates/cost_model.hpp"
 #include "kernel_templates/fitted.hpp"
 #include "kernel_templates/items.hpp"
 
@@ -86,7 +87,24 @@ std::vector<Rule> cluster_rules(const Problem& problem) {
        Rule::Kind::advice},
       {CLUSTER_N, "the cluster reaches past the problem",
        [=](const Values& v) { return parts_are_whole(problem.columns(), v[BN], v[CLUSTER_N]); }, Rule::Kind::advice},
+      {CLUSTER_N, "along one long row of tiles, the L2 merges more reads of A than pairs would share",
+       [=](const Values& v) {
+         return v[CLUSTER_N] != 2 || problem.items() > 1 || problem.m > v[BM] || problem.columns() < 64L * v[BN];
+       },
+       Rule::Kind::advice},
   };
+}
+
+/// The order decides which reads the L2 can merge, so it matters within one wave too. Bands that are as tall as C are
+/// all alike, and 8 or 16 stands for them.
+Rule order_rule(const Task& task) {
+  const auto matters = [task, by_waves = band_rule(BAND, task)](const Values& v) {
+    const Problem& problem = task.problem;
+    if (v[BAND] == 1 || problem.is_grouped() || !is_power_hungry(problem, task.gpu)) return by_waves.holds(v);
+    const std::int64_t rows = ceil_div<std::int64_t>(problem.m, v[BM] * v[CLUSTER_M]);
+    return rows > (v[BAND] == 8 ? 1 : std::min(v[BAND], 8));
+  };
+  return {BAND, "the order of so few tiles doesn't matter", matters, Rule::Kind::advice};
 }
 
 Rule read_once_rule(const Problem& problem) {
@@ -106,36 +124,36 @@ Rule store_rule(const Problem& problem) {
 // The profile's coefficients, in cycles where they name no unit.
 constexpr double kProductsPerCycle = 2048;  // of a card that isn't held back
 const Fitted kMathFactor{1, {1, 1.1}};
-const Fitted kSharedFactor{0.728, {0.5, 1.5}};
-const Fitted kNarrowFactor{0.00618};  // TMA and wgmma move a panel a line at a time, however short the line
-const Fitted kStep{174};
-const Fitted kStepPerInstruction{8.27};
-const Fitted kStepPerBox{3.13};
-const Fitted kLoneBubble{7.46};  // in a step, where no second warpgroup fills the first one's pauses
-const Fitted kStartup{689};
-const Fitted kStartupPerStage{2.19};
-const Fitted kStartupPerBox{4.48};
-const Fitted kStartupPerInstruction{2.49};
-const Fitted kStartupForTurns{12.7};
-const Fitted kStartupPerWarpgroup{199};
-const Fitted kClusterEpilogue{1660};
-const Fitted kClusterEpiloguePerSum{0.191};  // reading another block's shared memory is slower than reading the L2
-const Fitted kClusterEpiloguePerOwnSum{0.0177};
-const Fitted kClusterEpiloguePerPart{7.59};
-const Fitted kTmaEpilogue{437};
-const Fitted kTmaEpiloguePerBatch{174};
-const Fitted kTmaEpiloguePerWait{107};
-const Fitted kTmaEpiloguePerSum{0.017};
-const Fitted kDirectEpilogue{10};
-const Fitted kDirectEpiloguePerStrip{389};
-const Fitted kDirectEpiloguePerOwnSum{0.115};
-const Fitted kDirectEpiloguePerSum{0.0772};
-const Fitted kUnalignedEpiloguePerOwnSum{0.248};
+const Fitted kSharedFactor{0.732, {0.5, 1.5}};
+const Fitted kNarrowFactor{0.00394};  // TMA and wgmma move a panel a line at a time, however short the line
+const Fitted kStep{188};
+const Fitted kStepPerInstruction{7.28};
+const Fitted kStepPerBox{1.83};
+const Fitted kLoneBubble{7.4};  // in a step, where no second warpgroup fills the first one's pauses
+const Fitted kStartup{724};
+const Fitted kStartupPerStage{1.64};
+const Fitted kStartupPerBox{3.26};
+const Fitted kStartupPerInstruction{3.33};
+const Fitted kStartupForTurns{12.6};
+const Fitted kStartupPerWarpgroup{176};
+const Fitted kClusterEpilogue{1550};
+const Fitted kClusterEpiloguePerSum{0.182};  // reading another block's shared memory is slower than reading the L2
+const Fitted kClusterEpiloguePerOwnSum{0.0168};
+const Fitted kClusterEpiloguePerPart{5.34};
+const Fitted kTmaEpilogue{447};
+const Fitted kTmaEpiloguePerBatch{110};
+const Fitted kTmaEpiloguePerWait{139};
+const Fitted kTmaEpiloguePerSum{0.00928};
+const Fitted kDirectEpilogue{7.57};
+const Fitted kDirectEpiloguePerStrip{317};
+const Fitted kDirectEpiloguePerOwnSum{0.127};
+const Fitted kDirectEpiloguePerSum{0.0632};
+const Fitted kUnalignedEpiloguePerOwnSum{0.28};
 const Fitted kSwappedEpilogueFactor{1.04};
-const Fitted kPartialEpilogueFactor{0.263, {0.25, 2}};
-const Fitted kHiddenByTurns{0.813, Fitted::kShare};
-const Fitted kMathEnergy{1.32};
-const Fitted kSharedEnergy{0.00213};  // for a byte
+const Fitted kPartialEpilogueFactor{0.718, {0.25, 2}};
+const Fitted kHiddenByTurns{0.917, Fitted::kShare};
+const Fitted kMathEnergy{1.26};
+const Fitted kSharedEnergy{0.00242};  // for a byte
 
 double epilogue_cycles(const Geometry& shape, const Problem& problem, bool partial) {
   const double sums = shape.bm * shape.bn;
@@ -286,8 +304,7 @@ class Wgmma final : public Family {
             invariance_rule(CLUSTER_K, task),
             invariance_rule(SPLIT_K, task),
             invariance_rule(STREAM_K, task, 0),
-            band_rule(BAND, task),
-
+            order_rule(task),
             streaming_rule(STREAM_K, task),
             read_once_rule(task.problem),
             store_rule(task.problem),

@@ -48,7 +48,8 @@ const Narrowing& exhaustive_corner() {
 void write_recording(const Recording& recording, std::ostream& out) {
   const Gpu& gpu = recording.gpu;
   out << "gpu " << std::quoted(gpu.name)
-      << concat(' ', gpu.arch, ' ', gpu.sm_count, ' ', gpu.clock_mhz, ' ', gpu.memory_gb_per_s, ' ', gpu.l2_kib, '\n');
+      << concat(' ', gpu.arch, ' ', gpu.sm_count, ' ', gpu.clock_mhz, ' ', gpu.memory_gb_per_s, ' ', gpu.l2_kib)
+      << (gpu.renumbers_clusters ? "\n" : " scattered\n");
 
   std::map<Candidate, std::ostringstream> trials;
   for (int index = 0; const RecordedShape& shape : recording.shapes) {
@@ -74,6 +75,7 @@ Recording read_recording(const std::filesystem::path& path) {
     if (word == "gpu") {
       Gpu& gpu = recording.gpu;
       words >> std::quoted(gpu.name) >> gpu.arch >> gpu.sm_count >> gpu.clock_mhz >> gpu.memory_gb_per_s >> gpu.l2_kib;
+      gpu.renumbers_clusters = !line.ends_with(" scattered");
     } else if (word == "fit" || word == "score") {
       std::string shape;
       words >> shape;
