@@ -55,6 +55,9 @@ const Fitted kZeroEnergy{0.366, Fitted::kShare};  // of multiplying the zeros pa
 const Fitted kSmEnergy{0.00554};                  // for a byte into an SM, from the L2, and from memory
 const Fitted kL2Energy{0.0037};
 const Fitted kDramEnergy{0.0555};
+/// Of a byte's way to an SM, where renumbered clusters share a read. The recordings have none, so this isn't fitted: on
+/// an H200, each MB/us of such reads gained 1.6% of speed, which is more than the L2's own part explains.
+constexpr double kNearbySaving = 0.004;
 
 // Stream-K's pieces, of which a block writes one and reads one.
 const Fitted kPieceCycles{2640};
@@ -120,7 +123,9 @@ class Schedule {
         gpu_(gpu),
         l2_rate_(gpu.l2_bytes_per_cycle()),
         items_(busy_items(problem)),
-        is_scattered_(kernel.cluster_size() > 1 && (problem.is_grouped() || !gpu.renumbers_clusters)),
+        is_scattered_(
+            kernel.cluster_size() > 1 &&
+            (!gpu.renumbers_clusters || (problem.is_grouped() && items_.m <= kernel.tile_m * kernel.cluster_m))),
         m_(items_.count * items_.m),
         n_(static_cast<double>(problem.columns())),
         k_(items_.k),
@@ -169,9 +174,11 @@ class Schedule {
   /// Of the work itself, for each of the GPU's SMs.
   [[nodiscard]] double energy() const {
     const double inside = m_ * n_ / (rows_ * kernel_.tile_m * columns_ * kernel_.tile_n);
+    const double read = (m_ / rows_ / together_of_a_ + n_ / columns_ / together_of_b_) * line_bytes();
+    const double nearby = kernel_.cluster_size() > 1 && !is_scattered_ ? bytes_from_l2() - read : 0;
     const double step = kernel_.step_energy * (inside + kZeroEnergy * (1 - inside)) +
-                        kSmEnergy * (m_ / rows_ + n_ / columns_) * line_bytes() +
-                        kL2Energy * (m_ / rows_ / together_of_a_ + n_ / columns_ / together_of_b_) * line_bytes();
+                        kSmEnergy * (m_ / rows_ + n_ / columns_) * line_bytes() + kL2Energy * read -
+                        kNearbySaving * nearby;
     const double parts = kernel_.split_k * kernel_.cluster_k > 1 ? jobs_ : 0;
     const double pieces = streams_ ? wave_ : parts;
     const double piece = 2 * sizeof(float) * (kSmEnergy + kL2Energy) * kernel_.tile_m * kernel_.tile_n;

@@ -25,7 +25,7 @@ struct ClusterPlace {
   /// The number of the block's cluster, by which it takes its share of the work.
   static GT_DEVICE u32 cluster(const Arguments& args, u32 block = blockIdx.x) {
     const u32 index = block / kSize;
-    return kSize > 1 && LAYERS == 1 && !GROUPED && index < kMostRenumbered ? index + args.renumbering[index] : index;
+    return kSize > 1 && LAYERS == 1 && index < kMostRenumbered ? index + args.renumbering[index] : index;
   }
 
   GT_DEVICE u32 first_of_layer() const { return layer * kLayerSize; }

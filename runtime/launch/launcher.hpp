@@ -71,7 +71,7 @@ class Launcher {
     const std::int64_t at_once = residence_.clusters_for(plan);
     Arguments args = plan.arguments(scratch, at_once);
     plan.for_each_map(args, describe);
-    residence_.renumber(args, plan.grid(recipe_.multiply_step(), at_once));
+    residence_.renumber(args, recipe_, plan, at_once);
     if (recipe_.reads_residual == 0 && args.beta != 0 && !plan.call().is_in_place()) copy_residual(plan.call(), stream);
     const bool may_overlap = recipe_.dependent_launch != 0;
     const StreamTail before = may_overlap ? StreamTail::of(stream) : StreamTail{};
@@ -158,9 +158,12 @@ class Launcher {
       placement_ = Placement(gpc_sizes(clusters_of), cluster_);
     }
 
-    /// With one row or column of tiles, all are each other's neighbours already.
-    void renumber(Arguments& args, std::int64_t clusters) const {
-      if (args.tiles.rows > 1 && args.tiles.columns > 1) placement_.renumber(args, clusters);
+    /// One row of tiles gains nothing. And groups that small may leave most clusters idle, when the busy ones would
+    /// crowd into a few GPCs.
+    void renumber(Arguments& args, const Recipe& recipe, const Plan& plan, std::int64_t at_once) const {
+      const Problem& problem = plan.call().problem;
+      if (problem.m > larger<std::int64_t>(problem.groups, 1) * recipe.tile_rows)
+        placement_.renumber(args, plan.grid(recipe.multiply_step(), at_once));
     }
 
     /// In the current context. Where SMs hold several blocks, fewer of them would load the SMs unevenly.
