@@ -35,7 +35,7 @@ endforeach()
 
 gemmtune_test(library_test
   SOURCES calls_test.cpp description_test.cpp epilogue_test.cpp fork_test.cpp items_test.cpp lookup_test.cpp
-    other_cards_test.cpp process_test.cpp
+    measuring_test.cpp other_cards_test.cpp process_test.cpp
   LIBRARIES library_test_support mock_driver gemmtune_lookup gemmtune_measure gemmtune_workload
     nlohmann_json::nlohmann_json)
 add_dependencies(library_test library_client released_client)

@@ -1,4 +1,5 @@
 // The library on other cards than an estimate assumed, and on a part of one.
+#include "kernel_templates/space.hpp"
 #include "runtime/lookup/defaults.hpp"
 #include "runtime/lookup/nearest.hpp"
 #include "tests/library/mocked.hpp"
@@ -52,6 +53,23 @@ TEST_F(OtherCards, AGreenContextsStreamRunsAGridThatFitsItsShare) {
   driver.destroy_and_remake(green);
   green->green_sms = 16;
   EXPECT_EQ(run(handle, large, driver.new_stream(green)).blocks, 16);
+}
+
+TEST_F(OtherCards, AHoppersClustersAreRenumberedWhereTheyHaveRowsOfTilesToShare) {
+  driver.devices.front() = {.arch = 90, .sm_count = 128};
+  const auto renumbered = [this](const Problem& problem) {
+    const Task task = make_task(problem, arch_of(90).typical_gpu());
+    const Narrowing pairs{
+        {"BM", {"128"}}, {"BN", {"256"}}, {"CLUSTER_M", {"1"}}, {"CLUSTER_N", {"2"}}, {"CLUSTER_K", {"1"}}};
+    const auto tile = [](const Candidate& one) { return Tiling{one.values[BM], one.values[BN]}; };
+    const Candidate clustered = best_by_tiling(spaces_of(families(), task, pairs), tile, 1).at(0);
+    store(problem, {.name = "clustered", .candidate = clustered}, {90, "Mock GPU", 128});
+    return int{run(open(), problem).arguments.renumbering[1]};
+  };
+  EXPECT_EQ(1 + renumbered(dense_problem(4096, 4096, 4096)), 8);  // the first of the second GPC
+  EXPECT_EQ(1 + renumbered(dense_problem(4096, 4096, 4096).grouped(8)), 8);
+  EXPECT_EQ(renumbered(dense_problem(128, 32'768, 4096)), 0);
+  EXPECT_EQ(renumbered(dense_problem(4096, 4096, 4096).grouped(64)), 0);
 }
 
 }  // namespace

@@ -128,6 +128,10 @@ Result set_kernel_attribute(int /*which*/, int /*value*/, Kernel* kernel, int de
 Result launch(const cuda::LaunchConfig* config, Kernel* kernel, Arguments** parameters) {
   auto* stream = static_cast<Stream*>(config->stream);
   if (current() == nullptr || (!is_default(stream) && stream->context != current())) return kInvalidContext;
+  if (kernel->image == kProbes) {
+    state().probes.push_back(kernel->entry);
+    return 0;
+  }
   if (!kernel->devices.contains(current()->device) || config->grid[0] == 0) return kInvalidValue;
   state().launches.push_back({*parameters[0], kernel, stream, current(), config->grid[0]});
   if (!is_default(stream) && stream->capture != nullptr)
@@ -155,6 +159,30 @@ Result release(const void* pointer) {
 
 Result buffer_id(Id* id, int /*which*/, const void* pointer) {
   return state().memory.contains(pointer) ? give(id, state().memory.at(pointer).id) : kInvalidValue;
+}
+
+/// Allocating pays no heed to it, as under WSL.
+Result memory_left(std::size_t* free, std::size_t* total) {
+  *free = *total = static_cast<std::size_t>(state().devices.front().memory_mib) << 20;
+  for (const auto& [pointer, allocation] : state().memory) *free -= std::min(*free, allocation.bytes);
+  return 0;
+}
+
+/// Its SMs come in GPCs of 16.
+Result resident_clusters(int* clusters, Kernel* /*function*/, const cuda::LaunchConfig* config) {
+  const int gpcs = state().devices.at(static_cast<std::size_t>(current()->device)).sm_count / 16;
+  return give(clusters, gpcs * (16 / static_cast<int>(config->grid[0])));
+}
+
+Result split_sms(cuda::SmResource* some, unsigned* /*groups*/, void* /*all*/, void* /*rest*/, unsigned /*flags*/,
+                 unsigned count) {
+  return give(some, {.sm_count = round_up(count, 8U)});
+}
+
+Result create_green_context(Context** green, cuda::SmResource* sms, int device) {
+  *green = state().new_context(device);
+  (*green)->green_sms = sms->sm_count;
+  return 0;
 }
 
 /// The function, under the lock. It may leave out trailing parameters that it has no use for.
@@ -218,13 +246,25 @@ void* find(std::string_view name) {
       {"cuKernelGetFunction", entry<function_of>()},
       {"cuKernelSetAttribute", entry<set_kernel_attribute>()},
       {"cuOccupancyMaxActiveBlocksPerMultiprocessor", entry<[](int* blocks) { return give(blocks, 1); }>()},
-      {"cuOccupancyMaxActiveClusters", entry<[](int* clusters) { return give(clusters, 16); }>()},
+      {"cuOccupancyMaxActiveClusters", entry<resident_clusters>()},
       {"cuTensorMapEncodeTiled", entry<[] { return 0; }>()},
       {"cuLaunchKernelEx", entry<launch>()},
       {"cuMemcpy2DAsync", entry<[](const cuda::RectangleCopy* copy) {
          state().copies.emplace_back(copy->from.data, copy->to.data);
          return 0;
        }>()},
+      {"cuDeviceGetDevResource", entry<[](int index, cuda::SmResource* sms) {
+         return give(sms,
+                     {.sm_count = static_cast<unsigned>(state().devices.at(static_cast<std::size_t>(index)).sm_count)});
+       }>()},
+      {"cuDevSmResourceSplitByCount", entry<split_sms>()},
+      {"cuDevResourceGenerateDesc", entry<[](void** description, void* sms) { return give(description, sms); }>()},
+      {"cuGreenCtxCreate", entry<create_green_context>()},
+      {"cuStreamCreate", entry<[](Stream** stream) { return give(stream, state().new_stream(current())); }>()},
+      {"cuStreamSynchronize", entry<[] { return 0; }>()},
+      {"cuMemsetD8Async", entry<[] { return 0; }>()},
+      {"cuMemcpyAsync", entry<[] { return 0; }>()},
+      {"cuMemGetInfo", entry<memory_left>()},
       {"cuMemAlloc", entry<allocate>()},
       {"cuMemFree", entry<release>()},
       {"cuPointerGetAttribute", entry<buffer_id>()},

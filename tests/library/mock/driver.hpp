@@ -18,6 +18,9 @@ constexpr int kVersion = 90000;
 /// The address of a matrix that has nothing behind it. Those of different numbers lie far apart.
 inline Half* nowhere(std::uintptr_t number) { return reinterpret_cast<Half*>(number << 42); }  // NOLINT(*-int-to-ptr)
 
+/// The image of the tuner's own kernels, which take no `Arguments`.
+constexpr const char* kProbes = "probes";
+
 struct Device {
   std::string name = "Mock GPU";
   int arch = 86;
@@ -89,6 +92,7 @@ struct State {
   std::size_t largest_allocation = std::size_t{1} << 36;
 
   std::vector<Launch> launches;
+  std::vector<std::string> probes;                          ///< that were launched
   std::vector<std::pair<const void*, const void*>> copies;  ///< from and to
   std::map<const void*, Allocation> memory;
   Stalls stalls;
