@@ -51,6 +51,7 @@ std::optional<std::string> recipe_when_rebuilt(const Winner& winner, const std::
   if (!found || !stored || !stored->runs(winner.key.problem.kind())) return std::nullopt;
   // What a config alone decides. The rest may differ between the templates of one version and the next.
   const auto outline = [](Recipe whole) {
+    whole.version = 0;
     whole.kind = {};
     whole.reads_residual = 0;
     whole.most_runs = 0;

@@ -17,7 +17,8 @@
 
 namespace gemmtune {
 
-constexpr int kRecipeVersion = 1;
+/// From 2 on, a kernel reads `Arguments::renumbering`, and one for groups of rows has a tensor map that clips them.
+constexpr int kRecipeVersion = 2;
 
 /// Every number in a recipe is below this.
 constexpr int kRecipeLimit = 1 << 20;

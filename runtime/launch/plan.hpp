@@ -164,7 +164,8 @@ class Plan {
     };
     const bool batched = problem.is_batched();
     const Stack of_b = stack(batched || problem.is_grouped(), b_.used_stride);
-    if (problem.groups_rows()) {  // matrix z has a box's rows from row z on, so that one ends where any group does
+    if (problem.groups_rows() && recipe_.version > 1) {
+      // Matrix z has a box's rows from row z on, so that one ends where any group does.
       const MatrixShape rows{smaller<std::int64_t>(recipe_.box_a.lines, problem.m), a_.used.width, a_.used.ld};
       describe(args.map_a, args.a, rows, Stack{problem.m - rows.lines + 1, rows.ld}, recipe_.box_a);
     } else {

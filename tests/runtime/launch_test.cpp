@@ -84,6 +84,23 @@ TEST_F(Planning, LaunchesNothingForAnEmptyCAndOnlyScalesWithoutAProduct) {
   EXPECT_EQ(Plan(recipe_, call(256, 127, 0)).scratch_bytes(), 0);
 }
 
+TEST(Maps, OfGroupsClipOnlyForKernelsThatExpectIt) {
+  const Problem problem = dense_problem(300, 64, 64, {Layout::nt}).grouped(4);
+  Recipe recipe = general_candidate(arch_of(90), problem.kind()).recipe(make_task(problem, arch_of(90).typical_gpu()));
+  recipe.box_a = recipe.box_b = {64, 64};
+  const auto matrices_of_a = [&] {
+    Arguments args{};
+    std::vector<std::int64_t> counts;
+    Plan(recipe, example_call(problem)).for_each_map(args, [&](auto&, auto*, auto, Stack stack, auto) {
+      counts.push_back(stack.count);
+    });
+    return counts.at(0);
+  };
+  EXPECT_EQ(matrices_of_a(), 300 - 64 + 1);
+  recipe.version = 1;
+  EXPECT_EQ(matrices_of_a(), 0);
+}
+
 std::vector<int> h200_gpcs() { return {2, 2, 2, 2, 8, 16, 16, 16, 16, 16, 18, 18}; }
 
 std::vector<int> numbers(const Placement& placement, int clusters) {
