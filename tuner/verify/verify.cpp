@@ -43,7 +43,7 @@ class Sampler {
     }
     builder.nvrtc().require(arch_);
     std::erase_if(families_, [&](const Family* family) {
-      return (arch_.version != gpu.arch && !runs_through_ptx(*family, arch_.version, gpu)) || !draw(*family);
+      return (arch_.version != gpu.arch && !runs_through_ptx(*family, arch_.version, gpu)) || !has_configs(*family);
     });
     if (families_.empty())
       throw InputError(
@@ -86,6 +86,15 @@ class Sampler {
     const Task task = make_task(problem, arch_.typical_gpu(), shared_limit_);
     const auto candidate = Space(family, task, narrowing_).without_advice().sample(random_);
     return candidate ? std::optional(std::pair(*candidate, task)) : std::nullopt;
+  }
+
+  /// What the user has set may suit only some kinds.
+  bool has_configs(const Family& family) {
+    constexpr int kKindsTried = 40;
+    for (int tries = 0; tries < kKindsTried; ++tries) {
+      if (draw(family)) return true;
+    }
+    return false;
   }
 
   void start(const Family& family, std::deque<Draw>& compiling) {
