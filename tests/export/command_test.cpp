@@ -82,7 +82,7 @@ TEST_F(Export, DefinesOneGpusConfigAndSaysWhatItMeans) {
                     HasSubstr("mma family, where TM x TN is the tile that a warp computes"),
                     HasSubstr("\n#define GEMMTUNE_BLOCKS 8\n")));
   store(Key{{90, "NVIDIA H200", 132}, measured_key().problem, ""});
-  expect_failure("--defines --shape 512x256x128", 2, "choose with --arch or --gpu");
+  expect_failure("--defines --shape 512x256x128", 2, "choose with --gpu from");
   EXPECT_THAT(exported("--defines --shape 512x256x128 --gpu 'NVIDIA H200'"), HasSubstr("measured on \"NVIDIA H200\""));
 }
 

@@ -51,6 +51,15 @@ TEST_F(Routing, PrefersThisGpuThenTheClosestInSizeThenAnEstimate) {
   EXPECT_EQ(choose(problem, kH200), same_size);
 }
 
+TEST_F(Routing, AnEstimateForAnotherCardGivesWayToANearOneForThis) {
+  const GpuId t4{75, "Tesla T4", 40};
+  const auto foreign = add({75, "", 14}, {1024, 256, 128});
+  EXPECT_EQ(choose({1024, 256, 128}, t4), foreign);
+  const auto near = add({75, "", 40}, {1000, 256, 128});
+  EXPECT_EQ(choose({1024, 256, 128}, t4), near);
+  EXPECT_EQ(choose({1024, 256, 128}, {75, "GTX 1650", 14}), foreign);
+}
+
 TEST_F(Routing, TellsPaddingAndAlignmentApart) {
   const auto padded = add(kH100, {.m = 512, .n = 256, .k = 128, .lda = 136});
   const auto unaligned = add(kH100, {.m = 512, .n = 256, .k = 128, .aligned = false});

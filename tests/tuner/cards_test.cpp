@@ -122,6 +122,15 @@ TEST_F(Searching, ALaunchOfCublasThatFailsCostsOnlyTheRatio) {
   EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("cuBLAS failed on 100x64x512")));
 }
 
+TEST_F(Searching, CublasIsNotRacedWhereALaunchWouldTakeSeconds) {
+  gpu_.tensor_rate = 7;
+  widen();
+  set_shapes({"16384x8192x8192", "512x512x512"});
+  const std::vector<Outcome> outcomes = run();
+  EXPECT_FALSE(outcomes.at(0).winner.value().cublas_ratio);
+  EXPECT_TRUE(outcomes.at(1).winner.value().cublas_ratio);
+}
+
 TEST_F(Searching, AWinnerThatStaysKeepsItsRatioIfCublasFails) {
   run();
   const std::optional<double> measured = stored().winners().at(0).cublas_ratio;
@@ -149,6 +158,7 @@ TEST_F(Searching, ProblemsThatDontFitTogetherTakeNoTurns) {
   set_shapes({"4096x128256x4096:nt", "3072x128256x4096:nt"});
   run();
   const std::string lines = journal();
+  ASSERT_THAT(lines, testing::HasSubstr("3072x128256"));
   EXPECT_LT(lines.rfind("4096x128256"), lines.find("3072x128256"));
 }
 

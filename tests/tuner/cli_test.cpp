@@ -22,6 +22,17 @@ class Program : public ::testing::Test {
   ScratchFolder folder_;
 };
 
+TEST_F(Program, TakesACardByItsName) {
+  const Ran search = gemmtune(std::string("search --gpu a10 --shape 64x96x128 --shape 128x96x128") + kSmallSpace);
+  ASSERT_EQ(search.exit_code, 0) << search.err;
+  EXPECT_THAT(search.out, HasSubstr("A10"));
+  EXPECT_THAT(gemmtune("lookup --gpu 'NVIDIA A10' --shape 64x96x128").out, ContainsRegex("estimated.*for the A10"));
+  EXPECT_THAT(gemmtune("inspect --gpu A10 --shape 64x96x128").out, ContainsRegex("A10.*72 SMs"));
+  EXPECT_THAT(gemmtune("lookup --gpu 'RTX 3060' --shape 100x96x128").out,
+              ::testing::AllOf(HasSubstr("compiled on first use"), ::testing::Not(HasSubstr("nothing is compiled"))));
+  EXPECT_THAT(gemmtune("search --gpu A11").err, ContainsRegex("unknown card.*A10"));
+}
+
 TEST_F(Program, EstimatesWithoutAGpuAndSaysSo) {
   write_file(folder_ / "shapes.csv", "name,class,m,n,k,layout\n\"a \"\"quoted\"\" name\",small,64,96,128,nt\n");
   const std::string search = std::string("search --arch 8.6 --shapes shapes.csv") + kSmallSpace;

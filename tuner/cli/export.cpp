@@ -133,7 +133,8 @@ const Winner& only_winner(const std::vector<Winner>& winners) {
   if (const Target& first = winners.front().key.target;
       std::tie(first.arch, first.gpu, first.card) == std::tie(last.arch, last.gpu, last.card))
     return winners.back();
-  throw InputError(fmt::format("one config is for one GPU; choose with --arch or --gpu from {}",
+  throw InputError(fmt::format("one config is for one GPU; choose with {} from {}",
+                               winners.front().key.target.arch == last.arch ? "--gpu" : "--arch or --gpu",
                                join(winners, ", ", [](const Winner& winner) { return to_string(winner.key.target); })));
 }
 

@@ -39,8 +39,8 @@ std::string tuned_range(const Bracket& bracket) {
   return fmt::format("{}{}{}", bracket.below->problem().m, kRangeMark, bracket.above->problem().m);
 }
 
-void add_evidence(Table& table, const Evidence& evidence) {
-  if (evidence.bracket)
+void add_evidence(Table& table, const Evidence& evidence, Match match) {
+  if (evidence.bracket && match == Match::nearest)
     table.add({"range", fmt::format("M is inside {}, so nothing is compiled", tuned_range(*evidence.bracket))});
   for (const Neighbourhood::Neighbour& near : evidence.neighbourhood.neighbours()) {
     const Winner& winner = *near.point->winner;
@@ -114,7 +114,7 @@ int run_lookup(const LookupFlags& line) {
                                        ? fmt::format(", {} times as fast as cuBLAS", fixed(winner.cublas_ratio, 3))
                                        : "")});
   }
-  if (evidence) add_evidence(table, *evidence);
+  if (evidence) add_evidence(table, *evidence, pick.match);
   print(table.text());
   return 0;
 }

@@ -39,7 +39,7 @@ std::string waves_text(const Footprint& footprint) {
   const auto waves = footprint.waves();
   if (!waves) return "";
   const Gpu& gpu = footprint.gpu;
-  return labelled("waves", fmt::format("{}, on {}{} SMs{}", to_string(*waves), gpu.name.empty() ? "a typical " : "",
+  return labelled("waves", fmt::format("{}, on {}{} SMs{}", to_string(*waves), gpu.name.empty() ? "an assumed " : "",
                                        gpu.sm_count, footprint.persistent ? "; persistent" : ""));
 }
 

@@ -42,6 +42,12 @@ inline double slowest_flops(const Gpu& card) {
   return std::min(1e11, 2e6 * std::min(1.0, mma_rate / 80) * card.sm_count * card.clock_mhz);
 }
 
+/// cuBLAS uses the tensor cores' instructions even on a card that only imitates them.
+inline bool outlasts_watchdog_in_cublas(const Problem& problem, const Gpu& card) {
+  constexpr double kLongestSeconds = 1;
+  return problem.flops() > kLongestSeconds * 2e6 * card.mma_rate() * card.sm_count * card.clock_mhz;
+}
+
 /// Its operands and its reference.
 inline std::int64_t fixture_bytes(const Problem& problem) {
   return std::llround(problem.bytes()) + problem.count_of_c() * problem.m * problem.columns() * bytes_of(Dtype::f32);

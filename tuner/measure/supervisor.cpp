@@ -160,6 +160,7 @@ RaceResult Supervisor::race_survivors(const Race& race, std::vector<Measurement>
     return run(rest);
   };
 
+  if (outlasts_watchdog_in_cublas(race.problem, card_)) result.rules.with_cublas = result.rules.with_cublas_lt = false;
   if (!run_survivors().ok()) {
     // Any of them may be the cause, so each races alone, and those that get through race again.
     const RaceRules alone{.rounds = race.rules.rounds, .turn_ms = race.rules.turn_ms};

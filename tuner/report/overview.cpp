@@ -59,9 +59,9 @@ Html rates_alone(const Section& section, std::span<const Row> rows) {
               Html(R"(<table><thead><tr><th>M×N×K</th><th class="wide">µs</th><th>TFLOP/s</th>)"
                    R"(<th class="chart">{}</th><td></td></tr></thead><tbody>{}</tbody></table>)",
                    strip_axis(scale), body),
-              predicted ? Html("Hollow bars and ≈ mark the cost model’s predictions for a typical {} card. Nothing was "
+              predicted ? Html("Hollow bars and ≈ mark the cost model’s predictions for the {}. Nothing was "
                                "timed, so nothing stands beside cuBLAS; a search on such a GPU measures both.",
-                               arch_name(section.target.arch))
+                               assumed_card(section.target))
                         : Html("Each shape’s winner or, where it has none, its fastest trial. None raced cuBLAS."));
 }
 

@@ -42,11 +42,9 @@ class Router {
 
   /// Throws NoKernel if nothing of the kind can run here.
   [[nodiscard]] const Route& choose(const Problem& problem) const {
-    const std::size_t exact = best_row(tables_.routes, tables_.route_count, problem, gpu_,
-                                       [this](const Route& route) { return loads(route); });
-    if (exact < tables_.route_count) return tables_.routes[exact];
-    if (problem.has(Epilogue::residual)) return choose(problem.without_residual());
-    if (const Route* near = with_near_m(problem)) return *near;
+    for (const bool any_card : {false, true}) {
+      if (const Route* found = winner_for(problem, any_card)) return *found;
+    }
     return last_resort(problem);
   }
 
@@ -60,6 +58,19 @@ class Router {
   [[nodiscard]] int oldest_driver(const Route& route) const { return tables_.cubins[route.cubin].oldest_driver; }
   [[nodiscard]] bool loads(const Route& route) const { return oldest_driver(route) <= driver_; }
 
+  /// An estimate for a card of another size serves only where nothing else is near.
+  [[nodiscard]] bool serves(const Route& route, bool any_card) const {
+    return loads(route) && (any_card || route.gpu.is_named() || route.gpu.sm_count == gpu_.sm_count);
+  }
+
+  [[nodiscard]] const Route* winner_for(const Problem& problem, bool any_card) const {
+    const std::size_t exact = best_row(tables_.routes, tables_.route_count, problem, gpu_,
+                                       [&](const Route& route) { return serves(route, any_card); });
+    if (exact < tables_.route_count) return tables_.routes + exact;
+    return problem.has(Epilogue::residual) ? winner_for(problem.without_residual(), any_card)
+                                           : with_near_m(problem, any_card);
+  }
+
   /// The first route of the problem's kind that isn't before these sizes.
   [[nodiscard]] const Route* from(const Problem& problem, std::int64_t m, std::int64_t n, std::int64_t k) const {
     return tables_.routes + first_from(tables_.routes, tables_.route_count,
@@ -71,21 +82,23 @@ class Router {
   /// A kernel's time is a staircase in M, and a winner's last wave is often just full. So inside a tuned range the
   /// winner above is the safe one: fewer rows never cost it more, while one more row can cost the winner below a whole
   /// wave.
-  [[nodiscard]] const Route* with_near_m(const Problem& problem) const {
+  [[nodiscard]] const Route* with_near_m(const Problem& problem, bool any_card) const {
     const std::int64_t wanted = rows(problem.m);
     const std::int64_t least = wanted <= kFewestRows * kReach ? 1 : (wanted + kReach - 1) / kReach;
     const Route* middle = from(problem, problem.m, problem.n, problem.k);
-    const Route* below = nearest(from(problem, least, problem.n, problem.k), middle, problem);
-    const Route* above = nearest(middle, from(problem, wanted * kReach + 1, problem.n, problem.k), problem);
+    const Route* below = nearest(from(problem, least, problem.n, problem.k), middle, problem, any_card);
+    const Route* above = nearest(middle, from(problem, wanted * kReach + 1, problem.n, problem.k), problem, any_card);
     if (below == nullptr || above == nullptr) return below != nullptr ? below : above;
     const bool is_in_range = above->problem.m <= 2 * rows(below->problem.m);
     return is_in_range || !(distance(*below, problem) < distance(*above, problem)) ? above : below;
   }
 
-  [[nodiscard]] const Route* nearest(const Route* begin, const Route* end, const Problem& problem) const {
+  [[nodiscard]] const Route* nearest(const Route* begin, const Route* end, const Problem& problem,
+                                     bool any_card) const {
     const Route* best = nullptr;
     for (const Route* route = begin; route != end; ++route) {
-      if (loads(*route) && (best == nullptr || distance(*route, problem) < distance(*best, problem))) best = route;
+      if (serves(*route, any_card) && (best == nullptr || distance(*route, problem) < distance(*best, problem)))
+        best = route;
     }
     return best;
   }
