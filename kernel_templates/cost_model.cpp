@@ -125,7 +125,7 @@ class Schedule {
         items_(busy_items(problem)),
         is_scattered_(
             kernel.cluster_size() > 1 &&
-            (!gpu.renumbers_clusters || (problem.is_grouped() && items_.m <= kernel.tile_m * kernel.cluster_m))),
+            (!gpu.renumbers_clusters || (problem.items() > 1 && items_.m <= kernel.tile_m * kernel.cluster_m))),
         m_(items_.count * items_.m),
         n_(static_cast<double>(problem.columns())),
         k_(items_.k),

@@ -121,6 +121,15 @@ def test_a_layer_never_moves_ahead_of_a_change_to_its_input(calls, without_induc
     assert calls.value == 3
 
 
+def test_a_pair_is_judged_by_the_alignment_of_both_weights(calls, without_inductor, monkeypatch):
+    monkeypatch.setattr(_native, "is_faster", lambda *_, batch, alignment, **__: batch == 2 and alignment == 16)
+    for offset in (0, 1):
+        torch._dynamo.reset()
+        weights = [normal(64, 32), normal(32, 32), normal(1025)[offset : offset + 1024].view(32, 32)]
+        torch.compile(attention, backend=_backend.backend)(normal(8, 32), weights, [None] * 3)
+        assert calls.value == 1
+
+
 @pytest.mark.parametrize("weights_order", [(0, 2), (2, 0), (1, 1)])
 @pytest.mark.parametrize("biases_order", [(0, 1), (1, 0)])
 def test_a_pair_is_right_wherever_its_weights_and_biases_lie(library, weights_order, biases_order):

@@ -28,6 +28,7 @@ Coverage coverage_of(Catalog& catalog, const Problem& problem) try {
 Coverage coverage_of(Catalog& catalog, const WorkloadEntry& entry) {
   Coverage worst = coverage_of(catalog, entry.problem);
   for (std::int64_t m = entry.first_m; entry.is_range() && m < entry.problem.m; m += 1 + m / 4) {
+    if (worst.match == Match::model_default && !worst.tuned) break;  // none is worse, and each takes the model long
     const Coverage one = coverage_of(catalog, entry.at(m));
     worst = {worst.match && one.match ? std::max(worst.match, one.match) : std::nullopt, worst.tuned && one.tuned,
              worst.faster && one.faster};

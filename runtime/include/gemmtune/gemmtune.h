@@ -140,7 +140,8 @@ typedef struct gemmtune_arguments {
   void* (*allocate_scratch)(size_t bytes, void* context);
   void* allocator_context;
   /* In elements, from one item's matrix to the next's. With 0 all share one, which C and groups' weights can't. `up`
-   * has the stride of the matrix that it doubles, and `bias_up` that of the bias, which alone may be negative. */
+   * has the stride of the matrix that it doubles, and `bias_up` that of the bias. Only `stride_bias` may be negative.
+   */
   int64_t stride_a, stride_b, stride_c, stride_residual, stride_bias;
   /* In device memory, and never read by the host: where each group ends. Rows past the last end are left alone. */
   const int32_t* group_ends;

@@ -71,7 +71,7 @@ def warn_if_invariant(message: str) -> None:
 
 def _replace_layers(layers: list[Layer]) -> None:
     pairs = {} if _native.is_invariant() else pairs_among(layers)
-    pairs = {first: second for first, second in pairs.items() if _may_win(first, batch=2)}
+    pairs = {first: second for first, second in pairs.items() if _may_win(first, 2) and _may_win(second, 2)}
     for layer in reversed(layers):  # so that no layer names a node that has gone
         if layer in pairs:
             _replace_pair(layer, pairs[layer])
