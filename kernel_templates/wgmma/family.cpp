@@ -101,7 +101,7 @@ Rule order_rule(const Task& task) {
   const auto matters = [task, by_waves = band_rule(BAND, task)](const Values& v) {
     const Problem& problem = task.problem;
     if (v[BAND] == 1 || problem.is_grouped() || !is_power_hungry(problem, task.gpu)) return by_waves.holds(v);
-    const std::int64_t rows = ceil_div<std::int64_t>(problem.m, v[BM] * v[CLUSTER_M]);
+    const std::int64_t rows = ceil_div(problem.m, std::int64_t{v[BM]} * v[CLUSTER_M]);
     return rows > (v[BAND] == 8 ? 1 : std::min(v[BAND], 8));
   };
   return {BAND, "the order of so few tiles doesn't matter", matters, Rule::Kind::advice};
@@ -245,8 +245,8 @@ class Wgmma final : public Family {
   [[nodiscard]] std::span<const Parameter> parameters() const override {
     // A model's N is round. Its M can be anything, and a tile that fits it closely may be a tenth smaller.
     const auto sides = [](int step, int most) {
-      std::vector<int> found;
-      for (int side = 8; side <= most; side += side < 32 ? 8 : side < 256 ? step : 2 * step) found.push_back(side);
+      std::vector<int> found{8, 16, 24};
+      for (int side = 32; side <= most; side += side < 256 ? step : 2 * step) found.push_back(side);
       return found;
     };
     static const auto& all = *new std::vector<Parameter>{
