@@ -229,6 +229,16 @@ constexpr Strides stacked_strides(const Problem& problem) {
   return {stride(problem.a(), problem.count_of_a()), stride(problem.b(), problem.count_of_b()), of_c, of_c};
 }
 
+/// Some items of a batch, whose B and bias lie apart from those of the items before. The strides hold within it.
+struct BatchPart {
+  std::int64_t first_item = 0;
+  const void* b = nullptr;
+  const void* bias = nullptr;
+};
+
+/// The second and the third. One that starts at item 0 is none.
+using LaterParts = std::array<BatchPart, 2>;
+
 /// A problem in device memory. `Epilogue` says what it computes.
 struct Call {
   Problem problem;
@@ -240,6 +250,21 @@ struct Call {
   EpilogueInputs inputs = {};
   Strides strides = {};
   const std::int32_t* group_ends = nullptr;  ///< on the device: where each group's lines of A end
+  LaterParts parts = {};
+
+  [[nodiscard]] constexpr bool has_parts() const { return parts[0].first_item > 0; }
+
+  /// Calls `visit` with each part, the first too, and with the number of its items.
+  template <class Visit>
+  constexpr void for_each_part(const Visit& visit) const {
+    BatchPart part{0, b, inputs.bias};
+    for (const BatchPart& next : parts) {
+      if (next.first_item == 0) break;
+      visit(part, next.first_item - part.first_item);
+      part = next;
+    }
+    visit(part, problem.items() - part.first_item);
+  }
 
   /// As in BLAS, A and B are left unread otherwise.
   [[nodiscard]] constexpr bool multiplies() const { return problem.k > 0 && alpha != 0; }

@@ -18,7 +18,8 @@
 namespace gemmtune {
 
 /// From 2 on, a kernel reads `Arguments::renumbering`, and one for groups of rows has a tensor map that clips them.
-constexpr int kRecipeVersion = 2;
+/// From 3 on, one for batches reads `Arguments::parts`.
+constexpr int kRecipeVersion = 3;
 
 /// Every number in a recipe is below this.
 constexpr int kRecipeLimit = 1 << 20;

@@ -79,6 +79,16 @@ struct Items {
   u32 clusters;  ///< that are launched under stream-K; 0 leaves that idle
 };
 
+/// A batch's B and bias may lie in up to three parts. A part that the call lacks repeats the one before.
+struct PartOffsets {
+  int second;  ///< their first items
+  int third;
+  i64 b[2];  ///< what those two add to an item's offset, in elements; B's hold until it is repacked
+  i64 bias[2];
+  u32 matrices_per_item;  ///< in B's tensor map; runtime/launch/parts.hpp says why
+  u32 matrix[3];          ///< what each part adds there
+};
+
 constexpr int kMostRenumbered = 72;  // clusters
 
 /// A row-major call. kernel_templates/epilogue.hpp says what it computes.
@@ -116,6 +126,7 @@ struct Arguments {
   Streaming streaming;
   Items items;
   signed char renumbering[kMostRenumbered];  ///< added to a cluster's index; runtime/launch/placement.hpp says why
+  PartOffsets parts;
 };
 
 }  // namespace gemmtune

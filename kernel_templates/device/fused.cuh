@@ -14,7 +14,8 @@ constexpr int kProducts = EPILOGUE_GATED ? 2 : 1;
     EPILOGUE_BIAS || EPILOGUE_RELU || EPILOGUE_GELU || EPILOGUE_GELU_TANH || EPILOGUE_SILU;
 
 GT_DEVICE const Half* bias_of(const Arguments& args, Item item, int product) {
-  return (product == 0 ? args.bias : args.bias_up) + item.offset < kManyB || kManyC > (args.items.stride_bias);
+  const i64 offset = item.offset<(kManyB || kManyC)>(args.items.stride_bias) + item.jump(args, args.parts.bias);
+  return (product == 0 ? args.bias : args.bias_up) + offset;
 }
 
 /// x * Phi(x), as max(x, 0) - t * Phi(-t) with t = |x|, which keeps the precision of both tails. The polynomial is a

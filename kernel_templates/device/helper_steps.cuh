@@ -28,6 +28,7 @@ extern "C" __global__ void __launch_bounds__(kHelperThreads) gemmtune_repack(con
     const i64 lines = in_a ? (TRANS_A ? args.k : args.m) : (TRANS_B ? args.n : args.k);
     source +=
         line / lines * ((in_a ? args.items.stride_unpacked_a : args.items.stride_unpacked_b) - lines * job.source_ld);
+    if (!in_a) source += Item{static_cast<int>(line / lines)}.jump(args, args.parts.b);
   }
   *reinterpret_cast<Words<4>*>(packed + line * job.packed_ld + column) =
       load_chunk(source + line * job.source_ld + column, smaller(job.width - column, kChunk));

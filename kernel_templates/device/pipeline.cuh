@@ -105,8 +105,8 @@ class Pipeline {
   GT_DEVICE Pipeline(const Arguments& args, const Job& job)
       : a_(args.a + job.item.offset<kManyA>(args.items.stride_a), nullptr, args.lda, job.first_row,
            job.item.end_row(args), job.k),
-        b_(args.b + job.item.offset<kManyB>(args.items.stride_b),
-           args.up + job.item.offset<kManyB>(args.items.stride_b), args.ldb, job.first_column, args.n, job.k) {}
+        b_(args.b + job.item.offset_of_b(args), args.up + job.item.offset_of_b(args), args.ldb, job.first_column,
+           args.n, job.k) {}
 
   /// Starts the first steps' copies, and returns once the first stage can be read.
   GT_DEVICE void prime() {

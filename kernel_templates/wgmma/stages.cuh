@@ -108,8 +108,9 @@ class OperandTile {
       // Groups see A as a matrix for each run of kLines rows. In the one that ends where the group does, the next
       // group's rows read as zeros, which take less energy to multiply.
       const int skipped = IS_A && kGroupsRows ? larger(0, smaller(along + own_line, job.item.group_end - kLines)) : 0;
-      const int matrix =
-          IS_A && kGroupsRows ? skipped : job.item.matrix(IS_A ? args.items.stride_a : args.items.stride_b);
+      const int matrix = !IS_A         ? job.item.matrix_of_b(args)
+                         : kGroupsRows ? skipped
+                                       : job.item.matrix(args.items.stride_a);
       visit(map, offset + own_line * kPitch,
             Corner{(kKMajor ? k : along) + column, (kKMajor ? along : k) + own_line - skipped, matrix});
     }

@@ -3,8 +3,8 @@
 
 #include <stdexcept>
 #include <string>
-
 #include <utility>
+
 #include "runtime/launch/overlap.hpp"
 #include "runtime/launch/plan.hpp"
 
@@ -44,9 +44,8 @@ inline void require_matrix(const char* name, const void* pointer, Dtype dtype) {
                                 (dtype == Dtype::f32 ? " isn't aligned to 4 bytes" : " is an odd address"));
 }
 
-inline void require_between(const char* name, std::int64_t value, std::int64_t most, std::int64_t least = 0) {
-  if (value < least || value > most)
-    refuse(name, value, "from " + std::to_string(least) + " to " + std::to_string(most));
+inline void require_between(const char* name, std::int64_t value, std::int64_t most) {
+  if (value < 0 || value > most) refuse(name, value, "from 0 to " + std::to_string(most));
 }
 
 /// Where the lines of a matrix are aligned, its stride can still keep the later matrices from being so.
@@ -63,7 +62,21 @@ inline void settle_items(Call& call) {
   settle("stride_b", call.strides.b, problem.ldb);
   settle("stride_c", call.strides.c, problem.ldc);
   require_between("stride_residual", call.strides.residual, kLargestStride);
-  require_between("stride_bias", call.strides.bias, kLargestStride, -kLargestStride);
+  require_between("stride_bias", call.strides.bias, kLargestStride);
+}
+
+inline void require_parts_in_order(const Call& call) {
+  std::int64_t before = 0;
+  for (const BatchPart& part : call.parts) {
+    if (part.first_item == 0 && part.b == nullptr && part.bias == nullptr) {
+      before = call.problem.batch;
+      continue;
+    }
+    if (part.first_item <= before || part.first_item >= call.problem.batch)
+      refuse("a part's first_item", part.first_item, "within the batch, and after that of the part before");
+    if (call.problem.has(Epilogue::gated)) throw std::invalid_argument("a gated batch can't be in parts");
+    before = part.first_item;
+  }
 }
 
 /// Of a row-major call.
@@ -110,6 +123,7 @@ inline Call to_row_major(int order, Call call, bool zero_is_dense = false) {
   settle("ldc", given.ldc, given.c());
   if (call.inputs.residual_ld != 0) settle("residual_ld", call.inputs.residual_ld, given.c());
   blas_rules::settle_items(call);
+  blas_rules::require_parts_in_order(call);
   if (!by_rows) {
     given = transposed(given);
     std::swap(call.a, call.b);
@@ -128,33 +142,41 @@ inline bool has_work(int order, const Call& call) {
   if (problem.m == 0 || problem.n == 0 || problem.batch == 0 || (only_scales && call.beta == 1)) return false;
 
   const Regions c(call.c, problem.c(), problem.out_dtype, problem.items(), call.strides.c);
-  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, std::int64_t stride,
+  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, const Stack& stack,
                          Dtype dtype) {
     blas_rules::require_matrix(name, data, dtype);
-    if (overlap(c, Regions(data, shape, dtype, problem.items(), stride)))
+    if (overlap(c, Regions(data, shape, dtype, stack.count, stack.stride)))
       throw std::invalid_argument(std::string("c overlaps ") + name);
   };
   // A call that offers what its epilogue doesn't read has surely left out a step.
   const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape,
-                            std::int64_t stride) {
-    if (needed) return input(name, data, shape, stride, problem.dtype);
+                            const Stack& stack) {
+    if (needed) return input(name, data, shape, stack, problem.dtype);
     if (data != nullptr)
       throw std::invalid_argument(std::string(name) + " is given, but the epilogue is " + name_of(problem.epilogue));
   };
   const bool biased = problem.has(Epilogue::bias);
   const bool gated = problem.has(Epilogue::gated);
   const Strides& strides = call.strides;
+  const std::int64_t items = problem.items();
+  const MatrixShape bias{1, problem.n, problem.n};
   if (call.multiplies()) {
-    input(order == kRowMajor ? "a" : "b", call.a, problem.a(), strides.a, problem.dtype);
-    input(order == kRowMajor ? "b" : "a", call.b, problem.b(), strides.b, problem.dtype);
-    input_if(gated, "up", call.inputs.up, problem.b(), strides.b);
+    input(order == kRowMajor ? "a" : "b", call.a, problem.a(), {items, strides.a}, problem.dtype);
+    call.for_each_part([&](const BatchPart& part, std::int64_t count) {
+      const char* of_first = order == kRowMajor ? "b" : "a";
+      input(part.first_item > 0 ? "a part's weights" : of_first, part.b, problem.b(), {count, strides.b},
+            problem.dtype);
+    });
+    input_if(gated, "up", call.inputs.up, problem.b(), {items, strides.b});
   }
   blas_rules::require_matrix("c", call.c, problem.out_dtype);
   blas_rules::require_items_apart(order, call, c);
-  input_if(biased, "bias", call.inputs.bias, {1, problem.n, problem.n}, strides.bias);
-  input_if(biased && gated, "bias_up", call.inputs.bias_up, {1, problem.n, problem.n}, strides.bias);
+  call.for_each_part([&](const BatchPart& part, std::int64_t count) {
+    input_if(biased, part.first_item > 0 ? "a part's bias" : "bias", part.bias, bias, {count, strides.bias});
+  });
+  input_if(biased && gated, "bias_up", call.inputs.bias_up, bias, {items, strides.bias});
   if (call.beta != 0 && !call.is_in_place())
-    input("residual", call.residual(), call.residual_shape(), call.residual_stride(), problem.out_dtype);
+    input("residual", call.residual(), call.residual_shape(), {items, call.residual_stride()}, problem.out_dtype);
   return true;
 }
 

@@ -36,7 +36,7 @@ inline bool overlap(const Region& one, const Region& other) {
   return false;
 }
 
-/// Matrices that start `step` bytes apart, from the lowest on.
+/// Matrices that start `step` bytes apart.
 struct Regions {
   Region first;
   std::uint64_t count;
@@ -45,9 +45,7 @@ struct Regions {
   Regions(const void* data, const MatrixShape& shape, Dtype dtype, std::int64_t matrices = 1, std::int64_t stride = 0)
       : first(data, shape, dtype),
         count(stride != 0 ? static_cast<std::uint64_t>(matrices) : 1),
-        step(static_cast<std::uint64_t>((stride < 0 ? -stride : stride) * bytes_of(dtype))) {
-    if (stride < 0) first.start -= (count - 1) * step;
-  }
+        step(static_cast<std::uint64_t>(stride * bytes_of(dtype))) {}
 
   [[nodiscard]] Region at(std::uint64_t index) const {
     Region region = first;

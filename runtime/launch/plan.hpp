@@ -1,14 +1,16 @@
 // What a recipe makes of one call: scratch, kernel arguments and grids. Pure arithmetic, with no driver in sight.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <stdexcept>
 
-#include <algorithm>
 #include "kernel_templates/device/schedule.hpp"
 #include "kernel_templates/recipe.hpp"
+#include "runtime/launch/call.hpp"
+#include "runtime/launch/parts.hpp"
 
 namespace gemmtune {
 
@@ -18,88 +20,21 @@ class NoKernel : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-inline bool is_aligned(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer) % kChunkBytes == 0; }
-
-/// What makes a call a batch, or gives it groups.
-struct Batching {
-  std::int64_t batch = 1;
-  Strides strides = {};
-  std::int64_t groups = 0;
-  const std::int32_t* group_ends = nullptr;
-};
-
-/// Matrices of one shape, `stride` elements apart. A count of 0 stands for a kernel that knows of one alone.
-struct Stack {
-  std::int64_t count = 0;
-  std::int64_t stride = 0;
-};
-
-/// Drops the strides that lead nowhere.
-constexpr Call with_used_strides(Call call) {
-  const Problem& problem = call.problem;
-  if (problem.count_of_a() <= 1) call.strides.a = 0;
-  if (problem.count_of_b() <= 1) call.strides.b = 0;
-  if (problem.count_of_c() <= 1) call.strides.c = call.strides.residual = 0;
-  if (problem.items() <= 1 || !problem.has(Epilogue::bias)) call.strides.bias = 0;
-  return call;
-}
-
-/// A call's sizes, matrices and scalars, in the order in which BLAS takes them.
-struct BlasArguments {
-  std::int64_t m;
-  std::int64_t n;
-  std::int64_t k;
-  float alpha;
-  const void* a;
-  std::int64_t lda;
-  const void* b;
-  std::int64_t ldb;
-  float beta;
-  void* c;
-  std::int64_t ldc;
-  EpilogueInputs inputs = {};
-  Batching batching = {};
-
-  [[nodiscard]] Call call(const Kind& kind) const {
-    const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(inputs.up) && is_aligned(c);
-    const Problem problem = with_kind_of(Problem{m, n, k, {}, {}, lda, ldb, ldc, aligned}, kind);
-    return {problem.batched(batching.batch).grouped(batching.groups),
-            alpha,
-            a,
-            b,
-            beta,
-            c,
-            inputs,
-            batching.strides,
-            batching.group_ends};
-  }
-};
-
-/// To plan a call that is yet to come. Its pointers and strides tell only their alignment.
-inline Call example_call(const Problem& problem) {
-  alignas(kChunkBytes) static float nowhere[2];
-  void* pointer = problem.aligned ? nowhere : nowhere + 1;
-  const float beta = problem.has(Epilogue::residual) ? 1.0F : 0.0F;
-  return {problem, 1, pointer, pointer, beta, pointer, {}, {kChunk, kChunk, kChunk}};
-}
-
 /// Sizes must be from 0 to kLargestSize, and the recipe must outlive the plan.
 class Plan {
  public:
   /// Throws NoKernel if the recipe is for another kind.
-  Plan(const Recipe& recipe, const Call& call) : recipe_(recipe), call_(with_used_strides(call)) {
+  Plan(const Recipe& recipe, const Call& call) : recipe_(recipe), call_(with_used_strides(call)), weights_(call_) {
     Problem& problem = call_.problem;
     if (!recipe.runs(problem.kind()))
       throw NoKernel("a kernel for " + to_string(recipe.kind) + " can't run " + to_string(problem.kind()));
+    if (call.has_parts() && recipe.version < 3) throw NoKernel("the stored kernel knows no parts; run `search` again");
     if (!call.multiplies()) {
       call_.alpha = 0;
       problem.k = 0;
     }
     a_ = place(call.a, problem.a(), {problem.count_of_a(), call_.strides.a}, is_aligned(call.a));
-    const Stack of_b{problem.count_of_b(), call_.strides.b};
-    const bool b_aligned = is_aligned(call.b) && is_aligned(call.inputs.up);
-    b_ = place(call.b, problem.b(), of_b, b_aligned);
-    if (problem.has(Epilogue::gated)) up_ = place(call.inputs.up, problem.b(), of_b, b_aligned);
+    place_weights();
     if (recipe.splits > 1 && multiplies())
       partials_ = reserve(quads() * kQuad, sizeof(float) * recipe.splits * problem.products());
     if (problem.groups_rows()) {
@@ -163,7 +98,8 @@ class Plan {
       return many ? Stack{stride != 0 ? problem.items() : 1, stride} : Stack{};
     };
     const bool batched = problem.is_batched();
-    const Stack of_b = stack(batched || problem.is_grouped(), b_.used_stride);
+    const bool is_in_parts = call_.has_parts() && b_.chunks == 0;
+    const Stack of_b = is_in_parts ? weights_.stack : stack(batched || problem.is_grouped(), b_.used_stride);
     if (problem.groups_rows() && recipe_.version > 1) {
       // Matrix z has a box's rows from row z on, so that one ends where any group does.
       const MatrixShape rows{smaller<std::int64_t>(recipe_.box_a.lines, problem.m), a_.used.width, a_.used.ld};
@@ -171,7 +107,7 @@ class Plan {
     } else {
       describe(args.map_a, args.a, a_.used, stack(batched, a_.used_stride), recipe_.box_a);
     }
-    describe(args.map_b, args.b, b_.used, of_b, recipe_.box_b);
+    describe(args.map_b, is_in_parts ? weights_.lowest : args.b, b_.used, of_b, recipe_.box_b);
     if (problem.has(Epilogue::gated)) describe(args.map_up, args.up, b_.used, of_b, recipe_.box_b);
     if (recipe_.box_c.width == 0 || args.c_aligned == 0) return;
     describe(args.map_c, args.c, problem.c(), stack(batched, call_.strides.c), recipe_.box_c);
@@ -210,6 +146,7 @@ class Plan {
     args.partials = reinterpret_cast<float*>(static_cast<char*>(scratch) + partials_);
     args.partials_ld = partials_ld();
     args.items = items(scratch);
+    args.parts = part_offsets(call_, weights_, b_.chunks > 0 && b_.used_stride != 0);
     if (streams() && multiplies()) {
       const std::int64_t runs = at_once > 0 ? grid(recipe_.multiply_step(), at_once) : tiles();
       args.streaming = streaming_of(static_cast<u32>(tiles()), tile_steps(), static_cast<u32>(runs));
@@ -250,6 +187,15 @@ class Plan {
     return operand;
   }
 
+  void place_weights() {
+    const Problem& problem = call_.problem;
+    const Stack stack{problem.count_of_b(), weights_.stack.stride};
+    const bool is_in_reach = recipe_.box_b.width == 0 || weights_.fit_a_tensor_map();
+    const bool aligned = is_aligned(call_.b) && is_aligned(call_.inputs.up) && is_in_reach;
+    b_ = place(call_.b, problem.b(), stack, aligned);
+    if (problem.has(Epilogue::gated)) up_ = place(call_.inputs.up, problem.b(), stack, aligned);
+  }
+
   /// An amount that no GPU could hold is cut to another that none could, so that nothing overflows.
   static std::int64_t for_each_of(std::int64_t items, std::int64_t amount) {
     constexpr std::int64_t kVast = std::int64_t{1} << 40;
@@ -260,7 +206,7 @@ class Plan {
     return {static_cast<int>(call_.problem.items()),
             recipe_.tile_rows,
             a_.used_stride,
-            b_.used_stride,
+            b_.chunks > 0 ? b_.used_stride : call_.strides.b,
             call_.strides.c,
             call_.residual_stride(),
             call_.strides.bias,
@@ -290,7 +236,8 @@ class Plan {
       return !needs_repacking(OperandNeeds::whole_chunks, shape, is_aligned(data) && stride % kChunk == 0);
     };
     return is_in_chunks(call_.c, call_.problem.c(), call_.strides.c) && is_aligned(call_.inputs.bias) &&
-           is_aligned(call_.inputs.bias_up) && call_.strides.bias % kChunk == 0 &&
+           is_aligned(call_.inputs.bias_up) && call_.strides.bias % kChunk == 0 && is_aligned(call_.parts[0].bias) &&
+           is_aligned(call_.parts[1].bias) &&
            (call_.beta == 0 || is_in_chunks(call_.residual(), call_.residual_shape(), call_.residual_stride()));
   }
 
@@ -336,6 +283,7 @@ class Plan {
 
   const Recipe& recipe_;
   Call call_;
+  WeightStack weights_;
   std::size_t scratch_bytes_ = 0;
   std::size_t partials_ = 0;
   std::size_t arrivals_ = 0;

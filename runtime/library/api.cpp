@@ -96,7 +96,12 @@ Call call_of(const gemmtune_problem& p, const gemmtune_arguments& given) {
   const EpilogueInputs inputs{given.bias, given.up, given.bias_up, given.residual, given.residual_ld};
   const Strides strides{given.stride_a, given.stride_b, given.stride_c, given.stride_residual, given.stride_bias};
   const bool has_strides = p.groups == 0 && (strides.a != 0 || strides.b != 0 || strides.c != 0);
-  const Batching batching{p.batch == 0 && !has_strides ? 1 : p.batch, strides, p.groups, given.group_ends};
+  const auto part = [](const gemmtune_part& one) { return BatchPart{one.first_item, one.weights, one.bias}; };
+  const Batching batching{p.batch == 0 && !has_strides ? 1 : p.batch,
+                          strides,
+                          p.groups,
+                          given.group_ends,
+                          {part(given.parts[0]), part(given.parts[1])}};
   return BlasArguments{p.m,   p.n,        p.k,     given.alpha, given.a, p.lda,   given.b,
                        p.ldb, given.beta, given.c, p.ldc,       inputs,  batching}
       .call(kind_of(p));

@@ -1,6 +1,7 @@
 # The Python package. pip builds it through pyproject.toml, and installs the component `python`.
 add_library(gemmtune_torch MODULE)
-gemmtune_batch(gemmtune_torch imports.cpp items.cpp library_call.cpp linear.cpp module.cpp takeover.cpp tensor.cpp)
+gemmtune_batch(gemmtune_torch imports.cpp items.cpp library_call.cpp linear.cpp module.cpp projections.cpp
+  takeover.cpp tensor.cpp)
 target_link_libraries(gemmtune_torch PRIVATE gemmtune_shared gemmtune_support gemmtune_cublas_calls)
 target_link_options(gemmtune_torch PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/runtime/library/exports.map)
 set_target_properties(gemmtune_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH $ORIGIN)

@@ -1,11 +1,8 @@
 #include "runtime/python/linear.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <functional>
 #include <vector>
 
-#include "kernel_templates/gemm.hpp"
 #include "runtime/python/library_call.hpp"
 
 namespace gemmtune::torch {
@@ -81,18 +78,6 @@ void add_second_matrix_and_biases(Layer& layer, const Matrix& weight, std::int64
   }
 }
 
-/// Empty if they lie too far apart.
-std::optional<Operands> as_batch(Operands first, const Operands& second) {
-  const auto elements = [](const void* from, const void* to) {
-    return (reinterpret_cast<std::intptr_t>(to) - reinterpret_cast<std::intptr_t>(from)) / kInputBytes;
-  };
-  first.stride_b = elements(first.b, second.b);
-  first.stride_c = elements(first.c, second.c);
-  first.stride_bias = elements(first.bias, second.bias);
-  if (std::max({first.stride_b, first.stride_c, std::abs(first.stride_bias)}) > kLargestStride) return std::nullopt;
-  return first;
-}
-
 }  // namespace
 
 Tensor linear(gemmtune_handle handle, Layer layer) {
@@ -115,41 +100,6 @@ Tensor linear(gemmtune_handle handle, Layer layer) {
   if (layer.residual) add_residual(*layer.residual, result, arguments);
   queue(handle, device, problem, arguments);
   return result;
-}
-
-// Any two matrices are a stride apart, so the layers are a batch that shares x. It starts with the lower weight, and
-// so that weight gets the lower result.
-std::array<Tensor, 2> linear_pair(gemmtune_handle handle, Layer layer) {
-  if (!layer.up) refuse("a pair needs a second weight");
-  check_types_and_devices(layer);
-  const std::vector<std::int64_t> shape = shape_of_result(layer);
-  const std::int32_t device = layer.x.device();
-  const DeviceGuard guard(get<Handle>(api().create_guard, device));
-  std::array results{Tensor::empty(shape, layer.x.dtype(), device), Tensor::empty(shape, layer.x.dtype(), device)};
-  const std::int64_t m = results[0].rows();
-  const std::int64_t n = results[0].columns();
-  if (m == 0 || n == 0) return results;
-
-  const Matrix x = layer.x.make_matrix();
-  const Matrix weight = layer.weight.make_matrix();
-  Shape problem = product_of(x, weight, m, n, layer.x.columns()).of(dtype_of(layer.x));
-  if (layer.bias) problem = problem.with(GEMMTUNE_BIAS);
-  Operands both(nullptr, layer.x.data(), layer.weight.data(), nullptr);
-  add_second_matrix_and_biases(layer, weight, n, both);
-  if (std::less{}(both.up, both.b) != std::less{}(results[1].data(), results[0].data()))
-    std::swap(results[0], results[1]);
-
-  Operands low(nullptr, both.a, both.b, results[0].mutable_data());
-  Operands high(nullptr, both.a, both.up, results[1].mutable_data());
-  low.bias = both.bias;
-  high.bias = both.bias_up;
-  if (std::less{}(high.b, low.b)) std::swap(low, high);
-  if (const auto batch = as_batch(low, high)) {
-    queue(handle, device, problem.batched(2), *batch);
-  } else {
-    for (const Operands& one : {low, high}) queue(handle, device, problem, one);
-  }
-  return results;
 }
 
 }  // namespace gemmtune::torch

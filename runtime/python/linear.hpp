@@ -3,7 +3,6 @@
 
 #include <gemmtune/gemmtune.h>
 
-#include <array>
 #include <optional>
 #include <string>
 
@@ -19,14 +18,11 @@ struct Layer {
   std::optional<std::string> activation;
   bool gated;
   std::optional<Tensor> residual;
-  std::optional<Tensor> up;  ///< of a pair, or of a gated layer whose weights lie apart rather than stacked
+  std::optional<Tensor> up;  ///< of a gated layer whose weights lie apart rather than stacked
   std::optional<Tensor> bias_up;
 };
 
 /// Queues the layer on its device's current stream. Throws std::invalid_argument, naming what is wrong with it.
 Tensor linear(gemmtune_handle handle, Layer layer);
-
-/// The results of `weight` and of `up`, each with its bias and nothing else, from one launch and with no copy.
-std::array<Tensor, 2> linear_pair(gemmtune_handle handle, Layer layer);
 
 }  // namespace gemmtune::torch

@@ -1,11 +1,14 @@
 // What Python loads: the operators' kernels, and the handle that they run on. Python calls the functions at the end.
 #include <gemmtune/gemmtune.hpp>
 
+#include <array>
 #include <atomic>
+#include <vector>
 
 #include "runtime/python/current_handle.hpp"
 #include "runtime/python/items.hpp"
 #include "runtime/python/linear.hpp"
+#include "runtime/python/projections.hpp"
 #include "runtime/python/takeover.hpp"
 
 namespace gemmtune::torch {
@@ -43,36 +46,37 @@ void linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*re
   stack[0] = run(std::move(layer));
 }
 
-/// The stack starts with x, two weights, and their biases.
-Layer layer_of_two_weights(Value* stack, const char* first, const char* second) {
+/// The stack holds x, gate, up, their biases and the activation.
+void gated_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
   OwnedTensor x(handle_in(stack[0]));
-  OwnedTensor weight(handle_in(stack[1]));
+  OwnedTensor gate(handle_in(stack[1]));
   OwnedTensor up(handle_in(stack[2]));
   OwnedTensor bias(take_optional(stack[3]));
   OwnedTensor bias_up(take_optional(stack[4]));
-  return {.x = {std::move(x), "x"},
-          .weight = {std::move(weight), first},
-          .bias = tensor_if_any(std::move(bias), "bias"),
-          .gated = false,
-          .up = Tensor(std::move(up), second),
-          .bias_up = tensor_if_any(std::move(bias_up), "the second bias")};
-}
-
-/// The activation comes last.
-void gated_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
   const OwnedString activation(take_optional(stack[5]));
-  Layer layer = layer_of_two_weights(stack, "gate", "up");
-  layer.gated = true;
+  Layer layer{.x = {std::move(x), "x"},
+              .weight = {std::move(gate), "gate"},
+              .bias = tensor_if_any(std::move(bias), "bias"),
+              .gated = true,
+              .up = Tensor(std::move(up), "up"),
+              .bias_up = tensor_if_any(std::move(bias_up), "bias_up")};
   if (activation) layer.activation = get<const char*>(api().text, activation.get());
   stack[0] = run(std::move(layer));
 }
 
-void linear_pair_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
-  Layer layer = layer_of_two_weights(stack, "first", "second");
-  gemmtune_handle handle = handle_for(layer.x);
-  auto [first, second] = linear_pair(handle, std::move(layer));
-  stack[0] = std::move(first).release();
-  stack[1] = std::move(second).release();
+/// The stack holds x, and then three layers' weights and biases in turn, of which all but two weights are optional.
+void projections_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+  OwnedTensor input(handle_in(stack[0]));
+  std::array weights{OwnedTensor(handle_in(stack[1])), OwnedTensor(handle_in(stack[3])),
+                     OwnedTensor(take_optional(stack[5]))};
+  std::array biases{OwnedTensor(take_optional(stack[2])), OwnedTensor(take_optional(stack[4])),
+                    OwnedTensor(take_optional(stack[6]))};
+  std::vector<Projection> layers;
+  for (std::size_t i = 0; i < weights.size() && weights[i]; ++i)
+    layers.push_back({{std::move(weights[i]), "a weight"}, tensor_if_any(std::move(biases[i]), "a bias")});
+  Tensor x(std::move(input), "x");
+  gemmtune_handle handle = handle_for(x);
+  stack[0] = projections(handle, std::move(x), layers).release();
 }
 
 void batched_linear_kernel(Value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
@@ -129,7 +133,7 @@ const char* gemmtune_torch_implement(const char* nvrtc) {
         get<Handle>(api().open_library, "gemmtune", "CompositeExplicitAutograd", "gemmtune", 0U);
     api().implement(library, "linear", linear_kernel, kVersion);
     api().implement(library, "gated_linear", gated_linear_kernel, kVersion);
-    api().implement(library, "linear_pair", linear_pair_kernel, kVersion);
+    api().implement(library, "projections", projections_kernel, kVersion);
     api().implement(library, "batched_linear", batched_linear_kernel, kVersion);
     api().implement(library, "grouped_linear", grouped_linear_kernel, kVersion);
     api().implement(library, "grouped_outer", grouped_outer_kernel, kVersion);

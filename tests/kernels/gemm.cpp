@@ -40,6 +40,9 @@ class Matrix {
   }
 
   [[nodiscard]] void* data() const { return buffer_.data(); }
+  [[nodiscard]] void* data(std::int64_t item) const {
+    return data() == nullptr ? nullptr : buffer_.data() + item * stride_ * bytes_of(dtype_);
+  }
   [[nodiscard]] std::int64_t ld() const { return shape_.ld; }
   [[nodiscard]] std::int64_t stride() const { return stride_; }
   [[nodiscard]] const emulator::GlobalBuffer& buffer() const { return buffer_; }
@@ -145,12 +148,16 @@ class Operands {
   }
 
   Outcome run(const HostKernel& kernel) {
-    const EpilogueInputs inputs{bias_.data(), up_.data(), bias_up_.data(), residual_.data(), residual_.ld()};
-    const Batching batching{gemm_.batch,
-                            {a_.stride(), b_.stride(), c_.stride(), residual_.stride(), bias_.stride()},
-                            problem_.groups,
-                            reinterpret_cast<std::int32_t*>(ends_.data())};
-    const BlasArguments call{gemm_.m, gemm_.n,    gemm_.k,   gemm_.alpha, a_.data(), a_.ld(), b_.data(),
+    const EpilogueInputs inputs{bias_.data(place_of(0)), up_.data(), bias_up_.data(), residual_.data(), residual_.ld()};
+    Batching batching{gemm_.batch,
+                      {a_.stride(), b_.stride(), c_.stride(), residual_.stride(), bias_.stride()},
+                      problem_.groups,
+                      reinterpret_cast<std::int32_t*>(ends_.data())};
+    for (std::size_t i = 0; i < gemm_.parts.size(); ++i) {
+      const std::int64_t place = place_of(gemm_.parts[i]);
+      batching.parts.at(i) = {gemm_.parts[i], b_.data(place), bias_.data(place)};
+    }
+    const BlasArguments call{gemm_.m, gemm_.n,    gemm_.k,   gemm_.alpha, a_.data(), a_.ld(), b_.data(place_of(0)),
                              b_.ld(), gemm_.beta, c_.data(), c_.ld(),     inputs,    batching};
     HostKernel::Buffers buffers{{&ends_}, c_.buffer()};
     for (const Matrix* input : {&a_, &b_, &up_, &bias_, &bias_up_, &residual_})
@@ -178,6 +185,13 @@ class Operands {
  private:
   using Stretch = std::pair<std::int64_t, std::int64_t>;
 
+  /// Among the matrices of B, and the biases.
+  [[nodiscard]] std::int64_t place_of(std::int64_t item) const {
+    const auto next = std::ranges::upper_bound(gemm_.parts, item);
+    const std::int64_t after = next == gemm_.parts.end() ? 0 : gemm_.batch - *next;
+    return after + item - (next == gemm_.parts.begin() ? 0 : next[-1]);
+  }
+
   [[nodiscard]] int bias_rows(int product) const {
     return problem_.has(Epilogue::bias) && product < problem_.products() ? 1 : 0;
   }
@@ -188,11 +202,11 @@ class Operands {
       std::vector<float> sums(gemm_.n);
       for (std::int64_t k = depths.first; k < depths.second && gemm_.alpha != 0; ++k) {
         const float a = a_.values(item)[row * gemm_.k + k];
-        const float* line = b.values(item) + k * gemm_.n;
+        const float* line = b.values(place_of(item)) + k * gemm_.n;
         for (std::int64_t j = 0; j < gemm_.n; ++j) sums[j] += a * line[j];
       }
       for (std::int64_t j = 0; j < gemm_.n; ++j)
-        sums[j] = gemm_.alpha * sums[j] + (bias.data() == nullptr ? 0 : bias.values(item)[j]);
+        sums[j] = gemm_.alpha * sums[j] + (bias.data() == nullptr ? 0 : bias.values(place_of(item))[j]);
       return sums;
     };
     const bool is_exact = !problem_.has(without(kActivations, Epilogue::relu));
@@ -265,7 +279,7 @@ testing::AssertionResult computes(const HostKernel& kernel, const Gemm& gemm) {
                 << ", A " << storage(gemm.a) << ", B " << storage(gemm.b) << ", C " << storage(gemm.c) << ", up "
                 << storage(gemm.up) << ", bias " << storage(gemm.bias) << ", residual "
                 << (gemm.residual ? storage(*gemm.residual) : "C") << ", seed " << gemm.seed << ", batch " << gemm.batch
-                << ", ends " << testing::PrintToString(gemm.ends);
+                << ", ends " << testing::PrintToString(gemm.ends) << ", parts " << testing::PrintToString(gemm.parts);
 }
 
 }  // namespace gemmtune::kernel_tests

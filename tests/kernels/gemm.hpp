@@ -48,6 +48,8 @@ struct Gemm {
   int clusters_at_once = 0;           ///< 0: a random few
   std::int64_t batch = 1;
   std::vector<std::int32_t> ends{};  ///< of the groups
+  /// The first items of a batch's later parts. Its B and bias then hold the parts in reverse order.
+  std::vector<std::int64_t> parts{};
 };
 
 struct Outcome {

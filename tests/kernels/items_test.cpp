@@ -92,6 +92,20 @@ TEST_P(ItemKernel, RunsBatchesOnRandomCalls) {
   }
 }
 
+TEST_P(ItemKernel, FindsTheWeightsAndBiasesOfEachPart) {
+  const HostKernel kernel = sample(false, kLayouts[random() % 4], Epilogue::bias);
+  for (const bool aligned : {true, true, false}) {
+    Gemm gemm = sample_items(kernel, aligned, random);
+    gemm.parts = {1, 2};
+    gemm.parts.resize(gemm.batch - 1);
+    EXPECT_TRUE(computes(kernel, gemm));
+  }
+  for (const int offset : {0, 1}) {
+    EXPECT_TRUE(computes(kernel, {.m = 8, .n = 24, .k = 16, .b = {.offset = offset}, .batch = 7, .parts = {4, 5}}));
+    EXPECT_TRUE(computes(kernel, {.m = 8, .n = 24, .k = 16, .b = {.offset = offset}, .batch = 5, .parts = {2}}));
+  }
+}
+
 TEST_P(ItemKernel, RunsGroupsOnRandomCalls) {
   for (int round = 0; round < rounds(); ++round) {
     const HostKernel kernel = sample(true, kLayouts[random() % 2], Epilogue::bias | Epilogue::silu | Epilogue::gated);

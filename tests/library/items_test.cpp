@@ -89,6 +89,37 @@ TEST_F(ItemCalls, BadInputIsNamedAndNothingIsQueued) {
   expect_refusal(shape.batched(4), arguments, "c overlaps a");
 }
 
+TEST_F(ItemCalls, PartsReachTheKernelInEitherOrder) {
+  Shape by_columns = Shape(128, 64, 4096).batched(4);
+  by_columns.order = GEMMTUNE_COL_MAJOR;
+  for (const Shape& problem : {shape.batched(4), by_columns}) {
+    const bool by_rows = problem.order == GEMMTUNE_ROW_MAJOR;
+    Operands arguments = with_strides(by_rows ? 0 : 1 << 20, by_rows ? 1 << 20 : 0, 1 << 13);
+    arguments.parts[0] = {3, static_cast<const Half*>(by_rows ? arguments.b : arguments.a) + (5 << 20)};
+    handle.gemm(problem, arguments);
+    const PartOffsets& parts = driver.launches.back().arguments.parts;
+    EXPECT_EQ(std::tuple(parts.second, parts.third, parts.b[0], parts.b[1]), std::tuple(3, 3, 2 << 20, 2 << 20));
+  }
+  EXPECT_EQ(driver.launches.size(), 2);
+}
+
+TEST_F(ItemCalls, ABadPartIsNamed) {
+  const auto with_parts = [&](gemmtune_part second, gemmtune_part third = {}) {
+    Operands arguments = with_strides(0, 1 << 20, 1 << 13);
+    std::tie(arguments.parts[0], arguments.parts[1]) = std::tuple(second, third);
+    return arguments;
+  };
+  expect_refusal(shape.batched(4), with_parts({4, a}), "first_item is 4");
+  expect_refusal(shape.batched(4), with_parts({0, a}), "first_item is 0");
+  expect_refusal(shape.batched(4), with_parts({2, a}, {2, a}), "first_item is 2");
+  expect_refusal(shape.batched(4), with_parts({}, {2, a}), "first_item is 2");
+  expect_refusal(shape.grouped(8), with_parts({2, a}), "within the batch");
+  expect_refusal(shape.batched(4), with_parts({2}), "a part's weights is a null pointer");
+  expect_refusal(shape.batched(4), with_parts({2, operands(tuned).c}), "c overlaps a part's weights");
+  expect_refusal(shape.batched(4), with_parts({2, a, a}), "a part's bias is given");
+  expect_refusal(shape.batched(4).with(GEMMTUNE_SILU | GEMMTUNE_GATED), with_parts({2, a}), "gated");
+}
+
 TEST_F(ItemCalls, LookupTellsWhatAWorkloadLacks) {
   store(dense_problem(128, 128, 4096).grouped(8), {"more rows"});
   const Ran ran = run_in(folder, GEMMTUNE_PROGRAM " lookup --db " + path.string() +
@@ -98,16 +129,6 @@ TEST_F(ItemCalls, LookupTellsWhatAWorkloadLacks) {
   for (const auto& row : nlohmann::json::parse(ran.out))
     found.push_back(row["match"].get<std::string>() + ' ' + row["tuned"].dump());
   EXPECT_THAT(found, testing::ElementsAre("nearest true", "nearest false", "none false"));
-}
-
-TEST(Overlap, FollowsAStrideDownwards) {
-  const char bytes[256] = {};
-  const auto row = [&](int start, int count, int stride) {
-    return Regions(bytes + start, {1, 8, 8}, Dtype::f16, count, stride);
-  };
-  EXPECT_TRUE(overlap(row(0, 1, 0), row(128, 3, -32)));
-  EXPECT_FALSE(overlap(row(192, 1, 0), row(128, 3, -32)));
-  EXPECT_FALSE(overlap(row(32, 1, 0), row(128, 3, -32)));
 }
 
 TEST(Overlap, IsExactForSmallStacksOfMatrices) {

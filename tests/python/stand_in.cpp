@@ -49,20 +49,24 @@ struct Item {
 
 void compute(const gemmtune_problem& p, const gemmtune_arguments& call, const Item& item, int64_t row, int64_t column) {
   const bool trans_a = p.trans_a == GEMMTUNE_TRANS;
+  gemmtune_part part{0, call.b, call.bias};
+  for (const gemmtune_part& later : call.parts) {
+    if (later.first_item > 0 && later.first_item <= item.index) part = later;
+  }
+  const int64_t in_part = item.index - part.first_item;
   const auto linear = [&](const void* b, const void* bias) {
-    double sum = bias == nullptr ? 0 : load(bias, item.index * call.stride_bias + column, p.dtype);
+    double sum = bias == nullptr ? 0 : load(bias, in_part * call.stride_bias + column, p.dtype);
     for (int64_t k = trans_a ? item.begin : 0; k < (trans_a ? item.end : p.k); ++k) {
-      sum +=
-          load(call.a, item.index * call.stride_a + (trans_a ? k * p.lda + row : row * p.lda + k), p.dtype) *
-          load(b, item.index * call.stride_b + (p.trans_b == GEMMTUNE_TRANS ? column * p.ldb + k : k * p.ldb + column),
-               p.dtype);
+      sum += load(call.a, item.index * call.stride_a + (trans_a ? k * p.lda + row : row * p.lda + k), p.dtype) *
+             load(b, in_part * call.stride_b + (p.trans_b == GEMMTUNE_TRANS ? column * p.ldb + k : k * p.ldb + column),
+                  p.dtype);
     }
     return sum;
   };
   const gemmtune_dtype out_dtype = p.out_dtype != 0 ? p.out_dtype : p.dtype;
-  double value = activate(linear(call.b, call.bias), p.epilogue);
+  double value = activate(linear(part.weights, part.bias), p.epilogue);
   if ((p.epilogue & GEMMTUNE_GATED) != 0) value *= linear(call.up, call.bias_up);
-  const int64_t index = item.index * call.stride_c + row * p.n + column;
+  const int64_t index = item.index * call.stride_c + row * (p.ldc != 0 ? p.ldc : p.n) + column;
   if (call.beta != 0)
     value += call.residual != nullptr ? load(call.residual, row * call.residual_ld + column, out_dtype)
                                       : load(call.c, index, out_dtype);

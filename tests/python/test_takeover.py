@@ -72,6 +72,18 @@ def test_it_fuses_nothing_that_would_change_the_meaning(rest):
     ]
 
 
+def test_a_sum_that_only_a_norm_reads_stays_with_that_norm():
+    def after(x, w, r):
+        return functional.layer_norm(functional.linear(x, w) + r, [8])
+
+    def before(x, w, r):
+        y = functional.linear(x, w) + r
+        return functional.layer_norm(y, [8]), y
+
+    inputs = normal(4, 32), normal(8, 32), normal(4, 8)
+    assert (layers_of(after, *inputs), layers_of(before, *inputs)) == ([""], ["residual"])
+
+
 def test_it_leaves_layers_that_need_gradients_or_other_types():
     assert layers_of(Block().requires_grad_(), normal(4, 32)) == []
     assert layers_of(Block().float(), normal(4, 32).float()) == []
@@ -94,49 +106,6 @@ def test_with_dynamic_rows_it_chooses_at_each_call(calls, without_inductor):
         torch._dynamo.mark_dynamic(x, 0)
         assert_near(compiled(x), block(x))
         assert calls.value == taken
-
-
-def attention(x, weights, biases, between=lambda x, k: k.view(-1, 2, 16).float().pow(2)):
-    q = functional.linear(x, weights[0], biases[0])
-    k = between(x, functional.linear(x, weights[1], biases[1]))
-    return q, k, functional.linear(x, weights[2], biases[2])
-
-
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_k_and_v_share_a_launch(calls, dynamic):
-    weights, biases = [normal(n, 32) for n in (64, 32, 32)], [normal(n) for n in (64, 32, 32)]
-    compiled = torch.compile(attention, backend=_backend.backend, dynamic=False)
-    for rows in (8, 40):
-        x = normal(rows, 32)
-        if dynamic:
-            torch._dynamo.mark_dynamic(x, 0)
-        assert_near(compiled(x, weights, biases), attention(x, weights, biases))
-        assert calls.value == 2
-
-
-@pytest.mark.parametrize("between", [lambda x, k: (x.mul_(2), k), lambda x, k: (torch.add(x, k, out=x), k)])
-def test_a_layer_never_moves_ahead_of_a_change_to_its_input(calls, without_inductor, between):
-    x, rest = normal(8, 32), ([normal(n, 32) for n in (64, 32, 32)], [None] * 3, between)
-    assert_near(torch.compile(attention, backend=_backend.backend)(x.clone(), *rest), attention(x, *rest))
-    assert calls.value == 3
-
-
-def test_a_pair_is_judged_by_the_alignment_of_both_weights(calls, without_inductor, monkeypatch):
-    monkeypatch.setattr(_native, "is_faster", lambda *_, batch, alignment, **__: batch == 2 and alignment == 16)
-    for offset in (0, 1):
-        torch._dynamo.reset()
-        weights = [normal(64, 32), normal(32, 32), normal(1025)[offset : offset + 1024].view(32, 32)]
-        torch.compile(attention, backend=_backend.backend)(normal(8, 32), weights, [None] * 3)
-        assert calls.value == 1
-
-
-@pytest.mark.parametrize("weights_order", [(0, 2), (2, 0), (1, 1)])
-@pytest.mark.parametrize("biases_order", [(0, 1), (1, 0)])
-def test_a_pair_is_right_wherever_its_weights_and_biases_lie(library, weights_order, biases_order):
-    x, weights, biases = normal(2, 5, 32), normal(3, 24, 32), normal(2, 24)
-    layers = [(weights[i], biases[j]) for i, j in zip(weights_order, biases_order, strict=True)]
-    found = torch.ops.gemmtune.linear_pair(x, layers[0][0], layers[1][0], layers[0][1], layers[1][1])
-    assert_near(found, tuple(functional.linear(x, *layer) for layer in layers))
 
 
 def test_it_judges_a_layer_by_the_strides_that_it_would_run(without_inductor, tmp_path):

@@ -2,6 +2,8 @@
 #include <cuda.h>
 #include <gtest/gtest.h>
 
+#include <bit>
+
 #include "kernel_templates/family.hpp"
 #include "runtime/launch/launcher.hpp"
 
@@ -99,6 +101,21 @@ TEST(Maps, OfGroupsClipOnlyForKernelsThatExpectIt) {
   EXPECT_EQ(matrices_of_a(), 300 - 64 + 1);
   recipe.version = 1;
   EXPECT_EQ(matrices_of_a(), 0);
+}
+
+TEST(Plan, RepacksPartsThatATensorMapCannotSpanAndRefusesThemToAnOlderKernel) {
+  const Problem problem = dense_problem(8, 64, 64).batched(2);
+  Recipe recipe{.kind = problem.kind(), .tile_rows = 8, .tile_columns = 64, .needs = OperandNeeds::aligned_lines};
+  recipe.box_a = recipe.box_b = {64, 64};
+  const auto scratch_at = [&](std::intptr_t distance) {
+    Call call = example_call(problem);
+    call.parts[0] = {1, std::bit_cast<const void*>(std::bit_cast<std::intptr_t>(call.b) + distance)};
+    return Plan(recipe, call).scratch_bytes();
+  };
+  EXPECT_EQ(scratch_at(1L << 34), 0);
+  EXPECT_EQ(scratch_at(1L << 35), 2 * 64 * 64 * kHalfBytes);
+  recipe.version = 2;
+  EXPECT_THROW(scratch_at(1 << 20), NoKernel);
 }
 
 std::vector<int> h200_gpcs() { return {2, 2, 2, 2, 8, 16, 16, 16, 16, 16, 18, 18}; }

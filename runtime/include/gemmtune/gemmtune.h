@@ -121,6 +121,14 @@ typedef struct gemmtune_problem {
   int64_t groups;
 } gemmtune_problem;
 
+/* From `first_item` on, a batch's weights and biases go on from here, at their strides. The weights are B in a
+ * row-major call, and A in a column-major one. */
+typedef struct gemmtune_part {
+  int64_t first_item;
+  const void* weights;
+  const void* bias;
+} gemmtune_part;
+
 typedef struct gemmtune_arguments {
   size_t size;
   void* stream;
@@ -140,11 +148,12 @@ typedef struct gemmtune_arguments {
   void* (*allocate_scratch)(size_t bytes, void* context);
   void* allocator_context;
   /* In elements, from one item's matrix to the next's. With 0 all share one, which C and groups' weights can't. `up`
-   * has the stride of the matrix that it doubles, and `bias_up` that of the bias. Only `stride_bias` may be negative.
-   */
+   * has the stride of the matrix that it doubles, and `bias_up` that of the bias. */
   int64_t stride_a, stride_b, stride_c, stride_residual, stride_bias;
   /* In device memory, and never read by the host: where each group ends. Rows past the last end are left alone. */
   const int32_t* group_ends;
+  gemmtune_part
+      parts[2]; /* the second and the third, for weights that lie apart; zeros if there is none. Not with a gate. */
 } gemmtune_arguments;
 
 /* gemmtune_hgemm with other types, an epilogue, and options. C may be the residual, but overlap no other input. */

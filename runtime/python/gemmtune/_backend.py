@@ -1,9 +1,9 @@
 """torch.compile(model, backend="gemmtune"): Inductor, once gemmtune has taken the layers on which it is faster."""
 
-import operator
 import re
 import warnings
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -12,7 +12,8 @@ from torch.fx import GraphModule, Node
 from torch.nn import functional
 
 from . import _native, _operators, _products
-from ._layers import Layer, example, is_transformed, layers_in, operands_of, pairs_among, products_in
+from ._layers import Layer, example, is_transformed, layers_in, operands_of, products_in
+from ._projections import projections_among, width_of
 
 _DEVICE_TYPE = "cuda"
 
@@ -70,25 +71,21 @@ def warn_if_invariant(message: str) -> None:
 
 
 def _replace_layers(layers: list[Layer]) -> None:
-    pairs = {} if _native.is_invariant() else pairs_among(layers)
-    pairs = {first: second for first, second in pairs.items() if _may_win(first, 2) and _may_win(second, 2)}
+    shared = [] if _native.is_invariant() else [some for some in projections_among(layers) if _may_win(*some)]
     for layer in reversed(layers):  # so that no layer names a node that has gone
-        if layer in pairs:
-            _replace_pair(layer, pairs[layer])
-        elif layer not in pairs.values() and _may_win(layer):
+        sharing = next((some for some in shared if layer in some), None)
+        if sharing and layer is sharing[0]:
+            _replace_projections(sharing)
+        elif not sharing and _may_win(layer):
             _replace(layer)
 
 
-def _is_static(layer: Layer) -> bool:
-    x = example(layer.x)
-    return x is not None and all(isinstance(size, int) for size in (*x.shape, *x.stride()))
-
-
-def _may_win(layer: Layer, batch: int = 1) -> bool:
-    """If not, it is left to Inductor, and to its fusions."""
-    x, weight, any_rows = example(layer.x), example(layer.weight), not _is_static(layer)
-    assert x is not None and weight is not None
-    return (any_rows and _is_tuning) or _products.layer_is_faster(x, weight, layer.steps, any_rows, batch)
+def _may_win(*layers: Layer) -> bool:
+    """In one launch. A layer that may not is left to Inductor, and to its fusions."""
+    x, any_rows = example(layers[0].x), not layers[0].is_static
+    weights = [weight for layer in layers if (weight := example(layer.weight)) is not None]
+    assert x is not None
+    return (any_rows and _is_tuning) or _products.layers_are_faster(x, weights, layers[0].steps, any_rows)
 
 
 def _replace(layer: Layer) -> None:
@@ -96,21 +93,25 @@ def _replace(layer: Layer) -> None:
     up: tuple[Node | None, ...] = (layer.up.weight, layer.up.bias) if layer.up else (None, None)
     with graph.inserting_after(layer.result):
         fused = graph.call_function(
-            _fused if _is_static(layer) else torch.ops.gemmtune.whichever_is_faster.default,
+            _fused if layer.is_static else torch.ops.gemmtune.whichever_is_faster.default,
             (layer.x, layer.weight, layer.bias, layer.activation, *up, layer.residual),
         )
     _supplant(layer, fused)
 
 
-def _replace_pair(first: Layer, second: Layer) -> None:
+def _replace_projections(layers: list[Layer]) -> None:
+    first = layers[0]
     graph = first.result.graph
     with graph.inserting_before(first.result):
-        both = graph.call_function(
-            _operators.linear_pair if _is_static(first) else torch.ops.gemmtune.whichever_pair_is_faster.default,
-            (first.x, first.weight, second.weight, first.bias, second.bias),
-        )
-        results = [graph.call_function(operator.getitem, (both, index)) for index in range(2)]
-    for layer, result in zip((first, second), results, strict=True):
+        if first.is_static:
+            inputs = (one for layer in layers for one in (layer.weight, layer.bias))
+            whole = graph.call_function(_operators.projections, (first.x, *inputs))
+        else:
+            chooser = torch.ops.gemmtune.whichever_projections_are_faster.default
+            whole = graph.call_function(chooser, (first.x, [layer.weight for layer in layers]))
+        bounds = pairwise(accumulate(map(width_of, layers), initial=0))
+        slices = [graph.call_method("narrow", (whole, -1, start, end - start)) for start, end in bounds]
+    for layer, result in zip(layers, slices, strict=True):
         _supplant(layer, result)
 
 
@@ -162,7 +163,7 @@ def _whichever_is_faster(
 ) -> Tensor:
     """For a number of rows that is known only at run time."""
     named = {"bias": bias, activation or "": activation, "gated": up, "residual": residual}
-    if _products.layer_is_faster(x, weight, [step for step, given in named.items() if given is not None]):
+    if _products.layers_are_faster(x, [weight], [step for step, given in named.items() if given is not None]):
         return _fused(x, weight, bias, activation, up, bias_up, residual)
     y = functional.linear(x, weight, bias)
     if activation is not None:
@@ -172,22 +173,25 @@ def _whichever_is_faster(
     return (y if residual is None else y.add_(residual)).contiguous()
 
 
-def _whichever_pair_is_faster(
-    x: Tensor, first: Tensor, second: Tensor, bias: Tensor | None, second_bias: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    if _products.layer_is_faster(x, first, [] if bias is None else ["bias"], batch=2):
-        return _operators.linear_pair(x, first, second, bias, second_bias)
-    return (
-        _whichever_is_faster(x, first, bias, None, None, None, None),
-        _whichever_is_faster(x, second, second_bias, None, None, None, None),
-    )
+def _whichever_projections_are_faster(x: Tensor, weights: list[Tensor]) -> Tensor:
+    if _products.layers_are_faster(x, weights, []):
+        return _operators.projections(x, *(one for weight in weights for one in (weight, None)))
+    whole = _side_by_side(x, weights)
+    results = whole.view(-1, whole.shape[-1]).split([len(weight) for weight in weights], dim=1)
+    for weight, result in zip(weights, results, strict=True):
+        torch.mm(x.reshape(len(result), x.shape[-1]), weight.t(), out=result)
+    return whole
+
+
+def _side_by_side(x: Tensor, weights: list[Tensor]) -> Tensor:
+    return x.new_empty((*x.shape[:-1], sum(weight.shape[0] for weight in weights)))
 
 
 _chooser = torch.library.custom_op("gemmtune::whichever_is_faster", _whichever_is_faster, mutates_args=())
 _chooser.register_fake(lambda x, weight, *_: x.new_empty((*x.shape[:-1], weight.shape[0])))
-torch.library.custom_op("gemmtune::whichever_pair_is_faster", _whichever_pair_is_faster, mutates_args=()).register_fake(
-    _operators.fake_pair
-)
+torch.library.custom_op(
+    "gemmtune::whichever_projections_are_faster", _whichever_projections_are_faster, mutates_args=()
+).register_fake(_side_by_side)
 torch.library.custom_op(
     "gemmtune::whichever_product_is_faster", _whichever_product_is_faster, mutates_args=()
 ).register_fake(_products.multiply)

@@ -1,7 +1,6 @@
 """Finds, in a graph of Dynamo's, the linear layers that gemmtune could run with their epilogues, and the batches and groups."""
 
 import operator
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,13 +20,7 @@ _BATCHES = (torch.bmm, torch.matmul, operator.matmul, "bmm", "matmul")
 _GROUPS = (torch._grouped_mm, functional.grouped_mm)
 _SUMS = (operator.add, torch.add, "add")
 _PRODUCTS = (operator.mul, torch.mul, "mul")
-
-# What models do between their projections: views, norms and arithmetic, of which none changes a tensor.
-_HARMLESS = re.compile(
-    r"linear|view|reshape|unflatten|transpose|permute|contiguous|size|getitem|to|float|type_as"
-    r"|add|mul|truediv|pow|mean|rsqrt|rms_norm|layer_norm"
-)
-_OWN_MODULES = (torch, functional, operator)
+_NORMS = (functional.layer_norm, functional.rms_norm, torch.layer_norm, torch.rms_norm)
 
 
 @dataclass(eq=False)
@@ -45,6 +38,11 @@ class Layer:
     @property
     def result(self) -> Node:
         return self.nodes[-1]
+
+    @property
+    def is_static(self) -> bool:
+        x = example(self.x)
+        return x is not None and all(isinstance(size, int) for size in (*x.shape, *x.stride()))
 
     @property
     def steps(self) -> list[str]:
@@ -77,35 +75,6 @@ def layers_in(graph: Graph, device_type: str, with_residuals: bool = True) -> li
             layers.append(layer)
         del nodes[: len(layer.nodes) if layer else 1]
     return layers
-
-
-def pairs_among(layers: list[Layer]) -> dict[Layer, Layer]:
-    """Layers with no more than a bias, as attention's K and V are, each with a later one that can run in its launch."""
-    pairs = {}
-    waiting = [layer for layer in layers if len(layer.nodes) == 1]
-    while waiting:
-        first = waiting.pop(0)
-        if second := next((other for other in waiting if _can_join(other, first)), None):
-            waiting.remove(second)
-            pairs[first] = second
-    return pairs
-
-
-def _can_join(second: Layer, first: Layer) -> bool:
-    """Its inputs must be there, and hold what they will, by the time of the first."""
-    inputs = (one for one in (second.weight, second.bias) if one is not None)
-    if not _is_twin(second, first) or not all(one.op == "placeholder" and one < first.result for one in inputs):
-        return False
-    node = first.result.next
-    while node is not second.result and _is_harmless(node):
-        node = node.next
-    return node is second.result
-
-
-def _is_harmless(node: Node) -> bool:
-    name = str(getattr(node.target, "__name__", node.target))
-    is_own = node.op == "call_method" or any(getattr(module, name, None) is node.target for module in _OWN_MODULES)
-    return is_own and _HARMLESS.fullmatch(name) is not None and "out" not in node.kwargs
 
 
 def operands_of(product: Node) -> tuple[Any, Any, Any]:
@@ -178,7 +147,8 @@ def _extend(layer: Layer, nodes: list[Node], device_type: str, with_residuals: b
     if (node := sole_user()) and _is_idle_dropout(node):
         layer.nodes.append(node)
         skipped.append(node)
-    if (node := sole_user()) and (residual := _other_operand(node, _SUMS, layer.result)):
+    node = sole_user()
+    if node and not _only_feeds_a_norm(node) and (residual := _other_operand(node, _SUMS, layer.result)):
         layer.residual = residual
         layer.nodes.append(node)
     elif skipped:
@@ -195,6 +165,11 @@ def _activation(node: Node) -> str | None:
 
 def _is_twin(one: Layer, other: Layer) -> bool:
     return one.x is other.x and _is_alike(one.weight, other.weight) and (one.bias is None) == (other.bias is None)
+
+
+def _only_feeds_a_norm(node: Node) -> bool:
+    """Inductor then adds in the norm's kernel, which costs next to nothing and never rounds the sum."""
+    return all(user.target in _NORMS for user in node.users)
 
 
 def _is_idle_dropout(node: Node) -> bool:

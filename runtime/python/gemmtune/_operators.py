@@ -13,9 +13,12 @@ from . import _native
 
 _SCHEMA = "(Tensor x, Tensor weight, Tensor? bias=None, str? activation=None, bool gated=False, Tensor? residual=None) -> Tensor"
 
-# For the compile backend: two weights that lie apart, and no gradients.
+# For the compile backend: weights that lie apart, and no gradients.
 _GATED_SCHEMA = "(Tensor x, Tensor gate, Tensor up, Tensor? bias, Tensor? bias_up, str? activation) -> Tensor"
-_PAIR_SCHEMA = "(Tensor x, Tensor first, Tensor second, Tensor? bias, Tensor? second_bias) -> (Tensor, Tensor)"
+_PROJECTIONS_SCHEMA = (
+    "(Tensor x, Tensor first, Tensor? first_bias, Tensor second, Tensor? second_bias,"
+    " Tensor? third=None, Tensor? third_bias=None) -> Tensor"
+)
 
 # _items.py has the rest of these.
 _ITEM_SCHEMAS = {
@@ -54,8 +57,9 @@ def _fake(
     return x.new_empty((*x.shape[:-1], width), dtype=(x if residual is None else residual).dtype)
 
 
-def fake_pair(x: Tensor, first: Tensor, second: Tensor, *_: Tensor | None) -> tuple[Tensor, Tensor]:
-    return _fake(x, first), _fake(x, second)
+def _fake_projections(x: Tensor, *weights_and_biases: Tensor | None) -> Tensor:
+    width = sum(weight.shape[0] for weight in weights_and_biases[::2] if weight is not None)
+    return x.new_empty((*x.shape[:-1], width))
 
 
 def narrowed(argument: Any) -> Any:
@@ -124,7 +128,7 @@ def _gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 _library.define("linear" + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
 _library.define("gated_linear" + _GATED_SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
-_library.define("linear_pair" + _PAIR_SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
+_library.define("projections" + _PROJECTIONS_SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
 for _name, _schema in _ITEM_SCHEMAS.items():
     _library.define(_name + _schema, tags=(torch.Tag.pt2_compliant_tag,))
 _native.implement()
@@ -132,7 +136,7 @@ linear: Callable[..., Tensor] = torch.ops.gemmtune.linear.default
 torch.library.register_fake("gemmtune::linear", _fake, lib=_library)
 gated_linear: Callable[..., Tensor] = torch.ops.gemmtune.gated_linear.default
 torch.library.register_fake("gemmtune::gated_linear", lambda x, gate, *_: _fake(x, gate), lib=_library)
-linear_pair: Callable[..., tuple[Tensor, Tensor]] = torch.ops.gemmtune.linear_pair.default
-torch.library.register_fake("gemmtune::linear_pair", fake_pair, lib=_library)
+projections: Callable[..., Tensor] = torch.ops.gemmtune.projections.default
+torch.library.register_fake("gemmtune::projections", _fake_projections, lib=_library)
 torch.library.register_autograd("gemmtune::linear", _backward, setup_context=_save, lib=_library)
 _library.impl("linear", _autocast, "AutocastCUDA")
