@@ -18,7 +18,8 @@ constexpr int kThreads = geometry().threads();
 constexpr bool kTradesRegisters = geometry().trades_registers();
 
 /// A block that starts before the kernel in front of it has ended can't load yet, but can have its first step on the
-/// way. More than one would hold up the loads themselves.
+/// way. More than one would hold up the loads themselves, and filling the stages with weights meanwhile slows that
+/// kernel as much as it speeds up this one.
 GT_DEVICE void prefetch_first_step(const Arguments& args, const Job& job) {
   TileA::prefetch(args, job, job.k.begin);
   TileB::prefetch(args, job, job.k.begin);

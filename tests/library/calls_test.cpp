@@ -94,7 +94,7 @@ TEST_F(Calls, EachThreadHasItsOwnErrorText) {
 
 TEST_F(Calls, StructsKeepTheirSizesAndALaterCallersUnsetFieldsAreAccepted) {
   EXPECT_EQ(std::tuple(sizeof(gemmtune_options), sizeof problem, sizeof arguments, sizeof(gemmtune_choice)),
-            std::tuple(32, 120, 168, 88));
+            std::tuple(32, 120, 216, 88));
   struct {
     gemmtune_problem known;
     std::int64_t novelty;
@@ -159,6 +159,19 @@ TEST_F(Calls, ACapturedCallSharesScratchOnlyWithOneThatItFollows) {
   }
   EXPECT_EQ(scratch[0], trunk);
   EXPECT_NE(scratch[1], scratch[0]);
+}
+
+TEST_F(Calls, InAGraphOnlyACallOfOursLetsTheNextStartEarly) {
+  driver.devices[0].arch = 90;
+  store(tuned, {.name = "kernel", .candidate = general_candidate(arch_of(90), {})}, {90, "Mock GPU", 82});
+  handle = open();
+  const auto starts_early = [&] { return run(handle, tuned, stream).arguments.starts_early != 0; };
+  EXPECT_TRUE(starts_early());
+  driver.begin_capture(stream);
+  EXPECT_FALSE(starts_early());
+  EXPECT_TRUE(starts_early());
+  stream->last_nodes = {&driver.nodes.emplace_back()};
+  EXPECT_FALSE(starts_early());
 }
 
 TEST_F(Calls, ScratchOutlivesLargerCallsAndGoesWithTheHandle) {
