@@ -111,6 +111,7 @@ struct Recipe {
   std::vector<Step> steps;
 
   [[nodiscard]] bool is_sized() const { return sizes.m > 0; }
+  [[nodiscard]] bool takes_parts() const { return version >= 3 && !has(kind.epilogue, Epilogue::gated); }
   [[nodiscard]] bool is_direct() const { return steps.size() == 1 && steps[0].kind == StepKind::direct; }
 
   /// Whether the kernel gives a right result for the kind. Any may sum more precisely than it is asked to, and a

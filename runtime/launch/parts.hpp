@@ -41,7 +41,7 @@ struct WeightStack {
     });
   }
 
-  [[nodiscard]] bool fit_a_tensor_map() const {
+  [[nodiscard]] bool fits_a_tensor_map() const {
     return stack.count <= std::numeric_limits<int>::max() && stack.stride <= kLargestStride;
   }
 

@@ -28,7 +28,8 @@ class Plan {
     Problem& problem = call_.problem;
     if (!recipe.runs(problem.kind()))
       throw NoKernel("a kernel for " + to_string(recipe.kind) + " can't run " + to_string(problem.kind()));
-    if (call.has_parts() && recipe.version < 3) throw NoKernel("the stored kernel knows no parts; run `search` again");
+    if (call.has_parts() && !recipe.takes_parts())
+      throw NoKernel("the stored kernel knows no parts; tune it with `--retune`");
     if (!call.multiplies()) {
       call_.alpha = 0;
       problem.k = 0;
@@ -190,7 +191,7 @@ class Plan {
   void place_weights() {
     const Problem& problem = call_.problem;
     const Stack stack{problem.count_of_b(), weights_.stack.stride};
-    const bool is_in_reach = recipe_.box_b.width == 0 || weights_.fit_a_tensor_map();
+    const bool is_in_reach = recipe_.box_b.width == 0 || weights_.fits_a_tensor_map();
     const bool aligned = is_aligned(call_.b) && is_aligned(call_.inputs.up) && is_in_reach;
     b_ = place(call_.b, problem.b(), stack, aligned);
     if (problem.has(Epilogue::gated)) up_ = place(call_.inputs.up, problem.b(), stack, aligned);

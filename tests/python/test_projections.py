@@ -1,10 +1,12 @@
 """Attention's Q, K and V in one launch."""
 
+import csv
 from itertools import permutations
 
+import gemmtune
 import pytest
 import torch
-from gemmtune import _backend, _native
+from gemmtune import _backend, _native, _tuning
 from reference import normal
 from torch.nn import functional
 
@@ -73,6 +75,8 @@ def test_a_layer_never_moves_ahead_of_a_change_to_its_input(calls, without_induc
         lambda v: v.view(-1, 16) * 2,
         lambda v: v.to(v.dtype).view(2, -1) * 2,
         lambda v: v.as_strided([8], [32]) * 2,
+        lambda v: (functional.silu(v.contiguous(), inplace=True), v * 2)[1],
+        lambda v: (v.contiguous().index_copy_(0, torch.tensor([0]), v[1:] * 2), v * 2)[1],
     ],
 )
 def test_a_result_whose_strides_matter_is_no_slice(calls, without_inductor, reader):
@@ -83,11 +87,32 @@ def test_a_result_whose_strides_matter_is_no_slice(calls, without_inductor, read
     assert launches(calls, function, normal(2, 4, 32), weights_of()) == 2
 
 
-def test_layers_share_only_if_each_is_whole_items_of_the_narrowest(calls, without_inductor):
+def test_a_view_that_joins_an_unknown_number_of_rows_is_no_slice(calls, without_inductor):
+    def function(x, weights):
+        k, v = (functional.linear(x, weight).view(-1, 16) for weight in weights)
+        return k * v
+
+    x, weights = normal(4, 32), weights_of((32, 32))
+    torch._dynamo.decorators.mark_unbacked(x, 0)
+    assert_near(torch.compile(function, backend=_backend.backend)(x, weights), function(x, weights))
+    assert calls.value == 2
+
+
+def test_with_dynamic_rows_tuning_notes_each_layer_too(stand_in, without_inductor, monkeypatch):
+    noted = []
+    monkeypatch.setattr(_tuning, "_tune", lambda path, *_: noted.extend(csv.DictReader(path.read_text().splitlines())))
+    x = normal(2, 4, 32)
+    torch._dynamo.mark_dynamic(x, 1)
+    with gemmtune.tuning():
+        torch.compile(attention, backend=_backend.backend)(x, weights_of())
+    assert {(row["n"], row["batch"]) for row in noted} == {("32", "4"), ("64", "1"), ("32", "1")}
+
+
+def test_layers_share_only_as_a_few_items_of_the_narrowest(calls, without_inductor):
     def function(x, weights):
         return [y * 2 for y in [functional.linear(x, weight) for weight in weights]]
 
-    for widths, expected in (((48, 32), 2), ((48, 32, 32), 2), ((16, 48, 32), 1), ((32,) * 4, 2)):
+    for widths, expected in (((48, 32), 2), ((48, 32, 32), 2), ((16, 48, 32), 1), ((32,) * 4, 2), ((80, 8, 8), 2)):
         torch._dynamo.reset()
         assert launches(calls, function, normal(4, 32), weights_of(widths)) == expected
 

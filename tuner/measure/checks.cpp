@@ -98,7 +98,11 @@ std::vector<Check> awkward_checks(const Kind& kind) {
       {shape(328, 264, 1096), or_sparse(Inputs::normal, kind.accumulate), 1, 0, 5},
   };
   if (const Problem deep = shape(64, 64, 4096); can_cancel(deep)) checks.push_back({deep, Inputs::cancelling});
-  if (kind.batch > 1) checks.push_back({.problem = shape(200, 136, 72), .inputs = exact, .shares_b = true});
+  if (const Problem batch = shape(200, 136, 72); batch.is_batched()) {
+    checks.push_back({.problem = batch, .inputs = exact, .shares_b = true});
+    for (const Problem& one : {batch, moved_by_one(batch)})
+      checks.push_back({.problem = one, .inputs = exact, .in_parts = true});
+  }
   if (kind.groups > 0) {
     checks.push_back({shape(40, 72, 64).grouped(300), exact});  // most are empty
     checks.push_back({with_residual(shape(2000, 264, 136)).grouped(17), exact, 1, 2});

@@ -93,6 +93,19 @@ std::vector<Call> slices_of(const Call& call) {
   return slices;
 }
 
+/// The same batch of three, with no stride to lead from one's B or bias to the next's.
+Call in_parts(Call call) {
+  const auto moved = [](const void* data, std::int64_t elements) -> const void* {
+    return data != nullptr ? static_cast<const Half*>(data) + elements : nullptr;
+  };
+  for (std::int64_t item = 1; BatchPart & part : call.parts) {
+    part = {item, moved(call.b, item * call.strides.b), moved(call.inputs.bias, item * call.strides.bias)};
+    ++item;
+  }
+  call.strides.b = call.strides.bias = 0;
+  return call;
+}
+
 /// They stop short of A's last lines, which must then be left alone.
 std::vector<std::int32_t> ends_for(const Problem& problem) {
   const std::int64_t lines = problem.a().lines;
@@ -240,7 +253,7 @@ Findings Fixture::compare(const Check& check, std::int64_t explain) const {
 
 Verdict Fixture::check(const Launcher& launcher, const Check& check) {
   const auto [m, n, ldc] = MatrixShape{rows_, problem_.n, problem_.ldc};
-  const Call call = call_for(check);
+  const Call call = check.in_parts && launcher.recipe().takes_parts() ? in_parts(call_for(check)) : call_for(check);
   const auto wrong = [&](const std::string& how) -> Verdict {
     const bool scaled = call.alpha != 1 || check.beta != 0;
     const std::string scaling = scaled ? fmt::format(", alpha {:g}, beta {:g}", call.alpha, check.beta) : "";

@@ -31,6 +31,7 @@ struct Check {
   bool allow_local_memory = false;  ///< to show what it costs
   bool in_slices = false;           ///< as several calls, each with some of the rows
   bool shares_b = false;            ///< among the products of a batch
+  bool in_parts = false;            ///< a batch of three, each of which names its own B and bias
 };
 
 /// How the reason of such a wrong result ends.

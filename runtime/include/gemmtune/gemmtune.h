@@ -152,8 +152,8 @@ typedef struct gemmtune_arguments {
   int64_t stride_a, stride_b, stride_c, stride_residual, stride_bias;
   /* In device memory, and never read by the host: where each group ends. Rows past the last end are left alone. */
   const int32_t* group_ends;
-  gemmtune_part
-      parts[2]; /* the second and the third, for weights that lie apart; zeros if there is none. Not with a gate. */
+  /* The second and the third, for weights that lie apart; zeros if there is none. Not with a gate. */
+  gemmtune_part parts[2];
 } gemmtune_arguments;
 
 /* gemmtune_hgemm with other types, an epilogue, and options. C may be the residual, but overlap no other input. */

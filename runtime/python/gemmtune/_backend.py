@@ -176,6 +176,8 @@ def _whichever_is_faster(
 def _whichever_projections_are_faster(x: Tensor, weights: list[Tensor]) -> Tensor:
     if _products.layers_are_faster(x, weights, []):
         return _operators.projections(x, *(one for weight in weights for one in (weight, None)))
+    for weight in weights if _is_tuning else ():  # notes each, for a graph in which they share no launch
+        _products.layers_are_faster(x, [weight], [])
     whole = _side_by_side(x, weights)
     results = whole.view(-1, whole.shape[-1]).split([len(weight) for weight in weights], dim=1)
     for weight, result in zip(weights, results, strict=True):

@@ -13,13 +13,16 @@ from ._products import at_hand
 
 _MOST_LAYERS = 3
 
+# The batch is judged against cuBLAS's, which on many narrow items is slower than the layers would be one by one.
+_MOST_ITEMS = 10
+
 # Views, norms and arithmetic. None changes a tensor, or minds its strides.
 _PURE = (
     r"view|reshape|unflatten|transpose|permute|unsqueeze|expand|contiguous|size|getitem|to|float|type_as"
     r"|add|sub|mul|truediv|neg|pow|mean|rsqrt|cat|rms_norm|layer_norm"
 )
 _BETWEEN_LAYERS = re.compile(_PURE + "|linear")
-_READERS_OF_SLICES = re.compile(_PURE + "|silu|gelu|sigmoid|scaled_dot_product_attention|index_copy_")
+_READERS_OF_SLICES = re.compile(_PURE + "|scaled_dot_product_attention|index_copy_")
 _OWN_MODULES = (torch, functional, operator)
 
 
@@ -51,11 +54,12 @@ def _can_share(layer: Layer) -> bool:
 
 
 def _can_join(layer: Layer, sharing: list[Layer]) -> bool:
-    """The items of their batch are as wide as the narrowest layer: on narrower ones, cuBLAS would be too easy to beat."""
+    """The items of their batch are as wide as the narrowest layer."""
     first = sharing[0]
     widths = [width_of(one) for one in (*sharing, layer)]
     is_like = layer.x is first.x and (layer.bias is None) == (first.bias is None)
-    return is_like and all(width % min(widths) == 0 for width in widths) and _can_run_at(layer, first.result)
+    fits = all(width % min(widths) == 0 for width in widths) and sum(widths) <= _MOST_ITEMS * min(widths)
+    return is_like and fits and _can_run_at(layer, first.result)
 
 
 def _can_run_at(layer: Layer, place: Node) -> bool:
@@ -71,7 +75,7 @@ def _can_run_at(layer: Layer, place: Node) -> bool:
 def _can_be_a_slice(node: Node, width: int) -> bool:
     """Whether all that reads it, or a view of it, could do so with gaps between the layer's rows."""
     for user in node.users:
-        if not _is_one_of(_READERS_OF_SLICES, user):
+        if not _is_one_of(_READERS_OF_SLICES, user) or (user.target == "index_copy_" and user.args[0] is node):
             return False
         own, view = example(node), example(user)
         is_view = own is not None and view is not None and view.untyped_storage() is own.untyped_storage()
@@ -81,8 +85,8 @@ def _can_be_a_slice(node: Node, width: int) -> bool:
 
 
 def _keeps_rows_apart(view: Tensor, width: int) -> bool:
-    dimensions = zip(at_hand(view.shape), at_hand(view.stride()), strict=True)
-    return all(stride % width == 0 or size * stride <= width for size, stride in dimensions)
+    dimensions = zip(view.shape, at_hand(view.stride()), strict=True)
+    return all(stride % width == 0 or (isinstance(size, int) and size * stride <= width) for size, stride in dimensions)
 
 
 def _is_one_of(names: re.Pattern[str], node: Node) -> bool:
