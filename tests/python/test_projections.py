@@ -6,7 +6,7 @@ from itertools import permutations
 import gemmtune
 import pytest
 import torch
-from gemmtune import _backend, _native, _tuning
+from gemmtune import _backend, _native, _projections, _tuning
 from reference import normal
 from torch.nn import functional
 
@@ -85,6 +85,14 @@ def test_a_result_whose_strides_matter_is_no_slice(calls, without_inductor, read
         return q * 2, k * 2, reader(v)
 
     assert launches(calls, function, normal(2, 4, 32), weights_of()) == 2
+
+
+def test_a_norm_reads_only_a_small_slice(calls, without_inductor, monkeypatch):
+    monkeypatch.setattr(_projections, "_MOST_NORMED", 8 * 32)
+    rest = weights_of(), [None] * 3, lambda x, k: functional.rms_norm(heads(k), [16])
+    for tokens, expected in ((4, 1), (5, 2)):
+        torch._dynamo.reset()
+        assert launches(calls, attention, normal(2, tokens, 32), *rest) == expected
 
 
 def test_a_view_that_joins_an_unknown_number_of_rows_is_no_slice(calls, without_inductor):

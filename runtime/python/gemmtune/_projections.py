@@ -16,13 +16,16 @@ _MOST_LAYERS = 3
 # The batch is judged against cuBLAS's, which on many narrow items is slower than the layers would be one by one.
 _MOST_ITEMS = 10
 
-# Views, norms and arithmetic. None changes a tensor, or minds its strides.
-_PURE = (
-    r"view|reshape|unflatten|transpose|permute|unsqueeze|expand|contiguous|size|getitem|to|float|type_as"
-    r"|add|sub|mul|truediv|neg|pow|mean|rsqrt|cat|rms_norm|layer_norm"
-)
-_BETWEEN_LAYERS = re.compile(_PURE + "|linear")
-_READERS_OF_SLICES = re.compile(_PURE + "|scaled_dot_product_attention|index_copy_")
+# Inductor's norms take twice as long on slices. On more elements than this, that costs what the one launch saves.
+_MOST_NORMED = 1 << 19
+
+# None of these changes a tensor, or needs it to be contiguous.
+_VIEWS = "view|reshape|unflatten|transpose|permute|unsqueeze|expand|contiguous|size|getitem"
+_ARITHMETIC = "add|sub|mul|truediv|neg|cat"
+_STEPS_OF_NORMS = "to|float|type_as|pow|mean|rsqrt|rms_norm|layer_norm"
+
+_BETWEEN_LAYERS = f"{_VIEWS}|{_ARITHMETIC}|{_STEPS_OF_NORMS}|linear"
+_READERS = f"{_VIEWS}|{_ARITHMETIC}|scaled_dot_product_attention|index_copy_"
 _OWN_MODULES = (torch, functional, operator)
 
 
@@ -50,7 +53,10 @@ def _can_share(layer: Layer) -> bool:
     """With dynamic rows PyTorch may have to fill the slices, and it is slow to do that with a bias."""
     width = width_of(layer)
     is_plain = len(layer.nodes) == 1 and (layer.is_static or layer.bias is None)
-    return is_plain and width > 0 and width % 8 == 0 and _can_be_a_slice(layer.result, width)
+    result = example(layer.result)
+    is_small = layer.is_static and result is not None and result.numel() <= _MOST_NORMED
+    readers = f"{_READERS}|{_STEPS_OF_NORMS}" if is_small else _READERS
+    return is_plain and width > 0 and width % 8 == 0 and _can_be_a_slice(layer.result, width, readers)
 
 
 def _can_join(layer: Layer, sharing: list[Layer]) -> bool:
@@ -72,14 +78,15 @@ def _can_run_at(layer: Layer, place: Node) -> bool:
     return node is layer.result
 
 
-def _can_be_a_slice(node: Node, width: int) -> bool:
+def _can_be_a_slice(node: Node, width: int, readers: str) -> bool:
     """Whether all that reads it, or a view of it, could do so with gaps between the layer's rows."""
     for user in node.users:
-        if not _is_one_of(_READERS_OF_SLICES, user) or (user.target == "index_copy_" and user.args[0] is node):
+        if not _is_one_of(readers, user) or (user.target == "index_copy_" and user.args[0] is node):
             return False
         own, view = example(node), example(user)
-        is_view = own is not None and view is not None and view.untyped_storage() is own.untyped_storage()
-        if view is not None and is_view and not (_keeps_rows_apart(view, width) and _can_be_a_slice(user, width)):
+        if own is None or view is None or view.untyped_storage() is not own.untyped_storage():
+            continue
+        if not (_keeps_rows_apart(view, width) and _can_be_a_slice(user, width, readers)):
             return False
     return True
 
@@ -89,7 +96,7 @@ def _keeps_rows_apart(view: Tensor, width: int) -> bool:
     return all(stride % width == 0 or (isinstance(size, int) and size * stride <= width) for size, stride in dimensions)
 
 
-def _is_one_of(names: re.Pattern[str], node: Node) -> bool:
+def _is_one_of(names: str, node: Node) -> bool:
     name = str(getattr(node.target, "__name__", node.target))
     is_own = node.op == "call_method" or any(getattr(module, name, None) is node.target for module in _OWN_MODULES)
-    return is_own and names.fullmatch(name) is not None and "out" not in node.kwargs
+    return is_own and re.fullmatch(names, name) is not None and "out" not in node.kwargs
