@@ -1,5 +1,5 @@
 # The drop-in for cuBLAS. The Python package has the first part too.
-gemmtune_library(gemmtune_cublas_calls calls.cpp cublas.cpp)
+gemmtune_library(gemmtune_cublas_calls calls.cpp cublas.cpp passing_on.cpp)
 target_include_directories(gemmtune_cublas_calls PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 target_compile_features(gemmtune_cublas_calls PUBLIC cxx_std_20)
 target_link_libraries(gemmtune_cublas_calls PUBLIC ${CMAKE_DL_LIBS})

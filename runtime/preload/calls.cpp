@@ -2,23 +2,15 @@
 // be faster, and passes on any other untouched: a wrong one too, for cuBLAS to refuse.
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
-#include <cstdio>
 #include <tuple>
 #include <utility>
 
-#include "runtime/preload/cublas.hpp"
 #include "runtime/preload/host.hpp"
+#include "runtime/preload/passing_on.hpp"
 
 namespace gemmtune::cublas {
 namespace {
-
-constexpr const char* kOtherTypes = "types that gemmtune has no kernels for";
-constexpr const char* kScalarsOnDevice = "alpha and beta are on the device";
-constexpr const char* kOtherOption = "an option that gemmtune lacks";
-constexpr const char* kSharedMatrix = "a batch that shares a matrix, as none that is timed does";
-constexpr const char* kNoProduct = "no product, or a wrong one";
 
 /// A column-major call on its way to the library. Each step returns null, or why the call must be passed on.
 class Offer {
@@ -232,35 +224,14 @@ const char* take_lt(Offer& offer, const Callee& callee, void* product_handle, co
   return drop_in::run(problem, offer.arguments);
 }
 
-thread_local bool is_in_cublas = false;  // which calls cublasLtMatmul itself
-
-/// Once for each reason, and at once, since servers and forked workers seldom run their exit handlers.
-void tell_of_variance(const char* why_not) {
-  static std::array<std::atomic<const char*>, 32> told;
-  for (std::atomic<const char*>& place : told) {
-    const char* known = nullptr;
-    if (place.compare_exchange_strong(known, why_not)) {
-      std::fprintf(stderr, "gemmtune: a product was left to cuBLAS, and so is not invariant: %s\n", why_not);
-      return;
-    }
-    if (known == why_not) return;
-  }
-}
-
 /// `take` tries the call, and returns null or why not.
 template <class Function, class Take, class... Arguments>
 Status take_or_pass_on(const Callee& callee, Offer offer, const Take& take, Arguments... arguments) {
-  if (callee.function == nullptr) return kNotInitialized;
-  if (!is_in_cublas && !callee.is_inner_call) {
-    const char* why_not = take(offer);
-    drop_in::note(why_not, offer.saved_us);
-    if (why_not == nullptr) return kSuccess;
-    if (drop_in::is_invariant()) tell_of_variance(why_not);
-  }
-  const bool was_in_cublas = std::exchange(is_in_cublas, true);
-  const Status status = reinterpret_cast<Function*>(callee.function)(arguments...);
-  is_in_cublas = was_in_cublas;
-  return status;
+  const bool is_offered = callee.function != nullptr && is_from_program(callee);
+  const char* why_not = is_offered ? take(offer) : kNoProduct;
+  if (why_not != nullptr) return pass_on<Function>(callee, why_not, arguments...);
+  drop_in::note(nullptr, offer.saved_us);
+  return kSuccess;
 }
 
 }  // namespace

@@ -30,6 +30,12 @@ using BatchedHgemm = Status(void* handle, int trans_a, int trans_b, int m, int n
                             const void* a, int lda, std::int64_t a_stride, const void* b, int ldb,
                             std::int64_t b_stride, const void* beta, void* c, int ldc, std::int64_t c_stride,
                             int batch);
+using GemmExByPointers = Status(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,
+                                const void* a, int a_type, int lda, const void* b, int b_type, int ldb,
+                                const void* beta, void* c, int c_type, int ldc, int batch, int compute, int algorithm);
+using HgemmByPointers = Status(void* handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,
+                               const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc,
+                               int batch);
 using LtMatmul = Status(void* handle, void* product, const void* alpha, const void* a, void* a_layout, const void* b,
                         void* b_layout, const void* beta, const void* c, void* c_layout, void* d, void* d_layout,
                         const void* algorithm, void* workspace, std::size_t workspace_bytes, void* stream);
@@ -51,7 +57,7 @@ Callee callee_of(const char* name, const void* caller);
 
 }  // namespace gemmtune::cublas
 
-// NOLINTBEGIN(readability-identifier-naming): calls.cpp stands in for these
+// NOLINTBEGIN(readability-identifier-naming): calls.cpp and passing_on.cpp stand in for these
 #pragma GCC visibility push(default)
 extern "C" {
 gemmtune::cublas::GemmEx cublasGemmEx;
@@ -59,6 +65,10 @@ gemmtune::cublas::BatchedGemmEx cublasGemmStridedBatchedEx;
 gemmtune::cublas::Hgemm cublasHgemm;
 gemmtune::cublas::BatchedHgemm cublasHgemmStridedBatched;
 gemmtune::cublas::LtMatmul cublasLtMatmul;
+gemmtune::cublas::Hgemm cublasSgemm_v2;
+gemmtune::cublas::BatchedHgemm cublasSgemmStridedBatched;
+gemmtune::cublas::GemmExByPointers cublasGemmBatchedEx;
+gemmtune::cublas::HgemmByPointers cublasHgemmBatched;
 }
 #pragma GCC visibility pop
 // NOLINTEND(readability-identifier-naming)

@@ -14,10 +14,14 @@ gemmtune_rival rival_of_lt_callers();
 /// Whether every call that can be is taken, so that a row has the same bits in any batch.
 bool is_invariant();
 
-inline bool environment_asks_for_invariance() noexcept {
-  const char* value = std::getenv("GEMMTUNE_INVARIANT");
+inline bool is_switched_on(const char* variable) noexcept {
+  const char* value = std::getenv(variable);
   return value != nullptr && value != std::string_view("") && value != std::string_view("0");
 }
+
+/// A reason of `compare` and `run`, of which `last_error` tells more.
+inline constexpr char kRefused[] = "gemmtune refused it";
+const char* last_error() noexcept;
 
 /// As the library's, on the host's handle. Null, or why not.
 const char* compare(const gemmtune_problem& problem, gemmtune_rival rival, double& saved_us) noexcept;

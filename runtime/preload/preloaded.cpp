@@ -31,6 +31,11 @@ const char* own_path() noexcept {
 /// LD_PRELOAD may be relative, and the program change its folder. Other libraries' constructors may multiply sooner.
 [[gnu::constructor]] void find_own_path_on_loading() { own_path(); }
 
+/// Or the strides of a batch decide how often PyTorch's linear rounds.
+[[gnu::constructor]] void make_pytorch_round_alike() {
+  if (is_invariant()) setenv("TORCH_LINEAR_FLATTEN_3D", "1", 1);
+}
+
 /// It stays open to the end, since calls and graphs may outlive any destructor.
 class Library {
  public:
@@ -41,14 +46,15 @@ class Library {
 
   /// Turns a status into null or a reason. A fault of the database is told once, and then all is left to cuBLAS.
   const char* reason_for(gemmtune_status status) {
-    if (status == GEMMTUNE_BAD_FILE) give_up(last_error_());
+    if (status == GEMMTUNE_BAD_FILE) give_up(last_error());
     if (status == GEMMTUNE_SUCCESS) return nullptr;
-    return status == GEMMTUNE_BAD_FILE ? kUnusable : "gemmtune refused it";
+    return status == GEMMTUNE_BAD_FILE ? kUnusable : kRefused;
   }
 
   std::atomic<gemmtune_handle> handle = nullptr;
   decltype(&gemmtune_compare) compare = nullptr;
   decltype(&gemmtune_gemm) gemm = nullptr;
+  decltype(&gemmtune_last_error) last_error = nullptr;
 
  private:
   Library() {
@@ -65,13 +71,13 @@ class Library {
     find(open, "gemmtune_open_with");
     find(compare, "gemmtune_compare");
     find(gemm, "gemmtune_gemm");
-    find(last_error_, "gemmtune_last_error");
+    find(last_error, "gemmtune_last_error");
     const gemmtune_options options{.size = sizeof options, .never_compile = is_invariant() ? 0 : 1};
     gemmtune_handle opened = nullptr;
     if (compare == nullptr) {
       give_up("the program has an older libgemmtune");
     } else if (open(&options, &opened) != GEMMTUNE_SUCCESS) {
-      give_up(last_error_());
+      give_up(last_error());
     }
     handle = opened;
   }
@@ -81,7 +87,6 @@ class Library {
     if (!has_given_up_.exchange(true)) std::fprintf(stderr, "gemmtune: %s; all calls go to cuBLAS\n", why);
   }
 
-  decltype(&gemmtune_last_error) last_error_ = nullptr;
   std::atomic<bool> has_given_up_ = false;
 };
 
@@ -95,7 +100,7 @@ class Tally {
   ~Tally() {
     std::int64_t passed_on = 0;
     for (const Reason& reason : reasons) passed_on += reason.calls;
-    if (taken + passed_on == 0 || std::getenv("GEMMTUNE_QUIET") != nullptr) return;
+    if (taken + passed_on == 0 || is_switched_on("GEMMTUNE_QUIET")) return;
     std::fprintf(stderr,
                  "gemmtune: took %" PRId64 " calls, which by the stored ratios saved %.3f ms, and passed on %" PRId64
                  "\n",
@@ -145,9 +150,11 @@ const Tally kReportAtExit;
 gemmtune_rival rival_of_lt_callers() { return GEMMTUNE_BEST_OF_CUBLASLT; }
 
 bool is_invariant() {
-  static const bool is_set = environment_asks_for_invariance();
+  static const bool is_set = is_switched_on("GEMMTUNE_INVARIANT");
   return is_set;
 }
+
+const char* last_error() noexcept { return Library::get().last_error(); }
 
 const char* compare(const gemmtune_problem& problem, gemmtune_rival rival, double& saved_us) noexcept {
   Library& library = Library::get();

@@ -18,7 +18,7 @@ namespace gemmtune::torch {
 constexpr std::int64_t kInputBytes = 2;
 
 /// For every route, in all threads.
-inline std::atomic<bool> wants_invariance = drop_in::environment_asks_for_invariance();
+inline std::atomic<bool> wants_invariance = drop_in::is_switched_on("GEMMTUNE_INVARIANT");
 
 /// Python gets a ValueError.
 [[noreturn]] void refuse(const auto&... words) { throw std::invalid_argument(concat(words...)); }

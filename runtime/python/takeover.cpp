@@ -23,7 +23,9 @@ void take_over_cublas() {
   const std::pair<const char*, void*> stand_ins[] = {
       {"cublasGemmEx", reinterpret_cast<void*>(cublasGemmEx)},
       {"cublasGemmStridedBatchedEx", reinterpret_cast<void*>(cublasGemmStridedBatchedEx)},
-      {"cublasLtMatmul", reinterpret_cast<void*>(cublasLtMatmul)}};
+      {"cublasLtMatmul", reinterpret_cast<void*>(cublasLtMatmul)},
+      {"cublasSgemm_v2", reinterpret_cast<void*>(cublasSgemm_v2)},
+      {"cublasSgemmStridedBatched", reinterpret_cast<void*>(cublasSgemmStridedBatched)}};
   for (const auto& [name, stand_in] : stand_ins) {
     for (void** slot : import_slots("libtorch_cuda.so", name)) originals[slot] = redirect(slot, stand_in);
   }
@@ -47,14 +49,15 @@ bool is_invariant() { return torch::wants_invariance; }
 
 const char* compare(const gemmtune_problem& problem, gemmtune_rival rival, double& /*saved_us*/) noexcept {
   gemmtune_comparison comparison{.size = sizeof comparison};
-  return gemmtune_compare(torch::current.opened(), &problem, rival, &comparison) == GEMMTUNE_SUCCESS ? nullptr
-                                                                                                     : "not faster";
+  const gemmtune_status status = gemmtune_compare(torch::current.opened(), &problem, rival, &comparison);
+  return status == GEMMTUNE_SUCCESS || status == GEMMTUNE_NOT_FASTER ? comparison.why_not : kRefused;
 }
 
 const char* run(const gemmtune_problem& problem, const gemmtune_arguments& arguments) noexcept {
-  return gemmtune_gemm(torch::current.opened(), &problem, &arguments) == GEMMTUNE_SUCCESS ? nullptr
-                                                                                          : "gemmtune refused it";
+  return gemmtune_gemm(torch::current.opened(), &problem, &arguments) == GEMMTUNE_SUCCESS ? nullptr : kRefused;
 }
+
+const char* last_error() noexcept { return gemmtune_last_error(); }
 
 void note(const char* /*why_not*/, double /*saved_us*/) noexcept {}
 

@@ -19,8 +19,8 @@ class Exec : public Measured {
   }
 
   [[nodiscard]] Ran shell(const std::string& command) const {
-    return run_in(folder, "export LD_LIBRARY_PATH='" MOCK_DRIVER_FOLDER "' G='" GEMMTUNE_PROGRAM "' P='" CUBLAS_PROGRAM
-                          "' V12='" PLUG_IN_12 "' V13='" PLUG_IN_13 "'; " +
+    return run_in(folder, "export TMPDIR=$PWD LD_LIBRARY_PATH='" MOCK_DRIVER_FOLDER "' G='" GEMMTUNE_PROGRAM
+                          "' P='" CUBLAS_PROGRAM "' V12='" PLUG_IN_12 "' V13='" PLUG_IN_13 "'; " +
                               command);
   }
 
@@ -77,6 +77,19 @@ TEST_F(Exec, InvarianceTakesAllThatItCanAndTellsOfTheRestEvenIfQuiet) {
   EXPECT_EQ(to_string(read_shapes(folder / "seen.csv", {}).workload.at(0)), "1000x128x4096:nn invariant");
 }
 
+TEST_F(Exec, InvarianceTellsOfFunctionsThatAreNeverTakenAndOfWhyACallWasRefused) {
+  const Ran ran = shell("$G exec -q --invariant -- $P $V13 sgemm pointers batch-empty short-ld");
+  EXPECT_THAT(ran.out, testing::StartsWith("Sgemm of cuBLAS 13\nHgemmBatched of cuBLAS 13\n"));
+  EXPECT_THAT(ran.err, ContainsRegex("^[^\n]*invariant: types[^\n]*\n[^\n]*by pointers\n[^\n]*lda is 1[^\n]*\n$"));
+}
+
+TEST_F(Exec, TheVariablesMeanWhatTheFlagsDo) {
+  const std::string preloaded = " LD_PRELOAD='" DROP_IN "' ";
+  EXPECT_EQ(shell("GEMMTUNE_INVARIANT=1" + preloaded + "printenv TORCH_LINEAR_FLATTEN_3D").out, "1\n");
+  EXPECT_EQ(shell("GEMMTUNE_INVARIANT=0" + preloaded + "printenv TORCH_LINEAR_FLATTEN_3D").out, "");
+  EXPECT_THAT(shell("GEMMTUNE_QUIET=0" + preloaded + "$P $V13 plain").err, HasSubstr("took 1 calls"));
+}
+
 TEST_F(Exec, EachPlugInReachesItsOwnCublas) {
   EXPECT_EQ(exec("hgemm $V12 hgemm $V13 hgemm").out, "Hgemm of cuBLAS 13\nHgemm of cuBLAS 12\nHgemm of cuBLAS 13\n");
 }
@@ -117,14 +130,30 @@ TEST_F(Exec, TuningSeesTheCallsThatWereTakenAndThoseThatMightBe) {
   for (const WorkloadEntry& entry : read_shapes(folder / "seen.csv", {}).workload) seen.push_back(to_string(entry));
   EXPECT_THAT(seen, testing::ElementsAre("64x128x4096:nn", "1000x128x4096:nn", "64x128x4096:nn bias"));
   EXPECT_THAT(ran.err, HasSubstr("nothing to tune"));
+  EXPECT_EQ(shell("ls gemmtune-*.csv").out, "");
 }
 
 TEST_F(Exec, ASearchThatFailsLeavesTheProgramsOutputAndStatusAndItsRecording) {
-  const Ran ran = shell("TMPDIR=$PWD $G exec --tune -- sh -c '$P $V13 untuned; yes | head -c 8192 > results.db'");
+  const Ran ran = shell("$G exec --tune -- sh -c '$P $V13 untuned; yes | head -c 8192 > results.db'");
   EXPECT_EQ(ran.exit_code, 0);
   EXPECT_EQ(ran.out, kByGemmEx);
   EXPECT_THAT(ran.err, AllOf(HasSubstr("weren't tuned"), HasSubstr("--shapes")));
   EXPECT_THAT(shell("$G shapes gemmtune-*.csv").out, HasSubstr("1000x128x4096"));
+}
+
+TEST_F(Exec, TheStatusAndTheRecordingOutliveTheReaderOfTheOutput) {
+  const Ran ran = shell(
+      "{ $G exec --tune -- sh -c '$P $V13 untuned >/dev/null 2>&1; trap \"\" PIPE; while echo; do :; done; "
+      "yes | head -c 8192 > results.db; exit 3'; echo $? > status; } 2>&1 | head -c 1; cat status");
+  EXPECT_EQ(ran.out, "\n3\n");
+  EXPECT_THAT(shell("$G shapes gemmtune-*.csv").out, HasSubstr("1000x128x4096"));
+}
+
+TEST_F(Exec, AProcessThatOutlivesTheProgramIsStillServedAndRecorded) {
+  const Ran ran = shell("mkfifo go; $G exec --tune -- sh -c '(read line < go; $P $V13 plain) &'; echo > go");
+  EXPECT_THAT(ran.err, HasSubstr("still running"));
+  EXPECT_THAT(shell("until [ -s gemmtune-*.csv ]; do sleep 0.05; done; $G shapes gemmtune-*.csv").out,
+              HasSubstr("64x128x4096"));
 }
 
 TEST_F(Exec, TuningWithoutItsGpuIsRefusedBeforeTheProgramRuns) {

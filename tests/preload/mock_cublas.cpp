@@ -46,6 +46,16 @@ int cublasHgemm(void*, int, int, int, int, int, const void*, const void*, int, c
   return reached("Hgemm");
 }
 
+int cublasSgemm_v2(void*, int, int, int, int, int, const void*, const void*, int, const void*, int, const void*, void*,
+                   int) {
+  return reached("Sgemm");
+}
+
+int cublasHgemmBatched(void*, int, int, int, int, int, const void*, const void*, int, const void*, int, const void*,
+                       void*, int, int batch) {
+  return batch == 4 ? reached("HgemmBatched") : 1;
+}
+
 int cublasGetPointerMode_v2(void* handle, int* mode) { return get_attribute(handle, 0, mode, sizeof *mode); }
 int cublasGetMathMode(void* handle, int* mode) { return get_attribute(handle, 1, mode, sizeof *mode); }
 int cublasGetStream_v2(void* handle, void** stream) {

@@ -45,6 +45,11 @@ extern "C" [[gnu::visibility("default")]] int multiply(const char* word) {
   if (way == "hgemm")
     return cublasHgemm(handle.data(), 0, 0, kN, m, kK, halves.data(), nowhere(1), kN, nowhere(2), kK, &halves[1],
                        nowhere(3), kN);
+  if (way == "sgemm")
+    return cublasSgemm_v2(handle.data(), 0, 0, kN, m, kK, &kOne, nowhere(1), kN, nowhere(2), kK, &beta, nowhere(3), kN);
+  if (way == "pointers")
+    return cublasHgemmBatched(handle.data(), 0, 0, kN, m, kK, halves.data(), nowhere(1), kN, nowhere(2), kK, &halves[1],
+                              nowhere(3), kN, 4);
   if (way.starts_with("batch")) {
     return cublasGemmStridedBatchedEx(handle.data(), 0, 0, kN, m, kK, &kOne, nowhere(1), kF16, kN,
                                       way == "batch-shared" ? 0 : kStride, nowhere(2), kF16, kK, kStride, &beta,

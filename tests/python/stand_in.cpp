@@ -112,7 +112,10 @@ int stand_in_call_cublas() {
 
 gemmtune_status gemmtune_compare(gemmtune_handle handle, const gemmtune_problem* problem, gemmtune_rival rival,
                                  gemmtune_comparison* comparison) {
-  if (stand_in_wins_up_to > 0) return problem->m <= stand_in_wins_up_to ? GEMMTUNE_SUCCESS : GEMMTUNE_NOT_FASTER;
+  if (stand_in_wins_up_to > 0) {
+    comparison->why_not = problem->m <= stand_in_wins_up_to ? nullptr : "too many rows";
+    return comparison->why_not == nullptr ? GEMMTUNE_SUCCESS : GEMMTUNE_NOT_FASTER;
+  }
   void* real = dlsym(dlopen("libgemmtune.so.0", RTLD_LAZY | RTLD_NOLOAD), "gemmtune_compare");
   return reinterpret_cast<decltype(&gemmtune_compare)>(real)(handle, problem, rival, comparison);
 }

@@ -53,6 +53,8 @@ def test_under_enable_a_bias_is_added_alike_whatever_the_strides(mode):
     with mode():
         alone, together = (functional.linear(batch[:, -1:], weight, bias) for batch in (x[:1], x))
     assert torch.equal(alone[0], together[0])
+    strided = x[0].t().contiguous().t()[0]
+    assert torch.equal(functional.linear(strided, weight, bias), functional.linear(x[0, 0], weight, bias))
     assert together.requires_grad == (mode is torch.enable_grad)
 
 

@@ -1,11 +1,11 @@
 // gemmtune exec
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -47,10 +47,7 @@ std::filesystem::path drop_in_path() {
   setenv("LD_PRELOAD", ((preloaded ? *preloaded + ':' : "") + drop_in.string()).c_str(), 1);
   if (line.db) setenv("GEMMTUNE_DB", std::filesystem::absolute(database_path(line)).c_str(), 1);
   if (line.nvrtc) setenv("GEMMTUNE_NVRTC", line.nvrtc->c_str(), 1);
-  if (line.invariant) {
-    setenv("GEMMTUNE_INVARIANT", "1", 1);
-    setenv("TORCH_LINEAR_FLATTEN_3D", "1", 1);  // or the strides of a batch decide how often PyTorch's linear rounds
-  }
+  if (line.invariant) setenv("GEMMTUNE_INVARIANT", "1", 1);
   if (is_quiet()) setenv("GEMMTUNE_QUIET", "1", 1);
   std::vector<std::string> words = line.command;
   std::vector<char*> arguments(words.size() + 1);
@@ -75,6 +72,7 @@ int run_recorded(const ExecFlags& line, const std::filesystem::path& drop_in, co
   for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&awaited, number);
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited, &before);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // to know whether any of its processes outlives it
   const pid_t child = fork();
   if (child < 0) throw Error(fmt::format("can't start a process: {}", std::strerror(errno)));
   if (child == 0) {
@@ -84,36 +82,57 @@ int run_recorded(const ExecFlags& line, const std::filesystem::path& drop_in, co
     become_program(line, drop_in);
   }
   int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) != child;) {
     siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0 && is_to_pass_on(signal)) kill(child, signal.si_signo);
+    if (ended <= 0 && sigwaitinfo(&awaited, &signal) > 0 && is_to_pass_on(signal)) kill(child, signal.si_signo);
   }
+  std::signal(SIGPIPE, SIG_IGN);  // the Ctrl-C that ended the program may have ended the reader of its output too
   sigprocmask(SIG_SETMASK, &before, nullptr);
   return status;
 }
 
-/// Returns how to tune it later.
-std::string keep(const std::string& recording) {
-  std::error_code error;
-  std::string path = std::filesystem::temp_directory_path(error) / "gemmtune-XXXXXX.csv";
-  if (error) return "";
-  close(mkstemps(path.data(), 4));
-  std::filesystem::copy_file(recording, path, std::filesystem::copy_options::overwrite_existing, error);
-  return error ? "" : fmt::format("; `gemmtune search --ranges --against-lt --shapes {}` tries again", path);
+bool has_living_children() {
+  pid_t ended = 1;
+  while (ended > 0) ended = waitpid(-1, nullptr, WNOHANG);
+  return ended == 0;
 }
 
-/// Standard output and the exit status stay the program's.
-void tune_recording(SearchFlags line, const std::string& recording) try {
-  if (std::ranges::count(whole_file(recording), '\n') < 2)
-    return log_warning("the program made no call that gemmtune could take, so there is nothing to tune");
+std::string new_recording() {
+  std::string path = std::filesystem::absolute(environment_variable("TMPDIR").value_or("/tmp")) / "gemmtune-XXXXXX.csv";
+  const int file = mkstemps(path.data(), 4);
+  if (file < 0) throw Error(fmt::format("can't make {}: {}", quote(path), std::strerror(errno)));
+  close(file);
+  return path;
+}
+
+/// Whether nothing in it is left to tune. Standard output and the exit status stay the program's.
+bool tune_recording(SearchFlags line, const std::string& recording) try {
+  if (std::ranges::count(whole_file(recording), '\n') < 2) {
+    log_warning("the program made no call that gemmtune could take, so there is nothing to tune");
+    return true;
+  }
+  log_info(fmt::format("The program's calls stay in {} until they are tuned", recording));
   line.shape_files = {recording};
   line.require_gpu = line.ranges = true;
   line.budget = line.budget.value_or(kUsualBudget);
   line.against_lt = !line.invariant;
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  run_search(line);
-} catch (const Error& error) {
-  log_error(fmt::format("the program's calls weren't tuned: {}{}", error.what(), keep(recording)));
+  return run_search(line) == 0;
+} catch (const std::exception& error) {
+  log_error(fmt::format("the program's calls weren't tuned: {}", error.what()));
+  return false;
+}
+
+/// The recording goes only once it is tuned, and no process could add to it.
+void tune_and_tidy(const ExecFlags& line, const std::string& recording) {
+  const bool is_tuned = tune_recording(line, recording);
+  if (is_tuned && !has_living_children()) {
+    std::remove(recording.c_str());
+    return;
+  }
+  log_warning(fmt::format("{}; to tune what is left, run `gemmtune search --ranges --against-lt --shapes {}`{}",
+                          is_tuned ? "some of the program's processes are still running" : "not all is tuned",
+                          recording, line.db || line.device ? " with the same --db and --device" : ""));
 }
 
 /// What would stop the search is better known before the program has run.
@@ -133,13 +152,9 @@ int run_exec(const ExecFlags& line) {
   if (!line.tune) become_program(line, drop_in);
 
   vet_tuning(line);
-  // It has no name, so nothing is left behind however this ends.
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
-  if (!file) throw Error(fmt::format("can't make a temporary file: {}", std::strerror(errno)));
-  fcntl(fileno(file.get()), F_SETFD, FD_CLOEXEC);
-  const std::string recording = fmt::format("/proc/{}/fd/{}", getpid(), fileno(file.get()));
+  const std::string recording = new_recording();
   const int status = run_recorded(line, drop_in, recording);
-  tune_recording(line, recording);
+  tune_and_tidy(line, recording);
   if (WIFEXITED(status)) return WEXITSTATUS(status);
   std::fflush(nullptr);
   prctl(PR_SET_DUMPABLE, 0);  // or its core would replace the program's

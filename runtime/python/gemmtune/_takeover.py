@@ -31,7 +31,7 @@ def _grouped_mm(
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     """PyTorch adds the bias to a rounded product if x isn't contiguous, which can depend on the size of the batch."""
-    return torch.ops.aten.linear.default.decompose(x.contiguous() if x.dim() > 2 else x, weight, bias)
+    return torch.ops.aten.linear.default.decompose(x if x.dim() == 2 else x.contiguous(), weight, bias)
 
 
 def _override() -> None:
