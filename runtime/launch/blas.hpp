@@ -92,6 +92,47 @@ inline void require_items_apart(int order, const Call& call, const Regions& c) {
     throw std::invalid_argument("c overlaps group_ends");
 }
 
+/// All that a row-major call reads must be there, and none of it in C.
+inline void require_operands(int order, const Call& call) {
+  const Problem& problem = call.problem;
+  const Regions c(call.c, problem.c(), problem.out_dtype, problem.items(), call.strides.c);
+  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, const Stack& stack,
+                         Dtype dtype) {
+    require_matrix(name, data, dtype);
+    if (overlap(c, Regions(data, shape, dtype, stack.count, stack.stride)))
+      throw std::invalid_argument(std::string("c overlaps ") + name);
+  };
+  // A call that offers what its epilogue doesn't read has surely left out a step.
+  const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape,
+                            const Stack& stack) {
+    if (needed) return input(name, data, shape, stack, problem.dtype);
+    if (data != nullptr)
+      throw std::invalid_argument(std::string(name) + " is given, but the epilogue is " + name_of(problem.epilogue));
+  };
+  const bool biased = problem.has(Epilogue::bias);
+  const bool gated = problem.has(Epilogue::gated);
+  const Strides& strides = call.strides;
+  const std::int64_t items = problem.items();
+  const MatrixShape bias{1, problem.n, problem.n};
+  if (call.multiplies()) {
+    input(order == kRowMajor ? "a" : "b", call.a, problem.a(), {items, strides.a}, problem.dtype);
+    call.for_each_part([&](const BatchPart& part, std::int64_t count) {
+      const char* of_first = order == kRowMajor ? "b" : "a";
+      input(part.first_item > 0 ? "a part's weights" : of_first, part.b, problem.b(), {count, strides.b},
+            problem.dtype);
+    });
+    input_if(gated, "up", call.inputs.up, problem.b(), {items, strides.b});
+  }
+  require_matrix("c", call.c, problem.out_dtype);
+  require_items_apart(order, call, c);
+  call.for_each_part([&](const BatchPart& part, std::int64_t count) {
+    input_if(biased, part.first_item > 0 ? "a part's bias" : "bias", part.bias, bias, {count, strides.bias});
+  });
+  input_if(biased && gated, "bias_up", call.inputs.bias_up, bias, {items, strides.bias});
+  if (call.beta != 0 && !call.is_in_place())
+    input("residual", call.residual(), call.residual_shape(), {items, call.residual_stride()}, problem.out_dtype);
+}
+
 }  // namespace blas_rules
 
 inline Layout blas_layout(int trans_a, int trans_b) {
@@ -141,42 +182,7 @@ inline bool has_work(int order, const Call& call) {
   const bool only_scales = !call.multiplies() && problem.kind().epilogue == Epilogue::none && call.is_in_place();
   if (problem.m == 0 || problem.n == 0 || problem.batch == 0 || (only_scales && call.beta == 1)) return false;
 
-  const Regions c(call.c, problem.c(), problem.out_dtype, problem.items(), call.strides.c);
-  const auto input = [&](const char* name, const void* data, const MatrixShape& shape, const Stack& stack,
-                         Dtype dtype) {
-    blas_rules::require_matrix(name, data, dtype);
-    if (overlap(c, Regions(data, shape, dtype, stack.count, stack.stride)))
-      throw std::invalid_argument(std::string("c overlaps ") + name);
-  };
-  // A call that offers what its epilogue doesn't read has surely left out a step.
-  const auto input_if = [&](bool needed, const char* name, const void* data, const MatrixShape& shape,
-                            const Stack& stack) {
-    if (needed) return input(name, data, shape, stack, problem.dtype);
-    if (data != nullptr)
-      throw std::invalid_argument(std::string(name) + " is given, but the epilogue is " + name_of(problem.epilogue));
-  };
-  const bool biased = problem.has(Epilogue::bias);
-  const bool gated = problem.has(Epilogue::gated);
-  const Strides& strides = call.strides;
-  const std::int64_t items = problem.items();
-  const MatrixShape bias{1, problem.n, problem.n};
-  if (call.multiplies()) {
-    input(order == kRowMajor ? "a" : "b", call.a, problem.a(), {items, strides.a}, problem.dtype);
-    call.for_each_part([&](const BatchPart& part, std::int64_t count) {
-      const char* of_first = order == kRowMajor ? "b" : "a";
-      input(part.first_item > 0 ? "a part's weights" : of_first, part.b, problem.b(), {count, strides.b},
-            problem.dtype);
-    });
-    input_if(gated, "up", call.inputs.up, problem.b(), {items, strides.b});
-  }
-  blas_rules::require_matrix("c", call.c, problem.out_dtype);
-  blas_rules::require_items_apart(order, call, c);
-  call.for_each_part([&](const BatchPart& part, std::int64_t count) {
-    input_if(biased, part.first_item > 0 ? "a part's bias" : "bias", part.bias, bias, {count, strides.bias});
-  });
-  input_if(biased && gated, "bias_up", call.inputs.bias_up, bias, {items, strides.bias});
-  if (call.beta != 0 && !call.is_in_place())
-    input("residual", call.residual(), call.residual_shape(), {items, call.residual_stride()}, problem.out_dtype);
+  blas_rules::require_operands(order, call);
   return true;
 }
 

@@ -47,12 +47,17 @@ struct Item {
   int64_t end;
 };
 
-void compute(const gemmtune_problem& p, const gemmtune_arguments& call, const Item& item, int64_t row, int64_t column) {
-  const bool trans_a = p.trans_a == GEMMTUNE_TRANS;
+gemmtune_part part_of(const gemmtune_arguments& call, int64_t item) {
   gemmtune_part part{0, call.b, call.bias};
   for (const gemmtune_part& later : call.parts) {
-    if (later.first_item > 0 && later.first_item <= item.index) part = later;
+    if (later.first_item > 0 && later.first_item <= item) part = later;
   }
+  return part;
+}
+
+void compute(const gemmtune_problem& p, const gemmtune_arguments& call, const Item& item, int64_t row, int64_t column) {
+  const bool trans_a = p.trans_a == GEMMTUNE_TRANS;
+  const gemmtune_part part = part_of(call, item.index);
   const int64_t in_part = item.index - part.first_item;
   const auto linear = [&](const void* b, const void* bias) {
     double sum = bias == nullptr ? 0 : load(bias, in_part * call.stride_bias + column, p.dtype);
