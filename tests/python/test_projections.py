@@ -87,6 +87,13 @@ def test_a_result_whose_strides_matter_is_no_slice(calls, without_inductor, read
     assert launches(calls, function, normal(2, 4, 32), weights_of()) == 2
 
 
+def test_with_dynamic_rows_layers_keep_their_biases(calls, without_inductor):
+    x, rest = normal(2, 4, 32), (weights_of(), [normal(n) for n in WIDTHS])
+    torch._dynamo.mark_dynamic(x, 1)
+    assert_near(torch.compile(attention, backend=_backend.backend)(x, *rest), attention(x, *rest))
+    assert calls.value == 3
+
+
 def test_a_norm_reads_only_a_small_slice(calls, without_inductor, monkeypatch):
     monkeypatch.setattr(_projections, "_MOST_NORMED", 8 * 32)
     rest = weights_of(), [None] * 3, lambda x, k: functional.rms_norm(heads(k), [16])
