@@ -120,6 +120,15 @@ TEST_P(ItemKernel, RunsGroupsOnRandomCalls) {
   }
 }
 
+TEST(Parts, FollowEachOtherOnceTheyAreRepacked) {
+  std::mt19937 random = seeded_by_test();
+  for (const char* family : {"simt", "mma"}) {
+    const HostKernel kernel =
+        sample_in(Layout::nt, {.family = family, .arch = 90, .batched = true}, {{"UNALIGNED", {"repack"}}}, random);
+    EXPECT_TRUE(computes(kernel, {.m = 8, .n = 24, .k = 16, .b = {.offset = 1}, .batch = 7, .parts = {4, 5}}));
+  }
+}
+
 TEST(GroupsAlongK, GiveEachItsOwnSumOnRandomCalls) {
   std::mt19937 random = seeded_by_test();
   for (const auto& [family, splits] : {std::pair("simt", "1"), {"mma", "1"}, {"mma", "3"}}) {
