@@ -31,9 +31,10 @@ const char* own_path() noexcept {
 /// LD_PRELOAD may be relative, and the program change its folder. Other libraries' constructors may multiply sooner.
 [[gnu::constructor]] void find_own_path_on_loading() { own_path(); }
 
-/// Or the strides of a batch decide how often PyTorch's linear rounds.
+/// Or the strides of a batch decide how often PyTorch's linear rounds. `is_invariant` keeps its first answer, so it
+/// isn't asked this early: the program may yet set the variable itself.
 [[gnu::constructor]] void make_pytorch_round_alike() {
-  if (is_invariant()) setenv("TORCH_LINEAR_FLATTEN_3D", "1", 1);
+  if (is_switched_on("GEMMTUNE_INVARIANT")) setenv("TORCH_LINEAR_FLATTEN_3D", "1", 1);
 }
 
 /// It stays open to the end, since calls and graphs may outlive any destructor.

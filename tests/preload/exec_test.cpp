@@ -90,6 +90,10 @@ TEST_F(Exec, TheVariablesMeanWhatTheFlagsDo) {
   EXPECT_THAT(shell("GEMMTUNE_QUIET=0" + preloaded + "$P $V13 plain").err, HasSubstr("took 1 calls"));
 }
 
+TEST_F(Exec, AProgramMayAskForInvarianceItselfBeforeItsFirstProduct) {
+  EXPECT_THAT(exec("set-invariant untuned").err, HasSubstr("took 1 calls"));
+}
+
 TEST_F(Exec, EachPlugInReachesItsOwnCublas) {
   EXPECT_EQ(exec("hgemm $V12 hgemm $V13 hgemm").out, "Hgemm of cuBLAS 13\nHgemm of cuBLAS 12\nHgemm of cuBLAS 13\n");
 }

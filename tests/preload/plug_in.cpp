@@ -1,6 +1,7 @@
 // A library that links cuBLAS, and makes the row-major product 64x128x4096:nn in the way that a word names.
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <string_view>
 #include <tuple>
 
@@ -37,6 +38,7 @@ int by_lt(std::string_view way, const float& beta) {
 
 extern "C" [[gnu::visibility("default")]] int multiply(const char* word) {
   const std::string_view way = word;
+  if (way == "set-invariant") return setenv("GEMMTUNE_INVARIANT", "1", 1);
   const float beta = way.ends_with("beta") ? 1 : 0;
   if (way.starts_with("lt")) return by_lt(way, beta);
   Attributes handle{way == "device-scalars" ? 1 : 0, way == "pedantic" ? 2 : 0};
